@@ -1,0 +1,1 @@
+"""scikit-learn's conventions. Nothing below this layer imports scikit-learn."""

@@ -1,0 +1,37 @@
+"""The Numba options that every kernel shares."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Numba's cache watches only a function's own file. With this in every cached name, a change to
+# a callee in another file cannot leave stale code behind.
+_SOURCES_DIGEST = zlib.crc32(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+)
+
+# Without reference counting, threads do not contend for the arrays that they share, and
+# compiling is quicker. The price is that kernels cannot allocate: callers pass scratch space.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile, on first use, a function that Python calls; keep the result on disk."""
+    function.__qualname__ += f"_{_SOURCES_DIGEST:08x}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def summing_subroutine(function: Callable[..., Any]) -> Any:
+    """A subroutine whose sums may be reordered, so that they vectorise."""
+    return numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function)

@@ -1,0 +1,1 @@
+"""The fitted model: what training makes and everything else reads."""
