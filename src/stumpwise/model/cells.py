@@ -1,0 +1,218 @@
+"""One column from any library, read into NumPy as numbers, dates or labels."""
+
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.errors import InputError
+
+Label = str | bool | int | float
+
+_NUMBERS = (Real, Decimal, np.bool_, timedelta)
+_DATES = (date, np.datetime64)
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+class Cells(NamedTuple):
+    """Floats with NaN for missing or, where `labels` is given, positions in it with -1."""
+
+    kind: Literal["number", "date", "category"]
+    values: NDArray[Any]
+    labels: list[Label] | None = None
+
+    def as_labels(self) -> tuple[NDArray[Any], list[Label]]:
+        if self.labels is not None:
+            return self.values, self.labels
+        distinct, positions = np.unique(self.values, return_inverse=True)
+        present = distinct[~np.isnan(distinct)]
+        positions[positions >= len(present)] = -1
+        return positions, [as_label(value) for value in present.tolist()]
+
+    def label_counts(self, rows: NDArray[np.bool_] | None = None) -> Counter[Label]:
+        """How many of `rows` hold each label. Counters of several partitions can be added."""
+        positions, labels = self.as_labels()
+        counted = positions if rows is None else positions[rows]
+        tallies = np.bincount(counted.astype(np.intp) + 1, minlength=len(labels) + 1)[1:]
+        counts: Counter[Label] = Counter()
+        for label, tally in zip(labels, tallies.tolist(), strict=True):
+            if tally:
+                counts[label] += tally
+        return counts
+
+    def is_missing(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values) if self.labels is None else self.values < 0
+
+
+def as_label(value: Any) -> Label:
+    """A category as a plain Python value that is the same whichever library held it."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, int | np.integer):
+        return int(value)
+    if isinstance(value, Real | Decimal) and np.isfinite(float(value)):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a Python object is None, NaN, NaT or pandas' NA."""
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    return isinstance(value, _NUMBERS + _DATES) and bool(value != value)
+
+
+def read_cells(column: Any, exact_integers: bool = False) -> Cells:
+    """Read a 1-D NumPy array, or a pandas, polars or Arrow column.
+
+    With `exact_integers`, whole numbers come as labels: a float64 would merge long identifiers.
+    """
+    if isinstance(column, np.ndarray):
+        return _from_numpy(column, exact_integers)
+    if hasattr(column, "factorize"):
+        return _from_pandas(column, exact_integers)
+    if hasattr(column, "to_arrow"):
+        if column.dtype.is_object():
+            return _from_objects(column.to_list(), exact_integers)
+        column = column.to_arrow()
+    return _from_arrow(column, exact_integers)
+
+
+def narrowest_float(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
+    """float32 where that holds every value of `dtype`, else float64."""
+    return np.float32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else np.float64
+
+
+def _from_numpy(values: NDArray[Any], exact_integers: bool) -> Cells:
+    kind = values.dtype.kind
+    if kind == "b":
+        return Cells("category", values.astype(np.int8), [False, True])
+    if kind in "iu" and exact_integers:
+        distinct, positions = np.unique(values, return_inverse=True)
+        return Cells("category", positions, distinct.tolist())
+    if kind in "fiu":
+        return Cells("number", values.astype(narrowest_float(values.dtype), copy=False))
+    if kind in "Mm":
+        return Cells("date" if kind == "M" else "number", _seconds(values))
+    if kind == "c":
+        raise InputError("Complex data not supported: give the real and imaginary parts apart")
+    if kind in "US" and not exact_integers and (numbers := _fractions(values)) is not None:
+        return Cells("number", numbers)
+    return _from_objects(values.tolist(), exact_integers)
+
+
+def _fractions(text: NDArray[Any]) -> NDArray[np.float64] | None:
+    """Measurements that NumPy turned into text because another column of the array is text."""
+    try:
+        numbers = text.astype(np.float64)
+    except ValueError:
+        return None
+    return numbers if (np.strings.find(text.astype(str), ".") >= 0).any() else None
+
+
+def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
+    """Whole seconds and their fraction are converted apart, so that the unit cannot matter."""
+    unit, step = np.datetime_data(times.dtype)
+    if unit not in _TICKS_PER_SECOND or step != 1:
+        unit = "s" if unit in ("Y", "M", "W", "D", "h", "m", "s", "generic") else "ns"
+        times = times.astype(f"{times.dtype.kind}8[{unit}]")
+    whole, ticks = np.divmod(times.astype(np.int64), _TICKS_PER_SECOND[unit])
+    return np.where(np.isnat(times), np.nan, whole + ticks / _TICKS_PER_SECOND[unit])
+
+
+def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
+    types = set(map(type, objects))
+    if types <= {float, int} and not exact_integers:
+        return Cells("number", np.array(objects, dtype=np.float64))
+    try:
+        distinct = {value: position for position, value in enumerate(dict.fromkeys(objects))}
+    except TypeError as error:
+        raise InputError(
+            f"each cell must be a string, a number or a date, not a collection ({error})"
+        ) from None
+    positions = np.fromiter(map(distinct.__getitem__, objects), np.intp, len(objects))
+    present = [value for value in distinct if not is_missing(value)]
+    if any(isinstance(value, complex) for value in present):
+        raise InputError("Complex data not supported: give the real and imaginary parts apart")
+    if present and all(isinstance(value, _DATES) for value in present):
+        return Cells("date", np.array([_as_float(value) for value in distinct])[positions])
+    numeric = all(isinstance(value, _NUMBERS) for value in present)
+    boolean = types & {bool, np.bool_} and all(value in (0, 1) for value in present if numeric)
+    if numeric and not boolean and not exact_integers:
+        return Cells("number", np.array([_as_float(value) for value in distinct])[positions])
+    return _from_distinct(positions, list(distinct))
+
+
+def _as_float(value: Any) -> float:
+    if is_missing(value):
+        return np.nan
+    if hasattr(value, "asm8"):  # pandas' Timestamp and Timedelta, with their nanoseconds
+        value = value.asm8
+    elif isinstance(value, datetime) and value.tzinfo is not None:
+        value = np.datetime64(value.astimezone(UTC).replace(tzinfo=None))
+    elif isinstance(value, date):
+        value = np.datetime64(value)
+    elif isinstance(value, timedelta):
+        value = np.timedelta64(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return float(_seconds(np.array([value]))[0])
+    return float(value)
+
+
+def _from_distinct(positions: NDArray[Any], distinct: list[Any]) -> Cells:
+    missing = [is_missing(value) for value in distinct]
+    if any(missing):
+        positions = np.where(np.array([*missing, True])[positions], -1, positions)
+    labels = ["" if gap else as_label(v) for v, gap in zip(distinct, missing, strict=True)]
+    return Cells("category", positions, labels)
+
+
+def _from_pandas(series: Any, exact_integers: bool) -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return _from_numpy(series.to_numpy(), exact_integers)
+    if hasattr(dtype, "pyarrow_dtype"):
+        return _from_arrow(series.array.__arrow_array__(), exact_integers)
+    if dtype.kind == "M":  # with a time zone
+        return _from_numpy(series.dt.tz_convert(None).to_numpy(), exact_integers)
+    if dtype.name.startswith("period"):
+        return _from_numpy(series.dt.to_timestamp().to_numpy(), exact_integers)
+    if dtype.kind == "f" or (dtype.kind in "iu" and not exact_integers):
+        precision = narrowest_float(getattr(dtype, "numpy_dtype", np.dtype(np.float64)))
+        return Cells("number", series.astype(precision).to_numpy(precision, na_value=np.nan))
+    positions, distinct = series.factorize()
+    return _from_distinct(positions, distinct.tolist())
+
+
+def _from_arrow(array: Any, exact_integers: bool) -> Cells:
+    import pyarrow as pa
+
+    types, dtype = pa.types, array.type
+    if types.is_null(dtype):
+        return Cells("number", np.full(len(array), np.nan, dtype=np.float32))
+    if types.is_nested(dtype):
+        raise InputError(f"each cell must be a string, a number or a date, not a {dtype}")
+    if types.is_decimal(dtype):  # through text, which rounds correctly; the direct cast does not
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif types.is_time(dtype):
+        return _from_objects(array.to_pylist(), exact_integers)
+    elif not (
+        types.is_floating(dtype)
+        or types.is_temporal(dtype)
+        or (types.is_integer(dtype) and not exact_integers)
+    ):
+        if not types.is_dictionary(dtype):
+            array = array.dictionary_encode()
+        if isinstance(array, pa.ChunkedArray):
+            array = array.combine_chunks()
+        positions = array.indices.to_numpy(zero_copy_only=False)
+        if array.indices.null_count:
+            positions = np.nan_to_num(positions, nan=-1)
+        return _from_distinct(positions.astype(np.intp), array.dictionary.to_pylist())
+    return _from_numpy(array.to_numpy(zero_copy_only=False), exact_integers)
