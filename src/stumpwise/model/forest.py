@@ -1,11 +1,18 @@
 """All the trees of a model, as flat arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.model.predictor import Predictor
+from stumpwise.model.table import Matrix
+
 LEAF = -1
+
+_NODE_FIELDS = ("feature", "threshold", "missing_left", "left", "cover", "gain", "value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +38,76 @@ class Forest:
     @property
     def n_trees(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        return self.feature == LEAF
+
+    @property
+    def tree_of_node(self) -> NDArray[np.intp]:
+        return np.repeat(np.arange(self.n_trees), np.diff(self.starts))
+
+    def __getitem__(self, trees: slice) -> "Forest":
+        """Consecutive trees, sharing this forest's memory."""
+        chosen = range(self.n_trees)[trees]
+        if chosen.step != 1:
+            raise ValueError("A slice of a forest takes consecutive trees.")
+        starts = self.starts[chosen.start : chosen.start + len(chosen) + 1]
+        first, end = starts[0], starts[-1]
+        category_starts = self.category_starts[first : end + 1]
+        return Forest(
+            starts=starts - first,
+            category_starts=category_starts - category_starts[0],
+            left_categories=self.left_categories[category_starts[0] : category_starts[-1]],
+            **{name: getattr(self, name)[first:end] for name in _NODE_FIELDS},
+        )
+
+    def tree(self, index: int) -> "Forest":
+        index = range(self.n_trees)[index]
+        return self[index : index + 1]
+
+    @staticmethod
+    def concatenate(forests: Sequence["Forest"]) -> "Forest":
+        """One forest with the trees of at least one, in order."""
+
+        def joined(name: str) -> NDArray[Any]:
+            return np.concatenate([getattr(forest, name) for forest in forests])
+
+        def joined_starts(name: str) -> NDArray[np.int64]:
+            steps = np.diff(joined(name), prepend=0)
+            seams = np.cumsum([len(getattr(forest, name)) for forest in forests[:-1]], dtype=int)
+            return np.cumsum(np.delete(steps, seams), dtype=np.int64)
+
+        return Forest(
+            starts=joined_starts("starts"),
+            category_starts=joined_starts("category_starts"),
+            **{name: joined(name) for name in (*_NODE_FIELDS, "left_categories")},
+        )
+
+    def categories_of(self, node: int) -> NDArray[np.int32]:
+        """The codes that go left at `node`."""
+        return self.left_categories[self.category_starts[node] : self.category_starts[node + 1]]
+
+    def depths(self) -> NDArray[np.intp]:
+        """Each node's distance from its root."""
+        splits = np.flatnonzero(~self.is_leaf)
+        lefts = self.left[splits] + self.starts[self.tree_of_node[splits]]
+        ancestor = np.arange(len(self.feature))
+        ancestor[lefts] = ancestor[lefts + 1] = splits
+        depths = (ancestor != np.arange(len(ancestor))).astype(np.intp)
+        while depths[ancestor].any():  # each pass doubles the distance to `ancestor`
+            depths, ancestor = depths + depths[ancestor], ancestor[ancestor]
+        return depths
+
+    def largest_values(self) -> NDArray[np.float64]:
+        """Each tree's largest absolute leaf value."""
+        return np.maximum.reduceat(np.abs(self.value).max(axis=1), self.starts[:-1])
+
+    def leaves(
+        self, matrix: Matrix, categorical: NDArray[np.bool_], n_threads: int = 1
+    ) -> NDArray[np.intp]:
+        """The leaf that each encoded row reaches, as an index into `value`: [rows, trees].
+
+        `categorical` is the schema's mask of categorical columns.
+        """
+        return Predictor(self, categorical).leaves(matrix, range(self.n_trees), n_threads).T

@@ -16,3 +16,7 @@ class History:
     # sigmoid). None selects scikit-learn's formula, and in regression.
     scales: NDArray[np.float64] | None
     stop_reason: str
+
+    def first(self, n_rounds: int, stop_reason: str) -> "History":
+        scales = None if self.scales is None else self.scales[:n_rounds]
+        return History(self.weights[:n_rounds], self.errors[:n_rounds], scales, stop_reason)
