@@ -55,7 +55,7 @@ def as_label(value: Any) -> Label:
     if isinstance(value, int | np.integer):
         return int(value)
     if isinstance(value, Real | Decimal) and np.isfinite(float(value)):
-        return int(float(value)) if float(value).is_integer() else float(value)
+        return int(value) if abs(value) < 2**63 and value == int(value) else float(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)

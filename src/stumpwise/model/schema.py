@@ -1,6 +1,6 @@
 """The columns that a model was fitted on, and how a table becomes the matrix its trees read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +42,12 @@ class Column:
     @property
     def n_codes(self) -> int:
         return len(self.categories) + bool(self.pooled)
+
+    def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
+        """Every label that has one of these codes."""
+        n_own = len(self.categories)
+        groups = ((self.categories[code],) if code < n_own else self.pooled for code in codes)
+        return tuple(label for group in groups for label in group)
 
     def encode(self, column: Any) -> NDArray[np.floating[Any]]:
         """One column of a table as floats, with NaN for missing values and unseen categories."""
@@ -154,7 +160,7 @@ class Schema:
             return [position_of[name] for name in self.names]
         if table.shape[1] != len(self.columns):
             raise InputError(
-                f"X has {table.shape[1]} features, but the model is expecting "
+                f"X has {table.shape[1]} features, but stumpwise is expecting "
                 f"{len(self.columns)} features as input. Give it the columns it was fitted on."
             )
         return range(len(self.columns))

@@ -1,0 +1,230 @@
+"""Everything that a fitted estimator can do, however it was fitted.
+
+These bases ask only for `self.model_` and `self.n_jobs`.
+"""
+
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from stumpwise.estimators.views import TreeViews, is_samme
+from stumpwise.model.forest import Forest
+from stumpwise.model.model import Model
+from stumpwise.threads import thread_count
+
+if TYPE_CHECKING:
+    import onnx
+
+_TREE_PARAMETERS = (
+    "criterion",
+    "max_depth",
+    "max_features",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+)
+
+
+class FittedBooster(BaseEstimator):
+    """What fitted classifiers and regressors share."""
+
+    model_: Model
+    n_jobs: int | None
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """For each row, the class with most votes, or the weighted median of the rounds."""
+        return self._model.predict(X, self._n_threads)
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield `predict(X)` as it stands after each round."""
+        return self._model.staged_predict(X, self._n_threads)
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Yield `score(X, y)` as it stands after each round: accuracy, or R²."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        metric = r2_score if self._model.classes is None else accuracy_score
+        for predicted in self.staged_predict(X):
+            yield metric(y, predicted, sample_weight=sample_weight)
+
+    def truncate(self, n: int) -> Self:
+        """A new fitted estimator with the first `n` rounds. This one is left as it is."""
+        model = self._model.truncate(n)
+        shorter = copy.copy(self)
+        shorter.model_ = model
+        if hasattr(shorter, "n_estimators"):
+            shorter.n_estimators = model.n_rounds
+        return shorter
+
+    def suspects(self, X: Any, y: Any) -> NDArray[np.intp]:
+        """Row positions, the most likely mislabelled or outlying first."""
+        from stumpwise.explain.suspects import suspects
+
+        return suspects(self._model, X, y)
+
+    def explain(self, X: Any) -> Any:
+        """Shapley values, as `.values` and `.base_values` shaped like `shap.Explanation`'s.
+
+        They add up to `decision_function(X)`, or to the regressor's `predict(X)`.
+        """
+        from stumpwise.explain.shapley import explain
+
+        return explain(self._model, X, self._n_threads)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one JSON file, which `stumpwise.load` reads back."""
+        from stumpwise.formats.model_file import write_model
+
+        write_model(self._model, path)
+
+    def to_onnx(self) -> "onnx.ModelProto":
+        """The model as an ONNX graph. Needs the `onnx` extra."""
+        from stumpwise.formats.onnx_export import to_onnx
+
+        return to_onnx(self._model)
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns `fit` saw."""
+        return len(self._model.schema.columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the columns that `fit` saw, if they had names."""
+        if not self._model.schema.named:
+            raise AttributeError("There is no feature_names_in_: the columns had no names in fit.")
+        return np.array(self._model.schema.names, dtype=object)
+
+    @property
+    def n_estimators_(self) -> int:
+        """How many rounds were kept."""
+        return self._model.n_rounds
+
+    @property
+    def stop_reason_(self) -> str:
+        """Why boosting ended, in a sentence."""
+        return self._model.history.stop_reason
+
+    @property
+    def estimator_weights_(self) -> NDArray[np.float64]:
+        """Each round's weight (for SAMME, twice the books' alpha), then 0 up to `n_estimators`."""
+        return self._padded(self._model.history.weights * (2 if is_samme(self._model) else 1), 0)
+
+    @property
+    def estimator_errors_(self) -> NDArray[np.float64]:
+        """Each round's weighted error or average loss, then ones up to `n_estimators`."""
+        return self._padded(self._model.history.errors, 1)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of a tree's fall in impurity, averaged by the rounds' weights."""
+        return self._model.feature_importances()
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """Each round's tree, as a view that predicts and prints; or each of the other learners."""
+        forest = self._model.forest
+        return TreeViews(self._model) if isinstance(forest, Forest) else forest.fitted
+
+    @property
+    def estimator_(self) -> Any:
+        """The unfitted learner that each round starts from, in scikit-learn's terms."""
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        model, given = self._model, getattr(self, "estimator", None)
+        if given is not None:
+            return clone(given)
+        tree = DecisionTreeRegressor if model.classes is None else DecisionTreeClassifier
+        return tree(**{k: v for k, v in model.parameters.items() if k in _TREE_PARAMETERS})
+
+    def __len__(self) -> int:
+        return self._model.n_rounds
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    @property
+    def _model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet. Call `fit` first.") from None
+
+    @property
+    def _n_threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def _padded(self, values: NDArray[np.float64], filler: float) -> NDArray[np.float64]:
+        n_asked = self._model.parameters.get("n_estimators") or 0
+        return np.pad(values, (0, max(n_asked - len(values), 0)), constant_values=filler)
+
+
+class FittedRegressor(RegressorMixin, FittedBooster):
+    """The methods and attributes of a fitted regressor."""
+
+
+class FittedClassifier(ClassifierMixin, FittedBooster):
+    """The methods and attributes of a fitted classifier."""
+
+    def votes(self, X: Any) -> NDArray[np.float64]:
+        """The raw vote, on the textbooks' scale.
+
+        For two classes it is the sum of alpha times G(x), positive for `classes_[1]`. For more,
+        each class has a column.
+        """
+        return self._model.votes(X, self._n_threads)
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """The votes, normalised as in scikit-learn: [rows] for two classes, else a column each."""
+        return self._model.decision_function(X, self._n_threads)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each of `classes_`. The likeliest is always the predicted class."""
+        return self._model.probabilities(X, self._n_threads)
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """The logarithm of `predict_proba(X)`."""
+        return np.log(self.predict_proba(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[NDArray[np.float64]]:
+        """Yield `decision_function(X)` as it stands after each round."""
+        return self._model.staged_decision_function(X, self._n_threads)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
+        """Yield `predict_proba(X)` as it stands after each round."""
+        return self._model.staged_probabilities(X, self._n_threads)
+
+    def margins(self, X: Any, y: Any) -> NDArray[np.float64]:
+        """By how much each row's own class leads its best rival in the vote, in [-1, 1]."""
+        from stumpwise.explain.margins import margins
+
+        return margins(self._model, X, y)
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        return np.asarray(self._model.classes)
+
+    @property
+    def n_classes_(self) -> int:
+        """How many labels there are."""
+        return self._model.n_classes

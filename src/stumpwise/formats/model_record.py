@@ -1,0 +1,296 @@
+"""A model as the plain data of format version 1, and the checks on the way back.
+
+msgspec checks the types. What is checked here is how the parts fit together, because the kernels
+do not check bounds. A fault is a ValueError that says what does not hold.
+"""
+
+import re
+from collections.abc import Mapping, Set
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from stumpwise.errors import InputError
+from stumpwise.model.cells import Label
+from stumpwise.model.forest import LEAF, Forest
+from stumpwise.model.history import History
+from stumpwise.model.model import Model
+from stumpwise.model.schema import Column, NumberedColumns, Schema
+from stumpwise.model.voting import Voting
+
+MAX_NESTING = 32
+MAX_COLUMNS = 2**27
+_MAX_LABEL_BYTES = 2**30  # of the classes, as one NumPy array
+_MAX_SET_BITS = 2**33  # of the predictor's category sets
+
+_LABEL_DTYPE = re.compile(
+    r"bool|object|u?int(8|16|32|64)|float(16|32|64)|[US]\d{1,8}|(datetime|timedelta)64\[\w{1,2}\]"
+)
+_Count = Annotated[int, Meta(ge=0, lt=2**31)]
+_Amount = Annotated[float, Meta(ge=0)]
+
+
+class _Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class ColumnRecord(_Record):
+    name: str
+    kind: Literal["number", "date", "category"]
+    categories: tuple[Label, ...] = ()
+    pooled: tuple[Label, ...] = ()
+
+
+class ClassesRecord(_Record):
+    dtype: str
+    labels: list[Label]
+
+
+class RoundsRecord(_Record):
+    weights: list[_Amount]
+    errors: list[float]
+    scales: list[_Amount] | None
+    stop_reason: str
+
+
+class TreesRecord(_Record):
+    sizes: list[_Count]  # of each tree
+    feature: list[Annotated[int, Meta(ge=LEAF, lt=MAX_COLUMNS)]]  # of each node
+    cover: list[_Amount]
+    left: list[_Count]  # of each split
+    threshold: list[float | Literal["inf", "-inf"]]
+    missing_left: list[bool]
+    gain: list[float]
+    set_sizes: list[_Count]  # of each categorical split
+    set_codes: list[_Count]
+    value: list[float]  # of each leaf and output
+
+
+class ModelRecord(_Record):
+    voting: Voting
+    target: str | None
+    classes: ClassesRecord | None
+    parameters: dict[str, Any]
+    named: bool
+    columns: list[ColumnRecord] | Annotated[int, Meta(ge=1, le=MAX_COLUMNS)]
+    rounds: RoundsRecord
+    trees: TreesRecord
+
+
+def to_record(model: Model) -> ModelRecord:
+    forest, history = model.trees("Saving"), model.history
+    if len(model.schema.columns) > MAX_COLUMNS:
+        raise InputError(f"A model file holds at most {MAX_COLUMNS:,} columns. Use pickle.")
+    return ModelRecord(
+        voting=model.voting,
+        target=model.target,
+        classes=None if model.classes is None else _classes_record(model.classes),
+        parameters={name: _plain(value, name) for name, value in model.parameters.items()},
+        named=model.schema.named,
+        columns=_column_records(model.schema, forest),
+        rounds=RoundsRecord(
+            _floats(history.weights),
+            _floats(history.errors),
+            None if history.scales is None else _floats(history.scales),
+            history.stop_reason,
+        ),
+        trees=_trees_record(forest, model.schema),
+    )
+
+
+def from_record(record: ModelRecord) -> Model:
+    classes = None if record.classes is None else _classes(record.classes)
+    _require(
+        (classes is None) == (record.voting == "median"), "its voting does not fit its classes"
+    )
+    n_classes = 0 if classes is None else len(classes)
+    n_outputs = n_classes if record.voting == "sum" and n_classes != 2 else 1
+    schema = _schema(record)
+    forest = _forest(record.trees, schema, n_outputs)
+    if record.voting == "plurality":
+        named_classes = np.isin(forest.value, np.arange(n_classes)).all()
+        _require(n_classes != 2 and named_classes, "a leaf votes for no class")
+    history = _history(record.rounds, forest.n_trees)
+    parameters = {name: _unplain(value, depth=4) for name, value in record.parameters.items()}
+    model = Model(schema, forest, record.voting, history, classes, record.target, parameters)
+    with np.errstate(over="ignore"):
+        _require(np.isfinite(model.normaliser), "its votes overflow")
+    return model
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _floats(values: NDArray[Any]) -> list[float]:
+    if not np.isfinite(values).all():
+        raise InputError("The model holds a number that is not finite, so it cannot be saved.")
+    return values.astype(np.float64, copy=False).ravel().tolist()
+
+
+def _plain(value: Any, name: str) -> Any:
+    """JSON's keys are text and a dict's need not be, so a dict becomes its list of pairs."""
+    if isinstance(value, Mapping):
+        return {"pairs": [_plain(pair, name) for pair in value.items()]}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range | Set):
+        return [_plain(item, name) for item in value]
+    if value is None or isinstance(value, str | int):
+        return str(value) if isinstance(value, str) else value
+    if isinstance(value, float) and np.isfinite(value):
+        return value
+    raise InputError(
+        f"A model file holds text and numbers only, but {name} has {value!r}. "
+        "Convert it, or pickle the estimator."
+    )
+
+
+def _unplain(value: Any, depth: int) -> Any:
+    if isinstance(value, list | dict) and depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, list):
+        return [_unplain(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    parts = {key: _unplain(part, depth + 1) for key, part in value.items()}
+    try:
+        return dict(parts["pairs"])
+    except (KeyError, TypeError):
+        raise ValueError("a parameter is malformed") from None
+
+
+def _classes_record(classes: NDArray[Any]) -> ClassesRecord:
+    kind = classes.dtype.kind
+    if kind in "US":
+        labels = classes if kind == "U" else np.strings.decode(classes, "latin-1")
+        return ClassesRecord(classes.dtype.str[1:], labels.tolist())
+    labels = classes.astype(np.int64) if kind in "Mm" else classes
+    return ClassesRecord("object" if kind == "T" else classes.dtype.name, _plain(labels, "y"))
+
+
+def _classes(record: ClassesRecord) -> NDArray[Any]:
+    _require(_LABEL_DTYPE.fullmatch(record.dtype), "its classes have an unknown type")
+    labels: list[Any] = record.labels
+    _require(0 < len(labels) == len(set(labels)), "its classes are absent or repeated")
+    try:
+        dtype = np.dtype(record.dtype)
+        _require(dtype.itemsize * len(labels) <= _MAX_LABEL_BYTES, "its classes are too long")
+        if dtype.kind == "S":
+            labels = [str(label).encode("latin-1") for label in labels]
+        classes = np.array(labels, dtype=dtype)
+    except TypeError:
+        raise ValueError("its classes do not fit their type") from None
+    _require(_classes_record(classes) == record, "its classes do not fit their type")
+    return classes
+
+
+def _column_records(schema: Schema, forest: Forest) -> list[ColumnRecord] | int:
+    if isinstance(schema.columns, NumberedColumns):
+        return len(schema.columns)
+    # The labels of a column that no split uses are private data that the model does not need.
+    used = set(np.unique(forest.feature).tolist())
+    return [
+        ColumnRecord(column.name, column.kind, column.categories, column.pooled)
+        if position in used
+        else ColumnRecord(column.name, column.kind)
+        for position, column in enumerate(schema.columns)
+    ]
+
+
+def _schema(record: ModelRecord) -> Schema:
+    if isinstance(record.columns, int):
+        return Schema(NumberedColumns(record.columns), record.named)
+    columns = tuple(Column(c.name, c.kind, c.categories, c.pooled) for c in record.columns)
+    n_names = len({column.name for column in columns})
+    _require(0 < n_names == len(columns), "its columns are absent or repeated")
+    for column in columns:
+        labels = column.categories + column.pooled
+        _require(column.kind == "category" or not labels, "a numeric column has categories")
+        _require(len(set(labels)) == len(labels), "a column repeats a category")
+    return Schema(columns, record.named)
+
+
+def _history(record: RoundsRecord, n_trees: int) -> History:
+    lists = (record.weights, record.errors, record.scales)
+    _require(all(len(each) == n_trees for each in lists if each is not None), "a round is missing")
+    scales = None if record.scales is None else np.array(record.scales)
+    return History(np.array(record.weights), np.array(record.errors), scales, record.stop_reason)
+
+
+def _trees_record(forest: Forest, schema: Schema) -> TreesRecord:
+    splits = np.flatnonzero(~forest.is_leaf)
+    infinite = np.isinf(forest.threshold[splits])
+    thresholds: list[Any] = _floats(np.where(infinite, 0.0, forest.threshold[splits]))
+    for position in np.flatnonzero(infinite):
+        thresholds[position] = str(forest.threshold[splits[position]])
+    set_splits = splits[schema.categorical[forest.feature[splits]]]
+    return TreesRecord(
+        sizes=np.diff(forest.starts).tolist(),
+        feature=forest.feature.tolist(),
+        cover=_floats(forest.cover),
+        left=forest.left[splits].tolist(),
+        threshold=thresholds,
+        missing_left=forest.missing_left[splits].tolist(),
+        gain=_floats(forest.gain[splits]),
+        set_sizes=np.diff(forest.category_starts)[set_splits].tolist(),
+        set_codes=forest.left_categories.tolist(),
+        value=_floats(forest.value[forest.is_leaf]),
+    )
+
+
+def _forest(record: TreesRecord, schema: Schema, n_outputs: int) -> Forest:
+    feature, sizes = np.array(record.feature, np.int32), np.array(record.sizes, np.int64)
+    _require(len(sizes) and sizes.all() and sizes.sum() == len(feature), "its trees' sizes are off")
+    _require(feature.max() < len(schema.columns), "a split uses a column that does not exist")
+    leaves, splits = np.flatnonzero(feature == LEAF), np.flatnonzero(feature != LEAF)
+    set_splits = splits[schema.categorical[feature[splits]]]
+
+    def spread(name: str, nodes: NDArray[np.intp], dtype: Any, *width: int) -> NDArray[Any]:
+        listed = np.array(getattr(record, name), dtype=dtype)
+        _require(listed.size == len(nodes) * np.prod(width), f"{name!r} has the wrong length")
+        values = np.zeros((len(feature), *width), dtype=dtype)
+        values[nodes] = listed.reshape(len(nodes), *width)
+        return values
+
+    _require(len(leaves) == len(splits) + len(sizes), "its nodes do not form trees")
+    forest = Forest(
+        starts=np.append(0, sizes.cumsum()),
+        feature=feature,
+        threshold=spread("threshold", splits, np.float64),
+        missing_left=spread("missing_left", splits, np.bool_),
+        left=spread("left", splits, np.int32),
+        category_starts=np.append(0, spread("set_sizes", set_splits, np.int64).cumsum()),
+        left_categories=np.array(record.set_codes, dtype=np.int32),
+        cover=spread("cover", np.arange(len(feature)), np.float64),
+        gain=spread("gain", splits, np.float64),
+        value=spread("value", leaves, np.float64, n_outputs),
+    )
+    _check_children(forest, splits)
+    _check_sets(forest, schema)
+    return forest
+
+
+def _check_children(forest: Forest, splits: NDArray[np.intp]) -> None:
+    """Children follow their parent inside its tree, and each node but a root has one parent."""
+    trees = forest.tree_of_node[splits]
+    lefts = forest.starts[trees] + forest.left[splits]
+    inside = (lefts > splits) & (lefts + 1 < forest.starts[trees + 1])
+    _require(inside.all(), "a split's children are out of place")
+    reached = np.bincount(np.concatenate([forest.starts[:-1], lefts, lefts + 1]))
+    _require(len(reached) == len(forest.feature) and reached.all(), "its nodes do not form trees")
+
+
+def _check_sets(forest: Forest, schema: Schema) -> None:
+    codes, sizes = forest.left_categories, np.diff(forest.category_starts)
+    _require(sizes.sum() == len(codes), "'set_codes' has the wrong length")
+    if not len(codes):
+        return
+    nodes = np.repeat(np.arange(len(sizes)), sizes)
+    _require((codes < schema.n_codes[forest.feature[nodes]]).all(), "a category does not exist")
+    _require(((np.diff(codes) > 0) | (np.diff(nodes) > 0)).all(), "categories are out of order")
+    highest = codes[forest.category_starts[1:][sizes > 0] - 1]
+    _require(highest.sum(dtype=np.int64) <= _MAX_SET_BITS, "its category sets are too large")
