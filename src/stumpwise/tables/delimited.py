@@ -1,0 +1,222 @@
+"""Delimited text. Arrow parses regular blocks of lines, and the csv module takes over from the
+first block that is not: it is slower, but it knows line numbers and skips padding."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from stumpwise.errors import InputError
+from stumpwise.tables.grid import Grid, batches_of, positions, ragged, without_empty_rows
+from stumpwise.tables.labels import plain
+from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty, is_value, usual_width
+from stumpwise.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
+from stumpwise.tables.options import ReadOptions
+from stumpwise.tables.text import Text
+from stumpwise.threads import map_on_threads, thread_count
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SAMPLE_CHARACTERS = 2**19
+_BLOCK_BYTES = 2**21
+_CODE_FENCE = "```"
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def open_delimited(text: Text, options: ReadOptions, names: Collection[str]) -> Grid:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    lines = _first_lines(islice(text.lines(), options.skip, None))
+    separator = options.delimiter or _find_separator(lines)
+    last_line = options.skip + len(lines)
+    sample = []
+    for record in _records(text, separator, options.skip):
+        sample.append(record)
+        if record.line >= last_line:
+            break
+    layout = find_layout([record.cells for record in sample], options, names)
+    n_above = sample[layout.first_row].line - 1 if layout.first_row < len(sample) else None
+    body = _Body(text, separator, layout.width, n_above)
+    if layout.header is not None:
+        header = Record(sample[layout.first_row - 1].line, layout.header)
+        rows = [record.cells for record in sample[layout.first_row :]]
+        layout = layout._replace(header=_fit_header(header, rows, layout.width, separator))
+
+    form = f"{text.encoding} text"
+    if layout.width > 1:
+        form += f" separated by {SEPARATORS.get(separator, repr(separator))}"
+    grid = Grid.of_layout(form, layout, body.batches, body.place)
+    grid.favours_comma = separator == ";"
+    return grid
+
+
+def _first_lines(lines: Iterable[str]) -> list[str]:
+    first: list[str] = []
+    size = n_filled = 0
+    for line in lines:
+        first.append(line)
+        size += len(line)
+        n_filled += bool(line.strip(",;| \t\r\n"))
+        if n_filled == SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and n_filled >= 10):
+            break
+    return first
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that cuts the lines most evenly, and into the most numbers and dates."""
+    if lines and (declared := re.fullmatch(r"sep=(.)\s*", lines[0])):
+        return declared[1]
+    best, best_score, best_evenness = "\t", 0.0, 0.0
+    for separator in SEPARATORS:
+        try:
+            rows = [row for row in _reader(lines, separator) if not is_empty(row)]
+        except csv.Error:
+            continue
+        width = usual_width(rows) if rows else 0
+        if width < 2:
+            continue
+        evenness = sum(len(row) == width for row in rows) / len(rows)
+        cells = [plain(cell) for row in rows[-30:] for cell in row[:50] if cell.strip()]
+        values = sum(map(is_value, cells)) / len(cells) if cells else 0
+        score = evenness + values / 2
+        if separator == " ":  # spaces are also found inside cells, so they need a clear case
+            if evenness < max(best_evenness, 0 if values else 0.9):
+                continue
+            score -= 0.25 if best_evenness == evenness and best != "," else 0
+        if score > best_score:
+            best, best_score, best_evenness = separator, score, evenness
+    return best
+
+
+def _records(text: Text, separator: str, skip: int) -> Iterator[Record]:
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in islice(text.lines(), skip, None):
+            taken.append(line)
+            yield "\n" if line.startswith(_CODE_FENCE) else line
+
+    number = skip + 1
+    try:
+        for cells in _reader(lines(), separator):
+            if len(taken) > 1:  # a line break in a cell, or a quotation mark that eats rows
+                list(_reader(taken, separator, strict=True))
+            yield Record(number, cells)
+            number += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise cell_too_long(f"line {number}") from None
+        raise InputError(
+            f"A quotation mark at line {number} is not closed. Close it, or delete it."
+        ) from None
+
+
+def _fit_header(header: Record, rows: list[list[str]], width: int, separator: str) -> list[str]:
+    names = header.cells
+    if len(names) == width - 1 and separator in " \t" and not all(is_empty(r[-1:]) for r in rows):
+        return ["", *names]  # R writes no name above its row names
+    if is_empty(names[width:]) and all(is_empty(row[len(names) : width]) for row in rows):
+        return (names + [""] * width)[:width]
+    odd = next((n for n, row in enumerate(rows) if row and len(row) != len(names)), 0)
+    raise InputError(
+        f"The header at line {header.line} has {len(names)} names, but the row at line "
+        f"{header.line + odd + 1} has {width} cells. Give each column a name, or pass --delimiter "
+        f"if the separator is not {separator!r}, or --skip {header.line} if that line is a title."
+    )
+
+
+class _Body:
+    """The rows below the header, which begin after `n_above` lines, if there are any."""
+
+    def __init__(self, text: Text, separator: str, width: int, n_above: int | None) -> None:
+        self._text, self._separator, self._width, self._n_above = text, separator, width, n_above
+        self._conversion = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(positions(width), pa.string()),
+            check_utf8=False,
+            null_values=[""],
+            strings_can_be_null=True,
+        )
+
+    def batches(self) -> Iterator[pa.Table]:
+        if self._n_above is None:
+            return
+        n_rows, n_threads, blocks = 0, thread_count(None), self._blocks(self._n_above)
+        while group := list(islice(blocks, min(2 * n_threads, 8))):
+            for batch in map_on_threads(self._parse_regular, group, n_threads):
+                if batch is None:
+                    rest = islice(self._rows(), n_rows, None)
+                    yield from batches_of((record.cells for record in rest), self._width)
+                    return
+                n_rows += len(batch)
+                yield batch
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self._rows(), row, None)).line}"
+
+    def _rows(self) -> Iterator[Record]:
+        for line, cells in _records(self._text, self._separator, self._n_above or 0):
+            if is_empty(cells):
+                continue
+            if len(cells) != self._width:
+                if cells[0].startswith("#"):
+                    continue
+                if len(cells) < self._width or not is_empty(cells[self._width :]):
+                    raise ragged(f"line {line}", len(cells), self._width)
+            yield Record(line, cells[: self._width])
+
+    def _blocks(self, skip: int) -> Iterator[bytes]:
+        for block in self._text.blocks(max(_BLOCK_BYTES, 1000 * min(self._width, 30_000))):
+            if skip:
+                lines = block.splitlines(keepends=True)
+                block, skip = b"".join(lines[skip:]), max(0, skip - len(lines))
+            if block:
+                yield block
+
+    def _parse_regular(self, block: bytes) -> pa.Table | None:
+        """None unless Arrow is sure to give the rows that `_rows` would."""
+        quoted = b'"' in block
+        if not self._separator.isascii() or self._width == 1:
+            return None
+        if self._separator == " ":
+            if quoted:
+                return None
+            block = b"\n".join(b" ".join(line.split()) for line in block.splitlines()) + b"\n"
+        elif quoted and (
+            block.startswith(b" ") or re.search(b'[%b\r\n] +"' % self._separator.encode(), block)
+        ):
+            return None
+        try:
+            batch = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(block) + 1,
+                    column_names=positions(self._width),
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self._separator),
+                self._conversion,
+            )
+        except pa.ArrowInvalid:
+            return None
+        for cells in (chunk for column in batch.columns for chunk in column.chunks):
+            data = cells.buffers()[2]
+            large = data.size > MAX_CELL_CHARACTERS
+            if large and pc.max(pc.utf8_length(cells)).as_py() > MAX_CELL_CHARACTERS:
+                return None
+            if quoted and (b"\n" in (raw := data.to_pybytes()) or b"\r" in raw):
+                return None
+        return without_empty_rows(batch)

@@ -1,0 +1,32 @@
+"""The largest input that is read. Past a limit, a file is refused before it costs much."""
+
+from stumpwise.errors import InputError
+
+MAX_COLUMNS = 100_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_LINE_BYTES = 32 * 2**20
+MAX_SHEET_CELLS = 100_000_000
+MAX_LIBSVM_INDEX = 2**25
+
+
+def check_columns(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"It has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Check the line ends, or save wide and sparse data in LIBSVM format."
+        )
+
+
+def check_line(n_bytes: int) -> None:
+    if n_bytes > MAX_LINE_BYTES:
+        raise InputError(
+            f"It has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB. "
+            "Check that it is a table, with one row on each line."
+        )
+
+
+def cell_too_long(place: str) -> InputError:
+    return InputError(
+        f"A cell at {place} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters. "
+        "Shorten it, or close the quotation mark that opens it."
+    )

@@ -1,0 +1,86 @@
+"""A text file in any encoding, as lines or as blocks of whole lines in UTF-8."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from stumpwise.errors import InputError
+from stumpwise.tables.limits import check_line
+from stumpwise.tables.source import chunks, read_at
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_SAMPLE_CELLS = 2_000
+
+
+class Text:
+    def __init__(self, file: IO[bytes], encoding: str | None) -> None:
+        self._file = file
+        self.encoding = codecs.lookup(encoding or _detect(file)).name.removesuffix("-sig")
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """About `size` bytes each, cut at line ends."""
+        rest = b""
+        for number, chunk in enumerate(self._utf8_chunks(size)):
+            if number == 0:
+                chunk = chunk.removeprefix(codecs.BOM_UTF8)
+            # A last CR may be half of a CRLF.
+            cut = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+            if cut:
+                yield rest + memoryview(chunk)[:cut]
+                rest = chunk[cut:]
+            else:
+                rest += chunk
+                check_line(len(rest))
+        if rest:
+            yield rest
+
+    def lines(self) -> Iterator[str]:
+        """Each with its line end."""
+        for block in self.blocks(2**18):
+            yield from map(bytes.decode, block.splitlines(keepends=True))
+
+    def _utf8_chunks(self, size: int) -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        try:
+            for chunk in chunks(self._file, size):
+                unchanged = self.encoding == "utf-8" and not decoder.getstate()[0]
+                yield chunk if unchanged and chunk.isascii() else decoder.decode(chunk).encode()
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            raise InputError(
+                f"It is not {self.encoding} text throughout ({getattr(error, 'reason', error)}). "
+                "Name its encoding with --encoding, or save it as UTF-8."
+            ) from None
+
+
+def _detect(file: IO[bytes]) -> str:
+    sample = _telling_bytes(file)
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(
+            "It is not a table: neither text, a workbook nor Parquet. Save it as CSV or, "
+            "if it is text after all, name its encoding with --encoding."
+        )
+    return encoding
+
+
+def _telling_bytes(file: IO[bytes]) -> bytes:
+    """The distinct cells that are not ASCII: among digits, a few accents would go unheard."""
+    start = read_at(file, 0, 2**16)
+    if start.count(0) > max(1, len(start) // 500):  # UTF-16, or no text at all
+        return start
+    cells: dict[bytes, None] = {}
+    for chunk in chunks(file, 2**20):
+        if not chunk.isascii():
+            found = re.split(rb"[,;\t\r\n]", chunk)
+            # The cells at the ends of a chunk may be cut inside a character.
+            found = found[not chunk.startswith(start) : -1 if len(chunk) == 2**20 else None]
+            cells.update(dict.fromkeys(cell for cell in found if not cell.isascii()))
+        if len(cells) > _SAMPLE_CELLS:
+            break
+    return b" ".join(cells) + b"\n" if cells else b""
