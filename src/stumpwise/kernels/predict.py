@@ -3,11 +3,18 @@
 A block is copied column by column into scratch space. Each tree then either sweeps (every split
 in turn looks at all the rows, in vector instructions) or, where it has too many splits for that,
 walks (every row in turn takes one step down).
+
+Each column that a split uses has two slots in the block, so that one comparison also routes the
+missing values:
+
+    slot 2j        1.5   NaN   0.2     NaN fails `value <= threshold`, and goes right
+    slot 2j + 1    1.5  -inf   0.2     -inf passes it, and goes left
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from stumpwise.kernels.compiler import kernel, subroutine
@@ -17,19 +24,39 @@ ADD = 0  # out[row] += values[leaf]
 ADD_TO_CLASS = 1  # out[row, values[leaf, 1]] += values[leaf, 0]
 RECORD = 2  # out[tree, row] = values[leaf, 0]
 
+MOST_LEAVES_TO_SWEEP = 64
+_FEWEST_ROWS_TO_SWEEP = 8
+
 # Numba tests a signed index for being negative, which keeps loops from vectorising.
 unsigned = np.uint64
 
-# A leaf is its own left child, with an infinite threshold. A categorical split has its highest
-# left code as threshold, and the left codes as bits from `sets[first_word]` on.
-NODE = np.dtype(
+# A leaf is its own left child, with an odd slot and an infinite threshold. A categorical split
+# has its highest left code as threshold, and the left codes as bits of `sets`.
+NODE = np.dtype([("threshold", np.float64), ("slot", np.uint32), ("left", np.uint32)])
+
+# A split of a tree that sweeps. `spared` has a bit for each leaf that is not on its left.
+TEST = np.dtype(
     [
         ("threshold", np.float64),
-        ("slot", np.uint32),  # where its column is in the block
-        ("left", np.uint32),
-        ("first_word", np.uint32),  # 0 unless categorical
-        ("missing_right", np.uint32),
+        ("spared", np.uint64),
+        ("slot", np.uint32),
+        ("first_word", np.uint32),
     ]
+)
+
+TREE = np.dtype(
+    [
+        ("root", np.uint64),
+        ("first_test", np.int64),
+        ("first_set_test", np.int64),  # the categorical splits come last
+        ("end_test", np.int64),
+        ("first_leaf", np.int64),
+        ("first_steps", np.int32),  # that most rows need to walk
+        ("sweeps", np.bool_),
+        ("has_sets", np.bool_),
+        ("is_numeric_stump", np.bool_),
+    ],
+    align=True,
 )
 
 
@@ -44,123 +71,197 @@ class Rows(NamedTuple):
     cell_columns: NDArray[np.int32]
 
 
-class Trees(NamedTuple):
-    roots: NDArray[np.int64]  # [n_trees + 1]
-    first_steps: NDArray[np.int64]  # steps that most rows need; 0 for a tree that sweeps
-    has_categories: NDArray[np.bool_]
+class Layout(NamedTuple):
     nodes: NDArray[Any]
-    sets: NDArray[np.uint64]  # word 0 is all ones
-    columns: NDArray[np.int64]  # of each slot
-    slots: NDArray[np.int64]  # of each column; unused ones, and the last, share a spare slot
+    tests: NDArray[Any]
+    leaves: NDArray[np.uint32]  # of the trees that sweep, from left to right
+    first_words: NDArray[np.uint32]  # where a node's bits start in `sets`; 0 unless categorical
+    sets: NDArray[np.uint64]
+    columns: NDArray[np.int64]  # of each pair of slots
+    slots: NDArray[np.int64]  # of each column; unused ones, and the last, share a spare pair
 
 
 @kernel
 def run_trees(
     rows: Rows,
     n_rows: int,
-    trees: Trees,
+    trees: NDArray[Any],
+    layout: Layout,
     values: NDArray[np.float64],
     action: int,
     out: NDArray[np.float64],
     block: NDArray[np.float64],
     places: NDArray[np.uint64],
 ) -> None:
-    """`block` is [n_slots + 1, block size] zeros, and `places` is [3, block size] scratch."""
-    leaves = places[0]
-    for start in range(0, n_rows, block.shape[1]):
-        first = unsigned(start)
-        size = unsigned(min(block.shape[1], n_rows - start))
-        _load(rows, first, size, trees, block)
-        for tree in range(len(trees.first_steps)):
-            root, end = trees.roots[tree], trees.roots[tree + 1]
-            if trees.first_steps[tree] == 0 and size >= 8:
-                _sweep(trees.nodes, trees.sets, root, end, block, size, leaves)
+    """`block` is [slots, at least the block size] zeros; `places` is [3, block size] scratch."""
+    leaves, width, totals = places[0], places.shape[1], out.reshape(out.size)
+    for start in range(0, n_rows, width):
+        first, size = unsigned(start), unsigned(min(width, n_rows - start))
+        if len(rows.row_starts):
+            _load_sparse(rows, first, size, unsigned(width), layout.slots, block)
+            slot_mask = ~unsigned(0)
+        else:
+            slot_mask = _load_dense(rows, first, size, layout.columns, block)
+        for index in range(len(trees)):
+            tree = trees[index]
+            if size < _FEWEST_ROWS_TO_SWEEP or not tree.sweeps:
+                _walk(tree, layout, block, slot_mask, size, places)
+            elif tree.is_numeric_stump and action == ADD and out.shape[1] == 1:
+                node = layout.nodes[tree.root]
+                _add_stump(node, block[node.slot & slot_mask], size, values, totals[first:])
+                continue
             else:
-                _walk(trees, tree, block, size, places)
-            _use_leaves(leaves, size, values, action, tree, first, out)
+                _sweep(tree, layout, block, slot_mask, size, leaves)
+            _use_leaves(leaves, size, values, action, index, first, out)
 
 
 @subroutine
-def _load(rows: Rows, first: int, size: int, trees: Trees, block: NDArray[np.float64]) -> None:
-    single = len(rows.singles) > 0
-    if len(rows.row_starts) == 0:
-        step = unsigned(rows.row_step)
-        for slot in range(len(trees.columns)):
-            top = first * step + unsigned(trees.columns[slot] * rows.column_step)
-            for row in range(size):
-                cell = top + row * step
-                block[slot, row] = rows.singles[cell] if single else rows.doubles[cell]
-        return
-    # Wiping the last block's cells costs far less than wiping a block with thousands of slots.
-    width, last_column = unsigned(block.shape[1]), unsigned(len(trees.slots) - 1)
+def _load_dense(
+    rows: Rows, first: int, size: int, columns: NDArray[np.int64], block: NDArray[np.float64]
+) -> Any:
+    """Returns a mask for slots: without NaN, the even ones serve, and half the cache is spared."""
+    step, single, any_missing = unsigned(rows.row_step), len(rows.singles) > 0, False
+    for pair in range(len(columns)):
+        top = first * step + unsigned(columns[pair] * rows.column_step)
+        even = block[2 * pair]
+        for row in range(size):
+            value = rows.singles[top + row * step] if single else rows.doubles[top + row * step]
+            even[row] = value
+            any_missing |= value != value
+    if not any_missing:
+        return ~unsigned(1)
+    for pair in range(len(columns)):
+        even, odd = block[2 * pair], block[2 * pair + 1]
+        for row in range(size):
+            odd[row] = even[row] if even[row] == even[row] else -np.inf
+    return ~unsigned(0)
+
+
+@subroutine
+def _load_sparse(
+    rows: Rows,
+    first: int,
+    size: int,
+    width: int,
+    slots: NDArray[np.int64],
+    block: NDArray[np.float64],
+) -> None:
+    """First wipes the last block's cells, which costs far less than wiping thousands of slots."""
+    single, last_column = len(rows.singles) > 0, unsigned(len(slots) - 1)
     for row in range(first - min(first, width), first + size):
         place = row % width
         for cell in range(rows.row_starts[row], rows.row_starts[row + unsigned(1)]):
-            slot = trees.slots[min(unsigned(rows.cell_columns[cell]), last_column)]
+            slot = slots[min(unsigned(rows.cell_columns[cell]), last_column)]
             value = rows.singles[cell] if single else rows.doubles[cell]
-            block[slot, place] = value if row >= first else 0.0
+            value = value if row >= first else 0.0
+            block[slot, place] = value
+            block[slot + 1, place] = value if value == value else -np.inf
 
 
 @subroutine
-def _above(value: float, threshold: float, missing_right: int) -> Any:
-    return (unsigned(value > threshold)) | (unsigned(value != value) & unsigned(missing_right))
+def _add_stump(
+    node: Any,
+    column: NDArray[np.float64],
+    size: int,
+    values: NDArray[np.float64],
+    totals: NDArray[np.float64],
+) -> None:
+    threshold, left, right = node.threshold, values[node.left, 0], values[node.left + 1, 0]
+    for row in range(size):
+        totals[row] += left if column[row] <= threshold else right
 
 
 @subroutine
-def _outside_set(value: float, node: Any, sets: NDArray[np.uint64]) -> Any:
-    """Whether a code up to the threshold is missing from the set. Never, in a numeric split."""
-    listed = (value >= 0) & (value <= node.threshold) & (node.first_word != 0)
+def _right_of_set(value: float, threshold: float, first_word: int, sets: NDArray[np.uint64]) -> Any:
+    """1 if a categorical split sends `value` right, else 0. With `first_word` 0, any other node."""
+    within = value <= threshold
+    listed = within & (value >= 0) & (first_word != 0)
     code = unsigned(np.int64(value if listed else 0.0))
-    word = sets[node.first_word + (code >> unsigned(6))]
-    return ~(word >> (code & unsigned(63))) & unsigned(listed)
+    word = sets[first_word + (code >> unsigned(6))]
+    return unsigned(not within) | (~(word >> (code & unsigned(63))) & unsigned(listed))
 
 
 @subroutine
 def _sweep(
-    nodes: NDArray[Any],
-    sets: NDArray[np.uint64],
-    root: int,
-    end: int,
+    tree: Any,
+    layout: Layout,
     block: NDArray[np.float64],
+    slot_mask: int,
     size: int,
-    at: NDArray[np.uint64],
+    bits: NDArray[np.uint64],
 ) -> None:
+    """Find the leaves as QuickScorer does (Lucchese et al., 2015), and leave them in `bits`.
+
+    A row has a bit for each leaf, from left to right. A split that would send it right clears
+    the bits of the leaves on its left, and the lowest bit that survives them all is the row's leaf.
+    """
+    tests, last = layout.tests, tree.first_set_test - 1
     for row in range(size):
-        at[row] = root
-    for index in range(unsigned(root), unsigned(end)):
-        node = nodes[index]
-        left, threshold, missing_right = unsigned(node.left), node.threshold, node.missing_right
-        if left == index:
-            continue
-        column = block[node.slot]
-        if node.first_word == 0:
+        bits[row] = ~unsigned(0)
+    for position in range(tree.first_test, tree.first_set_test, 4):
+        # Four tests at a time spare most loads and stores. To repeat the last does no harm.
+        a, b = _copy(tests[position], slot_mask), _copy(tests[min(position + 1, last)], slot_mask)
+        c = _copy(tests[min(position + 2, last)], slot_mask)
+        d = _copy(tests[min(position + 3, last)], slot_mask)
+        for row in range(size):
+            kept = _apply(b, block, row, _apply(a, block, row, bits[row]))
+            bits[row] = _apply(d, block, row, _apply(c, block, row, kept))
+    for position in range(tree.first_set_test, tree.end_test):
+        test = tests[position]
+        slot, threshold, spared = _copy(test, slot_mask)
+        column, first_word = block[slot], test.first_word
+        if threshold < 63:  # one word, which vectorises: -inf is bit 0, and the codes follow
+            left_bits = layout.sets[first_word] << unsigned(1) | unsigned(1)
             for row in range(size):
-                child = left + _above(column[row], threshold, missing_right)
-                at[row] = child if at[row] == index else at[row]
+                value = column[row]
+                code = np.int32(min(value if value > -1.0 else -1.0, 62.0))
+                left = (value <= threshold) & (left_bits >> unsigned(code + 1) & unsigned(1) != 0)
+                bits[row] &= ~unsigned(0) if left else spared
         else:
             for row in range(size):
-                right = _above(column[row], threshold, missing_right)
-                child = left + (right | _outside_set(column[row], node, sets))
-                at[row] = child if at[row] == index else at[row]
+                right = _right_of_set(column[row], threshold, first_word, layout.sets)
+                bits[row] &= spared | (right - unsigned(1))
+    leaves = layout.leaves[tree.first_leaf :]
+    for row in range(size):
+        bits[row] = leaves[trailing_zeros(bits[row])]
+
+
+@subroutine
+def _copy(test: Any, slot_mask: int) -> Any:
+    """In a tuple, the compiler knows that no store can change them."""
+    return test.slot & slot_mask, test.threshold, test.spared
+
+
+@subroutine
+def _apply(test: Any, block: NDArray[np.float64], row: int, bits: int) -> Any:
+    slot, threshold, spared = test
+    return bits if block[slot, row] <= threshold else bits & spared
 
 
 @subroutine
 def _walk(
-    trees: Trees, tree: int, block: NDArray[np.float64], size: int, places: NDArray[np.uint64]
+    tree: Any,
+    layout: Layout,
+    block: NDArray[np.float64],
+    slot_mask: int,
+    size: int,
+    places: NDArray[np.uint64],
 ) -> None:
-    nodes, root, has_categories = trees.nodes, trees.roots[tree], trees.has_categories[tree]
+    nodes, first_words, root, has_sets = layout.nodes, layout.first_words, tree.root, tree.has_sets
     leaves, at, walkers = places[0], places[1], places[2]
     for row in range(size):
         at[row], walkers[row] = root, row
-    n_walking, n_steps = size, max(trees.first_steps[tree], 1)
+    n_walking, n_steps = size, np.int64(tree.first_steps)
     while n_walking:
         for _ in range(n_steps):
             for walker in range(n_walking):
-                node = nodes[at[walker]]
-                value = block[node.slot, walkers[walker]]
-                right = _above(value, node.threshold, node.missing_right)
-                if has_categories:
-                    right |= _outside_set(value, node, trees.sets)
+                index = at[walker]
+                node = nodes[index]
+                value = block[node.slot & slot_mask, walkers[walker]]
+                if has_sets:
+                    right = _right_of_set(value, node.threshold, first_words[index], layout.sets)
+                else:
+                    right = unsigned(not value <= node.threshold)
                 at[walker] = node.left + right
         n_left = unsigned(0)
         for walker in range(n_walking):  # drop the rows that have arrived
