@@ -21,3 +21,12 @@ def data_dir():
     if not folder:
         pytest.skip("needs the real data sets: set STUMPWISE_DATA to their folder")
     return Path(folder)
+
+
+@pytest.fixture
+def pyplot():
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")

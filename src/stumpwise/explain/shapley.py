@@ -1,0 +1,115 @@
+"""Shapley values: each column's share in a row's decision or prediction."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.explain.layout import Layout
+from stumpwise.explain.sampled import median_shapley
+from stumpwise.explain.summed import summed_shapley
+from stumpwise.model.model import Model
+from stumpwise.model.schema import Column
+from stumpwise.model.table import Matrix, is_sparse
+from stumpwise.model.voting import decisions
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`values.sum(axis=1) + base_values` is `decision_function`, or a regressor's `predict`.
+
+    Attributes
+    ----------
+    values : [rows, columns], or with more than two classes [rows, columns, classes]
+    base_values : [rows], or [rows, classes]
+        What the model says when it knows no column.
+    data : [rows, columns]
+        The rows as the trees read them: categories as codes, and dates as seconds since 1970.
+    feature_names : the columns' names
+    output_names : the classes, where `values` has an axis for them
+    """
+
+    values: NDArray[np.float64]
+    base_values: NDArray[np.float64]
+    data: Matrix
+    feature_names: list[str]
+    output_names: list[str] | None
+    _category_names: dict[int, list[str]]
+
+    def __repr__(self) -> str:
+        return f"Explanation(values={self.values!r},\nbase_values={self.base_values!r})"
+
+    def to_shap(self) -> Any:
+        """The same as a `shap.Explanation`, which is what shap's plots ask for."""
+        import shap
+
+        data = self.data.toarray() if is_sparse(self.data) else self.data
+        shown: Any = data.astype(object) if self._category_names else None
+        for column, names in self._category_names.items():
+            codes = np.nan_to_num(data[:, column], nan=-1).astype(np.intp)
+            shown[:, column] = np.array([*names, "(missing)"], dtype=object)[codes]
+        return shap.Explanation(
+            self.values,
+            self.base_values,
+            data,
+            display_data=shown,
+            feature_names=self.feature_names,
+            output_names=self.output_names,
+        )
+
+
+def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
+    """Exact for a classifier; for a regressor, an estimate that still adds up."""
+    layout, schema = Layout(model), model.schema
+    matrix = schema.encode(X, n_threads)
+    values, base = used_column_values(model, layout, X, n_threads)
+    if len(layout.columns) < matrix.shape[1]:
+        used, values = values, np.zeros((*matrix.shape, *base.shape))
+        values[:, layout.columns] = used
+    return Explanation(
+        values,
+        np.full((len(values), *base.shape), base),
+        matrix.copy(),
+        list(schema.names),
+        [str(label) for label in np.asarray(model.classes)] if base.ndim else None,
+        {j: code_names(schema.columns[j]) for j in np.flatnonzero(schema.categorical).tolist()},
+    )
+
+
+def used_column_values(
+    model: Model, layout: Layout, X: Any, n_threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The values of `layout.columns` alone, and one row's base values."""
+    forest, weights = layout.forest, model.history.weights
+    matrix = model.schema.encode(X, n_threads)
+    if model.voting == "median":
+        predictions = model.predict(X, n_threads)
+        values, base = median_shapley(layout, weights, matrix, predictions, n_threads)
+        return values, np.array(base)
+
+    n_outputs = 1 if model.n_classes == 2 else model.n_classes
+    amounts = weights[forest.tree_of_node][:, None]
+    if model.voting == "plurality":
+        outputs = forest.value.astype(np.int64)
+    else:
+        amounts = amounts * forest.value
+        outputs = np.broadcast_to(np.arange(n_outputs), amounts.shape)
+    values, votes = summed_shapley(layout, amounts, outputs, n_outputs, matrix, n_threads)
+    if model.n_classes == 2:
+        values, votes = values[:, :, 0], votes[0]
+    values *= decision_slope(model)
+    return values, decisions(np.array([votes]), model.normaliser, model.voting)[0]
+
+
+def decision_slope(model: Model) -> float:
+    """How far `decision_function` moves for each vote. It is linear in them."""
+    ends = np.zeros(2) if model.n_classes == 2 else np.zeros((2, model.n_classes))
+    ends[1] = model.normaliser
+    rise = np.diff(decisions(ends, model.normaliser, model.voting), axis=0).flat[-1]
+    return float(rise / model.normaliser) if rise else 0.0
+
+
+def code_names(column: Column) -> list[str]:
+    """What to call each code of a categorical column."""
+    return [*map(str, column.categories), *["(rare categories)"] * bool(column.pooled)]

@@ -1,0 +1,115 @@
+"""A model as an ONNX graph that computes in float64 and gives the same answers."""
+
+import json
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise import __version__
+from stumpwise.errors import InputError
+from stumpwise.model.model import Model
+from stumpwise.model.voting import ballots
+
+if TYPE_CHECKING:
+    import onnx
+
+    from stumpwise.formats.onnx_graph import Graph
+    from stumpwise.formats.onnx_trees import Ensemble
+
+# A few rounds' votes can tie, and then the order of adding decides the label. A runtime may add
+# a TreeEnsemble's trees in any order, so short models spell the order out.
+_ADDED_IN_ORDER_UP_TO = 32
+
+
+class OnnxMissingError(InputError, ImportError):
+    """The optional onnx package is not installed."""
+
+
+def to_onnx(model: Model) -> "onnx.ModelProto":
+    """The outputs are `label` and `probabilities`, or `prediction`."""
+    forest = model.trees("Exporting to ONNX")
+    if find_spec("onnx") is None:
+        raise OnnxMissingError("Exporting to ONNX needs the onnx package. Run: pip install onnx")
+    from onnx import helper
+
+    from stumpwise.formats.onnx_graph import Graph
+    from stumpwise.formats.onnx_trees import Ensemble
+
+    graph = Graph(reserved=["prediction"] if model.classes is None else ["label", "probabilities"])
+    ensemble = Ensemble(graph, model.schema, forest)
+    values, weights = forest.value[forest.is_leaf], model.history.weights
+    if model.classes is None:
+        _output_median(graph, ensemble.each_tree(values[:, 0]), weights)
+    else:
+        cast = ballots(values, weights[forest.tree_of_node[forest.is_leaf]], model.voting)
+        _output_classes(graph, _votes(graph, ensemble, model, cast), model.classes, model.scale())
+
+    exported = helper.make_model(
+        graph.finish("stumpwise"),
+        ir_version=10,
+        opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 5)],
+        producer_name="stumpwise",
+        producer_version=__version__,
+    )
+    facts = {
+        "columns": model.schema.names if model.schema.named else None,
+        "classes": None if model.classes is None else _labels(model.classes).tolist(),
+    }
+    helper.set_model_props(
+        exported, {key: json.dumps(fact) for key, fact in facts.items() if fact is not None}
+    )
+    return exported
+
+
+def _votes(graph: "Graph", ensemble: "Ensemble", model: Model, cast: NDArray[np.float64]) -> str:
+    """[rows, classes], from each leaf's ballot. Of two classes, the first stays at 0."""
+    n_classes = model.n_classes
+    if model.voting == "sum" and n_classes > 2:
+        return _added_in_order(graph, ensemble, cast)
+    targets = cast[:, 1] if model.voting == "plurality" else np.full(len(cast), n_classes - 1)
+    if model.n_rounds > _ADDED_IN_ORDER_UP_TO:
+        return ensemble.totals(cast[:, 0], targets, n_classes)
+    return _added_in_order(graph, ensemble, cast[:, :1] * (targets[:, None] == range(n_classes)))
+
+
+def _added_in_order(graph: "Graph", ensemble: "Ensemble", vectors: NDArray[np.float64]) -> str:
+    """The sum of the leaves' vectors. An ONNX leaf holds one number, so it holds an index."""
+    from onnx import TensorProto
+
+    n_leaves, n_classes = vectors.shape
+    leaves = graph.apply("Cast", ensemble.each_tree(np.arange(n_leaves)), to=TensorProto.INT64)
+    step = graph.subgraph()
+    so_far = step.input("votes_so_far", np.float64, ["rows", n_classes])
+    added = step.apply("Gather", vectors, step.input("leaf", np.int64, ["rows"]), axis=0)
+    step.output(f"{so_far}.next", step.apply("Add", so_far, added), np.float64, ["rows", n_classes])
+    shape = graph.apply("Concat", graph.apply("Shape", leaves, end=1), [n_classes], axis=0)
+    zeros = graph.apply("ConstantOfShape", shape, value=np.zeros(1))
+    by_tree = graph.apply("Transpose", leaves)
+    return graph.apply("Scan", zeros, by_tree, body=step.finish("round"), num_scan_inputs=1)
+
+
+def _output_classes(graph: "Graph", votes: str, classes: NDArray[Any], scale: float) -> None:
+    labels = _labels(classes)
+    winners = graph.apply("ArgMax", votes, axis=1, keepdims=0)
+    graph.output("label", graph.apply("Gather", labels, winners), labels.dtype, ["rows"])
+    probabilities = graph.apply("Softmax", graph.apply("Mul", votes, scale), axis=1)
+    graph.output("probabilities", probabilities, np.float64, ["rows", len(labels)])
+
+
+def _output_median(graph: "Graph", predictions: str, weights: NDArray[np.float64]) -> None:
+    from onnx import TensorProto
+
+    ascending, rounds = graph.apply_many("TopK", 2, predictions, [len(weights)], largest=0)
+    running = graph.apply("CumSum", graph.apply("Gather", weights, rounds), 1)
+    half = graph.apply("Mul", graph.apply("Gather", running, [len(weights) - 1], axis=1), 0.5)
+    enough = graph.apply("Cast", graph.apply("GreaterOrEqual", running, half), to=TensorProto.INT32)
+    median = graph.apply("GatherElements", ascending, graph.apply("ArgMax", enough, axis=1), axis=1)
+    graph.output("prediction", graph.apply("Squeeze", median, [1]), np.float64, ["rows"])
+
+
+def _labels(classes: NDArray[Any]) -> NDArray[Any]:
+    """The classes in a type that ONNX has: numbers and booleans as they are, the rest as text."""
+    labels = np.array(classes.tolist()) if classes.dtype.kind in "Oi" else classes
+    return labels if labels.dtype.kind in "biuf" else labels.astype(str)

@@ -1,0 +1,99 @@
+"""A model's columns as ONNX inputs, and its forest as a TreeEnsemble node."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.formats.onnx_graph import Graph
+from stumpwise.model.forest import Forest
+from stumpwise.model.schema import Column, Schema
+
+_BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
+
+
+class Ensemble:
+    """Adds the graph's inputs, and then sends their rows through the trees."""
+
+    def __init__(self, graph: Graph, schema: Schema, forest: Forest) -> None:
+        self._graph, self._schema, self._forest = graph, schema, forest
+        self._positions = np.arange(len(schema.columns))  # of each column in `_matrix`
+        categorical = np.flatnonzero(schema.categorical).tolist()
+        if any(_holds_text(schema.columns[j]) for j in categorical):
+            parts = [
+                graph.input(column.name, str if _holds_text(column) else np.float64, ["rows", 1])
+                for column in schema.columns
+            ]
+            for j in categorical:
+                parts[j] = _codes(graph, schema.columns[j], parts[j])
+        else:
+            parts = [graph.input("X", np.float64, ["rows", len(schema.columns)])]
+            for j in categorical:
+                cells = graph.apply("Gather", parts[0], [j], axis=1)
+                parts.append(_codes(graph, schema.columns[j], cells))
+            self._positions[categorical] = len(schema.columns) + np.arange(len(categorical))
+        self._matrix = graph.apply("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+
+    def totals(self, amounts: NDArray[Any], targets: NDArray[Any], n_targets: int) -> str:
+        """[rows, n_targets]: each leaf adds its entry of `amounts` to its entry of `targets`."""
+        forest = self._forest
+        is_leaf, roots = forest.is_leaf, forest.starts[:-1]
+        # ONNX numbers splits and leaves apart. A lone leaf becomes a split between two copies of
+        # it, as runtimes misread the standard's own spelling.
+        is_split = ~is_leaf
+        is_split[roots] = True
+        splits, copies = np.flatnonzero(is_split), is_leaf * (1 + is_split)
+        split_number = is_split.cumsum() - 1
+        number = np.where(is_leaf, copies.cumsum() - copies, split_number)
+        left = (forest.starts[forest.tree_of_node] + forest.left)[splits]
+        right = left + ~is_leaf[splits]
+        features = np.maximum(forest.feature[splits], 0)
+
+        # ONNX has no empty set, so "only missing values go left" is "code <= -1".
+        has_set = np.diff(forest.category_starts)[splits] > 0
+        thresholds = np.where(self._schema.categorical[features], -1.0, forest.threshold[splits])
+        ends = forest.category_starts[splits[has_set] + 1]
+        members = np.insert(forest.left_categories.astype(np.float64), ends, np.nan)
+        return self._graph.apply(
+            "TreeEnsemble",
+            self._matrix,
+            n_targets=n_targets,
+            tree_roots=split_number[roots].tolist(),
+            nodes_featureids=self._positions[features].tolist(),
+            nodes_modes=np.where(has_set, _BRANCH_MEMBER, _BRANCH_LEQ).astype(np.uint8),
+            nodes_splits=thresholds,
+            membership_values=members if has_set.any() else None,
+            nodes_missing_value_tracks_true=forest.missing_left[splits].astype(int).tolist(),
+            nodes_truenodeids=number[left].tolist(),
+            nodes_trueleafs=is_leaf[left].astype(int).tolist(),
+            nodes_falsenodeids=(number[right] + is_leaf[splits]).tolist(),
+            nodes_falseleafs=is_leaf[right].astype(int).tolist(),
+            leaf_targetids=targets.repeat(copies[is_leaf]).astype(int).tolist(),
+            leaf_weights=amounts.repeat(copies[is_leaf]).astype(np.float64),
+        )
+
+    def each_tree(self, amounts: NDArray[Any]) -> str:
+        """[rows, trees]: the entry of `amounts` for the leaf that a row reaches in each tree."""
+        forest = self._forest
+        return self.totals(amounts, forest.tree_of_node[forest.is_leaf], forest.n_trees)
+
+
+def _holds_text(column: Column) -> bool:
+    """Whether some label, such as a word or a 19-digit number, is no float64."""
+    labels = (*column.categories, *column.pooled)
+    return any(isinstance(label, str) or float(label) != label for label in labels)
+
+
+def _codes(graph: Graph, column: Column, cells: str) -> str:
+    """Labels as codes, with NaN for one that is missing or unseen."""
+    labels = (*column.categories, *column.pooled)
+    if not labels:
+        return graph.apply("Mul", cells, np.nan)
+    codes = np.minimum(np.arange(len(labels), dtype=np.float64), len(column.categories))
+    return graph.apply(
+        "LabelEncoder",
+        cells,
+        keys_tensor=np.array(list(map(str if _holds_text(column) else float, labels))),
+        values_tensor=codes,
+        default_tensor=np.array([np.nan]),
+    )
