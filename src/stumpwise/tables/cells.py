@@ -10,18 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.tables.dates import TIMESTAMP, iso_dates, parse_dates
-from stumpwise.tables.labels import KnownLabels, map_cells, merge_spellings, plain, tidy
+from stumpwise.tables.labels import (
+    ALWAYS_MISSING,
+    MISSING_AMONG_NUMBERS,
+    KnownLabels,
+    map_cells,
+    merge_spellings,
+    plain,
+    tidy,
+)
 from stumpwise.tables.numbers import parse_numbers, plain_numbers
 from stumpwise.tables.readings import Mask, Readings, as_numpy
 
 Kind = Literal["number", "date", "category"]
 
-ALWAYS_MISSING = ("", "?")
-# Among words these may be words: NA is Namibia.
-MISSING_AMONG_NUMBERS = (
-    *("NA", "N/A", "na", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "\\N"),
-    *("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "None", "none"),
-)
 FEW_VALUES = 10
 
 
@@ -94,6 +96,14 @@ class Cells:
         for some, mask in ((found.some_words, words), (found.some_values, ~words)):
             some.update(self._spellings.filter(mask).drop_null()[: FEW_VALUES + 1].to_pylist())
         return found
+
+    def is_plain(self) -> bool:
+        """Whether these are numbers that need no decision, and that a float64 holds exactly."""
+        values, mark = self._cast or (None, None)
+        if values is None or values.type == TIMESTAMP or mark == "," or self._missing:
+            return False
+        largest = pc.max(pc.abs(values)).as_py()
+        return largest is not None and largest < 2**53
 
     def values(self, kind: Kind, convention: str) -> pa.ChunkedArray:
         """Numbers or dates, with null in the cells that are neither."""

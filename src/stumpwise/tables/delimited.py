@@ -4,16 +4,25 @@ first block that is not: it is slower, but it knows line numbers and skips paddi
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from stumpwise.errors import InputError
-from stumpwise.tables.grid import Grid, batches_of, positions, ragged, without_empty_rows
-from stumpwise.tables.labels import plain
+from stumpwise.tables.grid import (
+    Grid,
+    NotPlainNumbers,
+    batches_of,
+    positions,
+    ragged,
+    without_empty_rows,
+)
+from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, plain
 from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty, is_value, usual_width
 from stumpwise.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from stumpwise.tables.options import ReadOptions
@@ -53,7 +62,7 @@ def open_delimited(text: Text, options: ReadOptions, names: Collection[str]) -> 
     if layout.width > 1:
         form += f" separated by {SEPARATORS.get(separator, repr(separator))}"
     grid = Grid.of_layout(form, layout, body.batches, body.place)
-    grid.favours_comma = separator == ";"
+    grid.favours_comma, grid.casts_numbers = separator == ";", True
     return grid
 
 
@@ -144,19 +153,25 @@ class _Body:
 
     def __init__(self, text: Text, separator: str, width: int, n_above: int | None) -> None:
         self._text, self._separator, self._width, self._n_above = text, separator, width, n_above
-        self._conversion = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(positions(width), pa.string()),
-            check_utf8=False,
-            null_values=[""],
-            strings_can_be_null=True,
-        )
 
-    def batches(self) -> Iterator[pa.Table]:
+    def batches(self, numbers: Collection[int] = ()) -> Iterator[pa.Table]:
+        """Text, but for the columns `numbers`: Arrow casts those as it parses, which is quicker."""
         if self._n_above is None:
             return
+        types = [pa.float64() if j in numbers else pa.string() for j in range(self._width)]
+        conversion = pyarrow.csv.ConvertOptions(
+            column_types=dict(zip(positions(self._width), types, strict=True)),
+            check_utf8=False,
+            null_values=[*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS] if numbers else [""],
+            strings_can_be_null=not numbers,
+        )
+        parse = partial(self._parse_regular, conversion=conversion)
         n_rows, n_threads, blocks = 0, thread_count(None), self._blocks(self._n_above)
-        while group := list(islice(blocks, min(2 * n_threads, 8))):
-            for batch in map_on_threads(self._parse_regular, group, n_threads):
+        while group := list(islice(blocks, 8 if n_rows else 3)):
+            for parsed in map_on_threads(parse, group, n_threads):
+                batch = None if parsed is None else without_empty_rows(parsed)
+                if numbers and (batch is None or batch is not parsed):  # a row of ? is not empty
+                    raise NotPlainNumbers
                 if batch is None:
                     rest = islice(self._rows(), n_rows, None)
                     yield from batches_of((record.cells for record in rest), self._width)
@@ -186,7 +201,9 @@ class _Body:
             if block:
                 yield block
 
-    def _parse_regular(self, block: bytes) -> pa.Table | None:
+    def _parse_regular(
+        self, block: bytes, conversion: pyarrow.csv.ConvertOptions
+    ) -> pa.Table | None:
         """None unless Arrow is sure to give the rows that `_rows` would."""
         quoted = b'"' in block
         if not self._separator.isascii() or self._width == 1:
@@ -195,9 +212,7 @@ class _Body:
             if quoted:
                 return None
             block = b"\n".join(b" ".join(line.split()) for line in block.splitlines()) + b"\n"
-        elif quoted and (
-            block.startswith(b" ") or re.search(b'[%b\r\n] +"' % self._separator.encode(), block)
-        ):
+        elif quoted and _has_padded_quote(block, self._separator):
             return None
         try:
             batch = pyarrow.csv.read_csv(
@@ -208,15 +223,24 @@ class _Body:
                     column_names=positions(self._width),
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self._separator),
-                self._conversion,
+                conversion,
             )
         except pa.ArrowInvalid:
             return None
-        for cells in (chunk for column in batch.columns for chunk in column.chunks):
+        text = (column for column in batch.columns if column.type == pa.string())
+        for cells in (chunk for column in text for chunk in column.chunks):
             data = cells.buffers()[2]
             large = data.size > MAX_CELL_CHARACTERS
             if large and pc.max(pc.utf8_length(cells)).as_py() > MAX_CELL_CHARACTERS:
                 return None
             if quoted and (b"\n" in (raw := data.to_pybytes()) or b"\r" in raw):
                 return None
-        return without_empty_rows(batch)
+        return batch
+
+
+def _has_padded_quote(block: bytes, separator: str) -> bool:
+    """Arrow takes a quotation mark for text if a space comes before it."""
+    codes = np.frombuffer(block, dtype=np.uint8)
+    if not ((codes[1:] == ord('"')) & (codes[:-1] == ord(" "))).any():
+        return False
+    return re.search(b'(?:^|[\r\n]|%b) +"' % re.escape(separator.encode()), block) is not None

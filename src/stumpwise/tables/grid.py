@@ -17,15 +17,20 @@ BATCH_CELLS = 500_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计):?")
 
 
+class NotPlainNumbers(Exception):
+    """The columns that were asked for as numbers must be read as text after all."""
+
+
 @dataclass
 class Grid:
     form: str  # in words, for the user
     header: list[str] | None
     width: int
-    batches: Callable[[], Iterator[pa.Table]]  # may be called again; columns go by position
+    batches: Callable[..., Iterator[pa.Table]]  # may be called again; columns go by position
     place: Callable[[int], str]  # where a row of data is in the file, such as "line 7"
     text_columns: frozenset[int] = frozenset()  # declared to be text, whatever they look like
     favours_comma: bool = False
+    casts_numbers: bool = False  # whether `batches` takes the columns to give as numbers
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -33,7 +38,7 @@ class Grid:
         cls,
         form: str,
         layout: Layout,
-        batches: Callable[[], Iterator[pa.Table]],
+        batches: Callable[..., Iterator[pa.Table]],
         place: Callable[[int], str],
     ) -> "Grid":
         """A table that a person laid out, so that it may have titles above and totals below."""
@@ -44,7 +49,7 @@ class Grid:
             form,
             layout.header,
             layout.width,
-            lambda: _without_totals(batches(), notes),
+            lambda *numbers: _without_totals(batches(*numbers), notes),
             place,
             notes=notes,
         )
@@ -76,12 +81,14 @@ def ragged(place: str, n_cells: int, width: int) -> InputError:
 def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if cells.type != pa.string():
         return cells.is_null()
-    return pc.fill_null(pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)), True)
+    return pc.fill_null(
+        pc.invert(pc.binary_length(pc.ascii_ltrim_whitespace(cells)).cast(pa.bool_())), True
+    )
 
 
 def without_empty_rows(batch: pa.Table) -> pa.Table:
     empty = None
-    for column in batch.columns:
+    for column in sorted(batch.columns, key=lambda cells: cells.type == pa.string()):
         empty = is_blank(column) if empty is None else pc.and_(empty, is_blank(column))
         if not pc.any(empty).as_py():
             return batch
@@ -103,7 +110,7 @@ def _without_totals(batches: Iterator[pa.Table], notes: list[str]) -> Iterator[p
 
 
 def _ends_in_totals(columns: Sequence[pa.ChunkedArray]) -> bool:
-    cells = ((plain(column[-1].as_py() or ""), column) for column in columns)
+    cells = ((plain(str(column[-1].as_py() or "")), column) for column in columns)
     filled = [(cell, column) for cell, column in cells if cell]
     if len(filled) < 2 or not _TOTAL.fullmatch(filled[0][0]):
         return False

@@ -4,12 +4,20 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.tables.readings import as_numpy, matches
+
+ALWAYS_MISSING = ("", "?")
+# Among words these may be words: NA is Namibia.
+MISSING_AMONG_NUMBERS = (
+    *("NA", "N/A", "na", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "\\N"),
+    *("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "None", "none"),
+)
 
 _WORD = re.compile(r"[^\W_]+")
 _SHORT_WORDS = {"no", "ja", "si", "sí", "ok", "on", "up"}
@@ -84,6 +92,8 @@ class KnownLabels:
     def __init__(self, labels: Sequence[object]) -> None:
         self._exact = {str(label) for label in labels}
         self._by_key = {label_key(str(label)): str(label) for label in reversed(labels)}
+        self._numeric = not any(isinstance(label, str) for label in labels)
+        self.some_unknown: dict[str, None] = {}  # the first few that were met
 
     def respell(self, labels: pa.Array) -> pa.Array:
         return pa.array([self._known(label) for label in labels.to_pylist()], pa.string())
@@ -91,7 +101,12 @@ class KnownLabels:
     def _known(self, label: str | None) -> str | None:
         if label is None or label in self._exact:
             return label
-        if re.fullmatch(r"-?\d+[.,]\d+|0\d+", label):  # 2,50 for 2.5, or 07 for 7
-            number = repr(float(label.replace(",", ".")))
-            return self._by_key.get(label_key(label)) or self._by_key.get(label_key(number), label)
-        return self._by_key.get(label_key(label), label)
+        key = label_key(label)
+        if key not in self._by_key and (self._numeric or re.fullmatch(r"-?\d+[.,]\d+", key)):
+            if label in MISSING_AMONG_NUMBERS:
+                return None
+            with suppress(ValueError):  # 2,50 for 2.5, or 1e+00 for 1
+                key = label_key(repr(float(key.replace(",", "."))))
+        if key not in self._by_key and len(self.some_unknown) < 3:
+            self.some_unknown[label] = None
+        return self._by_key.get(key, label)

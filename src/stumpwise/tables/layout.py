@@ -8,9 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stumpwise.errors import InputError
-from stumpwise.tables.cells import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from stumpwise.tables.dates import is_date
-from stumpwise.tables.labels import name_key, plain, tidy
+from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain, tidy
 from stumpwise.tables.limits import check_columns
 from stumpwise.tables.numbers import is_number
 from stumpwise.tables.options import ReadOptions

@@ -7,6 +7,7 @@ MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32 * 2**20
 MAX_SHEET_CELLS = 100_000_000
 MAX_LIBSVM_INDEX = 2**25
+MAX_CLASSES = 2_000
 
 
 def check_columns(n_columns: int) -> None:

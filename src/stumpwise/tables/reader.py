@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from itertools import islice
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ from stumpwise.errors import InputError
 from stumpwise.tables.arff import is_arff, open_arff
 from stumpwise.tables.cells import Cells, Findings, Kind
 from stumpwise.tables.delimited import open_delimited
-from stumpwise.tables.grid import Grid, is_blank
+from stumpwise.tables.grid import Grid, NotPlainNumbers, is_blank
 from stumpwise.tables.kinds import Judge
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.libsvm import is_libsvm, open_libsvm
@@ -150,17 +151,15 @@ class TableFile:
             wanted = [Wanted(position, name) for name, position in self.columns.items()]
         wanted = self._with_text_option(wanted)
         with _naming(self.title):
-            batches = list(self.grid.batches())
-            self._count_rows(sum(map(len, batches)))
-            raw = pa.concat_tables(batches)
+            raw, cast = self._load(wanted)
             cells = self._cells(raw)
-            converters = self._decide(wanted, raw.schema, self._survey(wanted, cells))
+            converters = self._decide(wanted, raw.schema, cast | self._survey(wanted, cells))
 
             def convert(index: int) -> pa.ChunkedArray:
                 position = wanted[index].position
                 values = converters[index](raw.column(position), cells.get(position))
-                typed = raw.schema.field(position).type != pa.string()
-                return values if typed else _narrowed(values, raw.column(position))
+                declared = position not in cells and position not in cast
+                return values if declared else _narrowed(values, raw.column(position))
 
             columns = map_on_threads(convert, range(len(wanted)), self._n_threads)
         return pa.table(columns, names=[column.name for column in wanted])
@@ -192,6 +191,29 @@ class TableFile:
     @property
     def _n_threads(self) -> int:
         return thread_count(None) if self.n_rows > 20_000 else 1
+
+    def _load(self, wanted: Sequence[Wanted]) -> tuple[pa.Table, dict[int, Findings]]:
+        """All the cells, and what is known of the columns that came as numbers already.
+
+        A long file's columns that begin as plain numbers are first tried as such throughout.
+        """
+        rest = self.grid.batches()
+        batches, cast = list(islice(rest, 2)), {}
+        if len(batches) == 2 and self.grid.casts_numbers:
+            cells = self._cells(batches[0])
+            found = self._survey(wanted, cells)
+            marks = {mark for column in found.values() for mark in column.proofs}
+            doubt = "," in marks or self.options.decimal == "," or self.grid.favours_comma
+            other_uses = {c.position for c in wanted if c.verbatim or c.kind == "date"}
+            plain = {j for j in found if cells[j].is_plain()} - other_uses
+            plain = {j for j in plain if not doubt or "." in found[j].proofs}
+            if plain:
+                with suppress(NotPlainNumbers):
+                    batches, rest = list(self.grid.batches(plain)), iter(())
+                    cast = {position: found[position] for position in plain}
+        batches.extend(rest)
+        self._count_rows(sum(map(len, batches)))
+        return pa.concat_tables(batches), cast
 
     def _count_rows(self, n_rows: int) -> None:
         self.n_rows = n_rows
