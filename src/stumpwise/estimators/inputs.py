@@ -25,7 +25,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
     """A new array of the weights, scaled so that those above zero have mean 1."""
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = _as_floats(np.asarray(sample_weight), "sample_weight")
+    weights = _as_floats(_as_array(sample_weight), "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -50,8 +50,8 @@ def read_labels(
     A row outside the mask gets -1, whatever its label.
     """
     labels = _as_vector(y, n_rows)
-    kept = np.arange(n_rows) if rows is None else np.flatnonzero(rows)
-    distinct, positions = _factorise(labels if len(kept) == n_rows else labels[kept])
+    kept = slice(None) if rows is None or rows.all() else rows
+    distinct, positions = _factorise(labels[kept])
     missing = np.array([is_missing(label) for label in distinct])
     if missing.any():
         faulty = np.zeros(n_rows, dtype=np.bool_)
@@ -59,8 +59,12 @@ def read_labels(
         _refuse(faulty, "Input y contains NaN or a missing label", "Give a label")
     classes = _as_classes(distinct)
     order = np.argsort(classes)
+    if (np.diff(order) < 0).any():
+        positions = np.argsort(order)[positions]
+    if len(positions) == n_rows:
+        return classes[order], positions
     indices = np.full(n_rows, -1, dtype=np.intp)
-    indices[kept] = np.argsort(order)[positions]
+    indices[kept] = positions
     return classes[order], indices
 
 
@@ -85,15 +89,13 @@ def _as_vector(y: Any, n_rows: int) -> NDArray[Any]:
     if is_sparse(y):
         raise InputError("y is a sparse matrix. Give a dense array with one value for each row.")
     try:
-        vector = np.asarray(y)
+        vector = _as_array(y)
     except ValueError:
         raise InputError("y should be a 1d array, but it holds lists of unequal length.") from None
     if vector.dtype.kind == "U" and isinstance(y, list | tuple):
         as_given = np.asarray(y, dtype=object)
         if not all(isinstance(value, str) for value in as_given.flat):
             vector = as_given  # or NaN would become the class "nan"
-    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
-        vector = np.where(np.ma.getmaskarray(y), None, vector)  # type: ignore[call-overload]
     if vector.ndim == 2 and vector.shape[1] == 1:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
@@ -115,8 +117,23 @@ def _as_vector(y: Any, n_rows: int) -> NDArray[Any]:
     return vector
 
 
+def _as_array(values: Any) -> NDArray[Any]:
+    """`np.asarray`, except where that would put a value in place of a missing one."""
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        return np.array(values.tolist(), dtype=object)
+    if hasattr(values, "column_names"):  # an Arrow table
+        return np.column_stack([_as_array(column) for column in values.columns])
+    if hasattr(getattr(values, "type", None), "index_type"):  # Arrow's dictionary encoding
+        values = values.cast(values.type.value_type)
+    return np.asarray(values)
+
+
 def _factorise(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The distinct labels, and each row's position among them, without sorting the rows."""
+    if labels.dtype.kind in "biu" and int(labels.min()) >= 0 and int(labels.max()) < 2**16:
+        small = labels.astype(np.intp, copy=False)
+        present = np.bincount(small) > 0
+        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(small)
     if labels.dtype.kind not in "OT":
         distinct = np.unique(labels)
         return distinct, np.searchsorted(distinct, labels)

@@ -25,6 +25,7 @@ ADD_TO_CLASS = 1  # out[row, values[leaf, 1]] += values[leaf, 0]
 RECORD = 2  # out[tree, row] = values[leaf, 0]
 
 MOST_LEAVES_TO_SWEEP = 64
+CODES_IN_ONE_WORD = 63
 _FEWEST_ROWS_TO_SWEEP = 8
 
 # Numba tests a signed index for being negative, which keeps loops from vectorising.
@@ -175,10 +176,11 @@ def _add_stump(
 def _right_of_set(value: float, threshold: float, first_word: int, sets: NDArray[np.uint64]) -> Any:
     """1 if a categorical split sends `value` right, else 0. With `first_word` 0, any other node."""
     within = value <= threshold
-    listed = within & (value >= 0) & (first_word != 0)
-    code = unsigned(np.int64(value if listed else 0.0))
+    listed = unsigned(within) & unsigned(value >= 0) & unsigned(first_word != 0)
+    positive = value if value > 0.0 else 0.0  # these two forms compile to no branch
+    code = unsigned(np.int64(positive if positive < 2.0**31 else 2.0**31)) * listed
     word = sets[first_word + (code >> unsigned(6))]
-    return unsigned(not within) | (~(word >> (code & unsigned(63))) & unsigned(listed))
+    return unsigned(not within) | (~(word >> (code & unsigned(63))) & listed)
 
 
 @subroutine
@@ -210,11 +212,11 @@ def _sweep(
         test = tests[position]
         slot, threshold, spared = _copy(test, slot_mask)
         column, first_word = block[slot], test.first_word
-        if threshold < 63:  # one word, which vectorises: -inf is bit 0, and the codes follow
+        if threshold < CODES_IN_ONE_WORD:  # this vectorises: -inf is bit 0, and the codes follow
             left_bits = layout.sets[first_word] << unsigned(1) | unsigned(1)
             for row in range(size):
                 value = column[row]
-                code = np.int32(min(value if value > -1.0 else -1.0, 62.0))
+                code = np.int32(min(value if value > -1.0 else -1.0, CODES_IN_ONE_WORD - 1.0))
                 left = (value <= threshold) & (left_bits >> unsigned(code + 1) & unsigned(1) != 0)
                 bits[row] &= ~unsigned(0) if left else spared
         else:

@@ -1,7 +1,7 @@
 """One column from any library, read into NumPy as numbers, dates or labels."""
 
 from collections import Counter
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -13,8 +13,9 @@ from stumpwise.errors import InputError
 
 Label = str | bool | int | float
 
-_NUMBERS = (Real, Decimal, np.bool_, timedelta)
+_NUMBERS = (Real, Decimal, np.bool_, timedelta, time)
 _DATES = (date, np.datetime64)
+_FLOAT_TYPES = {float, int, type(None), np.float64, np.float32, np.int64}  # as NumPy casts them
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -50,8 +51,12 @@ class Cells(NamedTuple):
 
 def as_label(value: Any) -> Label:
     """A category as a plain Python value that is the same whichever library held it."""
+    if type(value) is str:
+        return value
     if isinstance(value, bool | np.bool_):
         return bool(value)
+    if isinstance(value, (*_DATES, timedelta, np.timedelta64, time)):
+        value = _as_float(value)
     if isinstance(value, int | np.integer):
         return int(value)
     if isinstance(value, Real | Decimal) and np.isfinite(float(value)):
@@ -63,6 +68,8 @@ def as_label(value: Any) -> Label:
 
 def is_missing(value: Any) -> bool:
     """Whether a Python object is None, NaN, NaT or pandas' NA."""
+    if type(value) is str:
+        return False
     if value is None or type(value).__name__ == "NAType":
         return True
     return isinstance(value, _NUMBERS + _DATES) and bool(value != value)
@@ -78,7 +85,7 @@ def read_cells(column: Any, exact_integers: bool = False) -> Cells:
     if hasattr(column, "factorize"):
         return _from_pandas(column, exact_integers)
     if hasattr(column, "to_arrow"):
-        if column.dtype.is_object():
+        if str(column.dtype) in ("Object", "Int128", "UInt128"):  # polars types that Arrow lacks
             return _from_objects(column.to_list(), exact_integers)
         column = column.to_arrow()
     return _from_arrow(column, exact_integers)
@@ -128,7 +135,7 @@ def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
 
 def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
     types = set(map(type, objects))
-    if types <= {float, int} and not exact_integers:
+    if types <= _FLOAT_TYPES and not exact_integers:
         return Cells("number", np.array(objects, dtype=np.float64))
     try:
         distinct = {value: position for position, value in enumerate(dict.fromkeys(objects))}
@@ -143,7 +150,7 @@ def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
     if present and all(isinstance(value, _DATES) for value in present):
         return Cells("date", np.array([_as_float(value) for value in distinct])[positions])
     numeric = all(isinstance(value, _NUMBERS) for value in present)
-    boolean = types & {bool, np.bool_} and all(value in (0, 1) for value in present if numeric)
+    boolean = numeric and types & {bool, np.bool_} and all(value in (0, 1) for value in present)
     if numeric and not boolean and not exact_integers:
         return Cells("number", np.array([_as_float(value) for value in distinct])[positions])
     return _from_distinct(positions, list(distinct))
@@ -152,6 +159,8 @@ def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
 def _as_float(value: Any) -> float:
     if is_missing(value):
         return np.nan
+    if isinstance(value, time):
+        return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
     if hasattr(value, "asm8"):  # pandas' Timestamp and Timedelta, with their nanoseconds
         value = value.asm8
     elif isinstance(value, datetime) and value.tzinfo is not None:
@@ -198,21 +207,40 @@ def _from_arrow(array: Any, exact_integers: bool) -> Cells:
         return Cells("number", np.full(len(array), np.nan, dtype=np.float32))
     if types.is_nested(dtype):
         raise InputError(f"each cell must be a string, a number or a date, not a {dtype}")
-    if types.is_decimal(dtype):  # through text, which rounds correctly; the direct cast does not
-        array = array.cast(pa.string()).cast(pa.float64())
-    elif types.is_time(dtype):
+    if types.is_time(dtype) or isinstance(dtype, pa.BaseExtensionType):
         return _from_objects(array.to_pylist(), exact_integers)
-    elif not (
-        types.is_floating(dtype)
-        or types.is_temporal(dtype)
-        or (types.is_integer(dtype) and not exact_integers)
-    ):
-        if not types.is_dictionary(dtype):
-            array = array.dictionary_encode()
-        if isinstance(array, pa.ChunkedArray):
-            array = array.combine_chunks()
-        positions = array.indices.to_numpy(zero_copy_only=False)
-        if array.indices.null_count:
-            positions = np.nan_to_num(positions, nan=-1)
-        return _from_distinct(positions.astype(np.intp), array.dictionary.to_pylist())
-    return _from_numpy(array.to_numpy(zero_copy_only=False), exact_integers)
+    if types.is_decimal(dtype):  # through text, which rounds correctly; the direct cast does not
+        return _from_arrow(array.cast(pa.string()).cast(pa.float64()), exact_integers)
+    if types.is_date(dtype):
+        return _from_arrow(array.cast(pa.timestamp("ms")), exact_integers)
+    if types.is_timestamp(dtype) or types.is_duration(dtype):
+        kind = "M" if types.is_timestamp(dtype) else "m"
+        return _from_numpy(_unpack(array, f"{kind}8[{dtype.unit}]", "NaT"), exact_integers)
+    if types.is_floating(dtype):
+        return _from_numpy(_unpack(array, f"f{dtype.byte_width}", np.nan), exact_integers)
+    if types.is_integer(dtype) and not exact_integers:
+        precision = np.dtype(narrowest_float(np.dtype(str(dtype))))
+        floats = array.cast(pa.from_numpy_dtype(precision), safe=False)
+        return Cells("number", _unpack(floats, precision, np.nan))
+    if not types.is_dictionary(dtype):
+        array = array.dictionary_encode()
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    positions = _unpack(array.indices.cast(pa.int64()), np.int64, -1)
+    return _from_distinct(positions, array.dictionary.to_pylist())
+
+
+def _unpack(array: Any, dtype: Any, missing: Any) -> NDArray[Any]:
+    """Arrow's own `to_numpy` imports pandas, for which a short command cannot wait."""
+    parts = []
+    for chunk in getattr(array, "chunks", [array]):
+        if len(chunk):
+            validity, data = chunk.buffers()
+            start, end = chunk.offset, chunk.offset + len(chunk)
+            values = np.frombuffer(data, dtype, end)[start:]
+            if chunk.null_count:
+                bits = np.frombuffer(validity, np.uint8)[start // 8 :]
+                valid = np.unpackbits(bits, count=len(chunk) + start % 8, bitorder="little")
+                values = np.where(valid[start % 8 :], values, np.array(missing, dtype))
+            parts.append(values)
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])

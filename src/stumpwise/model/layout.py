@@ -31,12 +31,16 @@ def lay_out(
 
     n_splits = np.diff(forest.starts) // 2
     n_sets = np.bincount(tree_of_split[by_set], minlength=forest.n_trees)
-    sweeps = n_splits < kernels.MOST_LEAVES_TO_SWEEP
+    n_steps = np.ceil(np.log2(n_splits + 1))
+    # A sweep through a set of several words does not vectorise, and costs what a step does.
+    slow = by_set & (nodes["threshold"][splits] >= kernels.CODES_IN_ONE_WORD)
+    n_slow = np.bincount(tree_of_split[slow], minlength=forest.n_trees)
+    sweeps = (n_splits < kernels.MOST_LEAVES_TO_SWEEP) & (n_slow <= n_steps)
     n_tests, n_leaves = n_splits * sweeps, (n_splits + 1) * sweeps
     trees = np.zeros(forest.n_trees, dtype=kernels.TREE)
     trees["root"], trees["sweeps"], trees["has_sets"] = forest.starts[:-1], sweeps, n_sets > 0
     trees["is_numeric_stump"] = (n_splits == 1) & (n_sets == 0)
-    trees["first_steps"] = np.ceil(np.log2(n_splits + 1))
+    trees["first_steps"] = n_steps
     trees["end_test"] = n_tests.cumsum()
     trees["first_test"] = trees["end_test"] - n_tests
     trees["first_set_test"] = trees["end_test"] - n_sets * sweeps

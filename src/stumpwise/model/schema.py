@@ -76,6 +76,9 @@ class Column:
         for label, code in list(codes.items()):
             if not isinstance(label, str):
                 codes.setdefault(str(label), code)
+                if isinstance(label, float) and abs(label) < 1e38:  # or 0.1 in another precision
+                    codes.setdefault(float(np.float32(label)), code)
+                    codes.setdefault(float(str(np.float32(label))), code)
             elif label[-1:].isdigit():
                 with suppress(ValueError):
                     codes.setdefault(int(label) if label.isdigit() else float(label), code)

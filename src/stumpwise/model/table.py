@@ -13,6 +13,8 @@ from stumpwise.model.cells import narrowest_float
 
 Matrix = Any  # a 2-D float32 or float64 array in C or F order, or SciPy's canonical CSR
 
+_PLAIN_POLARS_TYPES = {"Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
+
 
 class Table(NamedTuple):
     shape: tuple[int, int]
@@ -47,7 +49,7 @@ def open_table(X: Any) -> Table:
     if not isinstance(frame, nw.DataFrame):
         return _from_array(X)
     if frame.implementation.is_polars():
-        return Table(frame.shape, frame.columns, frame.to_native().to_series, lambda: None)
+        return _from_polars(frame.to_native())
     return open_table(frame.to_arrow())
 
 
@@ -92,7 +94,22 @@ def _from_pandas(frame: Any) -> Table:
         plain = all(isinstance(d, np.dtype) and d.kind in "fiu" for d in set(frame.dtypes.tolist()))
         return _plain_numbers(frame.to_numpy()) if plain else None
 
-    return Table(frame.shape, _names(frame.columns.tolist()), lambda j: frame.iloc[:, j], numbers)
+    series: list[Any] = []
+
+    def column(position: int) -> Any:
+        if not series:  # all at once is quicker than `iloc` for each
+            series.extend(each for _, each in frame.items())
+        return series[position]
+
+    return Table(frame.shape, _names(frame.columns.tolist()), column, numbers)
+
+
+def _from_polars(frame: Any) -> Table:
+    def numbers() -> Matrix | None:
+        plain = all(str(dtype) in _PLAIN_POLARS_TYPES for dtype in set(frame.dtypes))
+        return _plain_numbers(frame.to_numpy()) if plain else None
+
+    return Table(frame.shape, frame.columns, frame.to_series, numbers)
 
 
 def _shape(X: Any) -> tuple[int, int]:
