@@ -49,14 +49,16 @@ def write_with_fresh_checksum(path, document):
     ("voting", "n_classes"), [("sum", 2), ("sum", 3), ("plurality", 1), ("median", 0)]
 )
 def test_every_field_survives(path, voting, n_classes):
-    model = replace(random_model(0, voting, n_classes, n_trees=30), target="größe")
+    model = replace(
+        random_model(0, voting, n_classes, n_trees=30), target="größe", file_columns=("a",)
+    )
     assert np.isinf(model.forest.threshold).any()
     loaded = reloaded(path, model)
     for part in ("forest", "history"):
         for field in fields(getattr(model, part)):
             ours, theirs = (getattr(getattr(each, part), field.name) for each in (loaded, model))
             assert_array_equal(ours, theirs, strict=True)
-    assert (loaded.schema, loaded.target) == (model.schema, model.target)
+    assert (loaded.schema, loaded.target, loaded.file_columns) == (model.schema, "größe", ("a",))
     assert_array_equal(loaded.predict(random_rows(model)), model.predict(random_rows(model)))
 
 

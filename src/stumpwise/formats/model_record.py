@@ -77,6 +77,7 @@ class ModelRecord(_Record):
     columns: list[ColumnRecord] | Annotated[int, Meta(ge=1, le=MAX_COLUMNS)]
     rounds: RoundsRecord
     trees: TreesRecord
+    file_columns: tuple[str, ...] = ()
 
 
 def to_record(model: Model) -> ModelRecord:
@@ -97,6 +98,7 @@ def to_record(model: Model) -> ModelRecord:
             history.stop_reason,
         ),
         trees=_trees_record(forest, model.schema),
+        file_columns=model.file_columns,
     )
 
 
@@ -114,7 +116,16 @@ def from_record(record: ModelRecord) -> Model:
         _require(n_classes != 2 and named_classes, "a leaf votes for no class")
     history = _history(record.rounds, forest.n_trees)
     parameters = {name: _unplain(value, depth=4) for name, value in record.parameters.items()}
-    model = Model(schema, forest, record.voting, history, classes, record.target, parameters)
+    model = Model(
+        schema,
+        forest,
+        record.voting,
+        history,
+        classes,
+        record.target,
+        parameters,
+        record.file_columns,
+    )
     with np.errstate(over="ignore"):
         _require(np.isfinite(model.normaliser), "its votes overflow")
     return model

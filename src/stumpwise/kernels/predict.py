@@ -25,15 +25,17 @@ ADD_TO_CLASS = 1  # out[row, values[leaf, 1]] += values[leaf, 0]
 RECORD = 2  # out[tree, row] = values[leaf, 0]
 
 MOST_LEAVES_TO_SWEEP = 64
-CODES_IN_ONE_WORD = 63
 _FEWEST_ROWS_TO_SWEEP = 8
 
 # Numba tests a signed index for being negative, which keeps loops from vectorising.
-unsigned = np.uint64
+unsigned: Any = np.uint64
 
 # A leaf is its own left child, with an odd slot and an infinite threshold. A categorical split
 # has its highest left code as threshold, and the left codes as bits of `sets`.
 NODE = np.dtype([("threshold", np.float64), ("slot", np.uint32), ("left", np.uint32)])
+
+# A node's place in `sets`: a power of two of words. All but categorical splits share word 0.
+WORDS = np.dtype([("first", np.uint32), ("mask", np.uint32)])
 
 # A split of a tree that sweeps. `spared` has a bit for each leaf that is not on its left.
 TEST = np.dtype(
@@ -42,7 +44,9 @@ TEST = np.dtype(
         ("spared", np.uint64),
         ("slot", np.uint32),
         ("first_word", np.uint32),
-    ]
+        ("word_mask", np.uint32),
+    ],
+    align=True,
 )
 
 TREE = np.dtype(
@@ -52,7 +56,7 @@ TREE = np.dtype(
         ("first_set_test", np.int64),  # the categorical splits come last
         ("end_test", np.int64),
         ("first_leaf", np.int64),
-        ("first_steps", np.int32),  # that most rows need to walk
+        ("first_steps", np.int64),  # that most rows need to walk
         ("sweeps", np.bool_),
         ("has_sets", np.bool_),
         ("is_numeric_stump", np.bool_),
@@ -76,8 +80,8 @@ class Layout(NamedTuple):
     nodes: NDArray[Any]
     tests: NDArray[Any]
     leaves: NDArray[np.uint32]  # of the trees that sweep, from left to right
-    first_words: NDArray[np.uint32]  # where a node's bits start in `sets`; 0 unless categorical
-    sets: NDArray[np.uint64]
+    words: NDArray[Any]
+    sets: NDArray[np.uint64]  # word 0 is all ones
     columns: NDArray[np.int64]  # of each pair of slots
     slots: NDArray[np.int64]  # of each column; unused ones, and the last, share a spare pair
 
@@ -173,14 +177,23 @@ def _add_stump(
 
 
 @subroutine
-def _right_of_set(value: float, threshold: float, first_word: int, sets: NDArray[np.uint64]) -> Any:
-    """1 if a categorical split sends `value` right, else 0. With `first_word` 0, any other node."""
-    within = value <= threshold
-    listed = unsigned(within) & unsigned(value >= 0) & unsigned(first_word != 0)
-    positive = value if value > 0.0 else 0.0  # these two forms compile to no branch
-    code = unsigned(np.int64(positive if positive < 2.0**31 else 2.0**31)) * listed
-    word = sets[first_word + (code >> unsigned(6))]
-    return unsigned(not within) | (~(word >> (code & unsigned(63))) & listed)
+def _code(value: float) -> Any:
+    """A category's code in the low bits, with the top bit set for -inf.
+
+    A conversion would need a test for NaN first, which compiles to a mispredicted branch.
+    """
+    return np.float64(value + 2.0**52).view(np.uint64)
+
+
+@subroutine
+def _absent(code: int, word: int) -> Any:
+    """1 if the code's bit is clear, else 0. Codes beyond the set have failed the threshold."""
+    return ~(word >> (code & unsigned(63)) | code >> unsigned(63)) & unsigned(1)
+
+
+@subroutine
+def _word(code: int, first_word: int, word_mask: int, sets: NDArray[np.uint64]) -> Any:
+    return sets[first_word + (code >> unsigned(6) & word_mask)]
 
 
 @subroutine
@@ -211,18 +224,13 @@ def _sweep(
     for position in range(tree.first_set_test, tree.end_test):
         test = tests[position]
         slot, threshold, spared = _copy(test, slot_mask)
-        column, first_word = block[slot], test.first_word
-        if threshold < CODES_IN_ONE_WORD:  # this vectorises: -inf is bit 0, and the codes follow
-            left_bits = layout.sets[first_word] << unsigned(1) | unsigned(1)
-            for row in range(size):
-                value = column[row]
-                code = np.int32(min(value if value > -1.0 else -1.0, CODES_IN_ONE_WORD - 1.0))
-                left = (value <= threshold) & (left_bits >> unsigned(code + 1) & unsigned(1) != 0)
-                bits[row] &= ~unsigned(0) if left else spared
-        else:
-            for row in range(size):
-                right = _right_of_set(column[row], threshold, first_word, layout.sets)
-                bits[row] &= spared | (right - unsigned(1))
+        column, first_word, word_mask = block[slot], test.first_word, test.word_mask
+        only_word = layout.sets[first_word]
+        for row in range(size):  # this vectorises where the set has one word
+            code = _code(column[row])
+            word = _word(code, first_word, word_mask, layout.sets) if word_mask else only_word
+            right = unsigned(not column[row] <= threshold) | _absent(code, word)
+            bits[row] &= spared | (right - unsigned(1))
     leaves = layout.leaves[tree.first_leaf :]
     for row in range(size):
         bits[row] = leaves[trailing_zeros(bits[row])]
@@ -249,21 +257,21 @@ def _walk(
     size: int,
     places: NDArray[np.uint64],
 ) -> None:
-    nodes, first_words, root, has_sets = layout.nodes, layout.first_words, tree.root, tree.has_sets
+    nodes, root, has_sets = layout.nodes, tree.root, tree.has_sets
     leaves, at, walkers = places[0], places[1], places[2]
     for row in range(size):
         at[row], walkers[row] = root, row
-    n_walking, n_steps = size, np.int64(tree.first_steps)
+    n_walking, n_steps = size, tree.first_steps
     while n_walking:
         for _ in range(n_steps):
             for walker in range(n_walking):
                 index = at[walker]
                 node = nodes[index]
                 value = block[node.slot & slot_mask, walkers[walker]]
+                right = unsigned(not value <= node.threshold)
                 if has_sets:
-                    right = _right_of_set(value, node.threshold, first_words[index], layout.sets)
-                else:
-                    right = unsigned(not value <= node.threshold)
+                    code, words = _code(value), layout.words[index]
+                    right |= _absent(code, _word(code, words.first, words.mask, layout.sets))
                 at[walker] = node.left + right
         n_left = unsigned(0)
         for walker in range(n_walking):  # drop the rows that have arrived

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.kernels.compiler import kernel
-
-unsigned = np.uint64
+from stumpwise.kernels.predict import unsigned
 
 
 @kernel

@@ -60,7 +60,8 @@ def as_label(value: Any) -> Label:
     if isinstance(value, int | np.integer):
         return int(value)
     if isinstance(value, Real | Decimal) and np.isfinite(float(value)):
-        return int(value) if abs(value) < 2**63 and value == int(value) else float(value)
+        number = float(value)
+        return int(number) if number.is_integer() and abs(number) < 2**63 else number
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)

@@ -27,13 +27,13 @@ def lay_out(
     nodes["slot"][splits] = slots[features] + forest.missing_left[splits]
     nodes["left"][splits] = forest.starts[tree_of_split] + forest.left[splits]
     by_set = categorical[features]
-    first_words, sets = _lay_out_sets(forest, splits[by_set], nodes)
+    words, sets = _lay_out_sets(forest, splits[by_set], nodes)
 
     n_splits = np.diff(forest.starts) // 2
     n_sets = np.bincount(tree_of_split[by_set], minlength=forest.n_trees)
     n_steps = np.ceil(np.log2(n_splits + 1))
     # A sweep through a set of several words does not vectorise, and costs what a step does.
-    slow = by_set & (nodes["threshold"][splits] >= kernels.CODES_IN_ONE_WORD)
+    slow = words["mask"][splits] > 0
     n_slow = np.bincount(tree_of_split[slow], minlength=forest.n_trees)
     sweeps = (n_splits < kernels.MOST_LEAVES_TO_SWEEP) & (n_slow <= n_steps)
     n_tests, n_leaves = n_splits * sweeps, (n_splits + 1) * sweeps
@@ -51,11 +51,11 @@ def lay_out(
     swept = splits[swept[np.lexsort((by_set[swept], tree_of_split[swept]))]]
     tests = np.empty(len(swept), dtype=kernels.TEST)
     tests["threshold"], tests["slot"] = nodes["threshold"][swept], nodes["slot"][swept]
-    tests["first_word"] = first_words[swept]
+    tests["first_word"], tests["word_mask"] = words["first"][swept], words["mask"][swept]
     tests["spared"] = ~((1 << n_below[nodes["left"][swept]]) - 1 << first_leaf[swept])
     ends = np.flatnonzero(forest.is_leaf & sweeps[tree_of_node])
     leaves = ends[np.lexsort((first_leaf[ends], tree_of_node[ends]))].astype(np.uint32)
-    return trees, kernels.Layout(nodes, tests, leaves, first_words, sets, columns, slots)
+    return trees, kernels.Layout(nodes, tests, leaves, words, sets, columns, slots)
 
 
 def _leaf_ranges(
@@ -76,18 +76,20 @@ def _leaf_ranges(
 
 def _lay_out_sets(
     forest: "Forest", splits: NDArray[np.intp], nodes: NDArray[Any]
-) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
+) -> tuple[NDArray[Any], NDArray[np.uint64]]:
     """Turn the categorical splits' left codes into bits, and set their thresholds."""
-    first_words = np.zeros(len(nodes), dtype=np.uint32)
-    if not len(splits):
-        return first_words, np.zeros(1, dtype=np.uint64)
     codes, ends = forest.left_categories, forest.category_starts[splits + 1]
     sizes = ends - forest.category_starts[splits]
     highest = np.full(len(splits), -1)
     highest[sizes > 0] = codes[ends[sizes > 0] - 1]
-    n_words = np.maximum(highest, 0) // 64 + 1
-    nodes["threshold"][splits], first_words[splits] = highest, 1 + n_words.cumsum() - n_words
+    nodes["threshold"][splits] = highest
+
+    n_words = 2 ** np.ceil(np.log2(np.maximum(highest, 0) // 64 + 1)).astype(np.int64)
+    first_words = 1 + n_words.cumsum() - n_words
+    words = np.zeros(len(nodes), dtype=kernels.WORDS)
+    words["first"][splits], words["mask"][splits] = first_words, n_words - 1
     sets = np.zeros(1 + n_words.sum(), dtype=np.uint64)
+    sets[0] = ~np.uint64(0)
     bits = np.uint64(1) << (codes % 64).astype(np.uint64)
-    np.add.at(sets, np.repeat(first_words[splits], sizes) + codes // 64, bits)
-    return first_words, sets
+    np.add.at(sets, np.repeat(first_words, sizes) + codes // 64, bits)
+    return words, sets

@@ -40,6 +40,7 @@ class Model:
     classes: NDArray[Any] | None
     target: str | None = None  # the name of the column that it predicts
     parameters: dict[str, Any] = field(default_factory=dict)  # the estimator's, as plain data
+    file_columns: tuple[str, ...] = ()  # every column of the file it was fitted on, in order
 
     @property
     def n_rounds(self) -> int:

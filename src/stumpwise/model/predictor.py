@@ -131,5 +131,5 @@ def _rows(matrix: Matrix, rows: slice) -> kernels.Rows:
         columns = _read_only(np.ascontiguousarray(matrix.indices[stored], dtype=np.int32))
         starts = _read_only(starts - starts[0])
     if cells.dtype == np.float32:
-        return kernels.Rows(_read_only(cells), _NO_DOUBLES, *steps, starts, columns)
-    return kernels.Rows(_NO_SINGLES, _read_only(cells), *steps, starts, columns)
+        return kernels.Rows(_read_only(cells), _NO_DOUBLES, steps[0], steps[1], starts, columns)
+    return kernels.Rows(_NO_SINGLES, _read_only(cells), steps[0], steps[1], starts, columns)

@@ -55,7 +55,7 @@ def open_table(X: Any) -> Table:
 
 def _from_array(X: Any) -> Table:
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "fiu" else None, X.data)
+        X = X.astype(narrowest_float(X.dtype) if X.dtype.kind in "fiu" else object).filled(np.nan)
     try:
         array = np.asarray(X)
     except ValueError:
