@@ -58,7 +58,7 @@ class RoundsRecord(_Record):
 class TreesRecord(_Record):
     sizes: list[_Count]  # of each tree
     feature: list[Annotated[int, Meta(ge=LEAF, lt=MAX_COLUMNS)]]  # of each node
-    cover: list[_Amount]
+    cover: list[float]
     left: list[_Count]  # of each split
     threshold: list[float | Literal["inf", "-inf"]]
     missing_left: list[bool]

@@ -55,7 +55,8 @@ def open_table(X: Any) -> Table:
 
 def _from_array(X: Any) -> Table:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(narrowest_float(X.dtype) if X.dtype.kind in "fiu" else object).filled(np.nan)
+        holds_nan = narrowest_float(X.dtype) if X.dtype.kind in "fiu" else object
+        X = np.ma.filled(X.astype(holds_nan), np.nan)
     try:
         array = np.asarray(X)
     except ValueError:
