@@ -18,6 +18,14 @@ _SOURCES_DIGEST = zlib.crc32(
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
+def is_first_run() -> bool:
+    """Whether a fit has yet to compile its kernels, which takes some seconds."""
+    from stumpwise.kernels.splitting import find_splits
+
+    folder = find_splits.stats.cache_path
+    return not (folder and any(Path(folder).glob(f"*find_splits_{_SOURCES_DIGEST:08x}*.nbc")))
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile, on first use, a function that Python calls; keep the result on disk."""
     function.__qualname__ += f"_{_SOURCES_DIGEST:08x}"
@@ -30,6 +38,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def subroutine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A subroutine that is copied into its callers, since passing its arrays costs too much."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
 def summing_subroutine(function: Callable[..., Any]) -> Any:

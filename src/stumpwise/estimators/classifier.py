@@ -1,0 +1,138 @@
+"""AdaBoostClassifier."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.estimators.fitted import FittedClassifier
+from stumpwise.estimators.fitting import Trainable
+
+
+class AdaBoostClassifier(Trainable, FittedClassifier):
+    """AdaBoost for labels, in place of scikit-learn's class of the same name.
+
+    It takes arrays, lists, sparse matrices, and pandas, polars and Arrow tables, with missing
+    values, text, booleans and dates as they are.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        The weak learner. None, or a scikit-learn decision tree, runs on the built-in trees, and
+        such a tree's settings win over those below. Any other learner is boosted as it is.
+    n_estimators : int, default=50
+        The most rounds to run.
+    learning_rate : float, default=1.0
+        Multiplies each round's weight.
+    random_state : int, RandomState or None, default=None
+        Seeds every random draw.
+    algorithm : "SAMME", "real", "gentle" or "logit", default="SAMME"
+        SAMME's leaves vote for a class; the others' hold a confidence. "SAMME.R" names "real".
+    probability : "calibrated" or "sklearn", default="calibrated"
+        Scale the votes to fit held-out rows, or use scikit-learn's nearly flat formula.
+    class_weight : "balanced", dict or None, default=None
+        Multiplies the starting weights of each class's rows.
+    undersample : bool, default=False
+        RUSBoost: the classes start with equal weight, and each tree sees a balanced draw.
+    target_error : float or None, default=None
+        Stop once the ensemble's training error is at most this. The textbooks use 0.
+    criterion : "gini", "entropy" or "error", default="gini"
+        What a split lowers. "error" gives the textbooks' stump. LogitBoost, and Real and Gentle
+        with more than two classes, always fit least squares.
+    max_depth : int or None, default=1
+        The depth of the trees; None for no limit.
+    max_leaf_nodes : int or None, default=None
+        Grow the best leaf first, up to this many. `max_depth` still holds, so raise it too.
+    min_samples_leaf : int or float, default=1
+        The fewest rows in a leaf, or that as a share of all rows.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split, or that as a share of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a round's weight in a leaf.
+    max_features : int, float, "sqrt", "log2" or None, default=None
+        How many columns, drawn at random, each split chooses from.
+    max_bins : int, None or "auto", default="auto"
+        The most bins in a numeric column. None tries every threshold, as scikit-learn does.
+        "auto" is None up to 10,000 rows, and 255 above.
+    binning : "quantile" or "uniform", default="quantile"
+        Bins of equal count, or thresholds in equal steps from the column's minimum.
+    categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"
+        The columns to split by subset. Text is categorical in any case.
+    subsample : float, default=1.0
+        The share of the rows that each tree sees.
+    early_stopping : "auto" or bool, default="auto"
+        True stops on held-out rows, and keeps the best round. "auto" holds nothing out, but cuts
+        a run that clearly diverged back to its best round. False does neither.
+    validation_fraction : float, default=0.1
+        The share of the rows to hold out, unless `fit` is given `X_val`.
+    n_iter_no_change : int, default=50
+        How many rounds without gain on the held-out rows end the run.
+    warm_start : bool, default=False
+        Add rounds to the fitted model, up to `n_estimators`.
+    n_jobs : int or None, default=None
+        Threads. None is every core that the process may use. The model does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar, with the running error.
+
+    Examples
+    --------
+    >>> from stumpwise import AdaBoostClassifier
+    >>> AdaBoostClassifier().fit([[1], [2], [8], [9]], ["a", "a", "b", "b"]).predict([[7]]).tolist()
+    ['b']
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: int | np.random.RandomState | None = None,
+        algorithm: str = "SAMME",
+        probability: str = "calibrated",
+        class_weight: str | dict[Any, float] | None = None,
+        undersample: bool = False,
+        target_error: float | None = None,
+        criterion: str = "gini",
+        max_depth: int | None = 1,
+        max_leaf_nodes: int | None = None,
+        min_samples_leaf: float = 1,
+        min_samples_split: float = 2,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        max_bins: int | str | None = "auto",
+        binning: str = "quantile",
+        categorical_features: Any = "from_dtype",
+        subsample: float = 1.0,
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 50,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.algorithm = algorithm
+        self.probability = probability
+        self.class_weight = class_weight
+        self.undersample = undersample
+        self.target_error = target_error
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.min_samples_split = min_samples_split
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.binning = binning
+        self.categorical_features = categorical_features
+        self.subsample = subsample
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.verbose = verbose

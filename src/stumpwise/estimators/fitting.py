@@ -1,0 +1,142 @@
+"""The `fit` that the classifier and the regressor share."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from stumpwise.errors import InputError
+from stumpwise.estimators.foreign import foreign_booster
+from stumpwise.estimators.inputs import target_name
+from stumpwise.estimators.intake import Intake, read_training_rows
+from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
+from stumpwise.model.forest import Forest
+from stumpwise.model.model import Model
+from stumpwise.training import stopping
+from stumpwise.training.booster import Booster, tree_booster
+from stumpwise.training.coding import code_rows
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.settings import Settings
+
+HeldOut = tuple[Any, Any, Any]  # X_val, y_val and sample_weight_val
+
+
+class Trainable:
+    model_: Model
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost on the rows X and their targets y. A row with zero weight counts as absent.
+
+        `X_val` and `y_val` are rows for early stopping to watch, in place of a part of X.
+        """
+        self.model_ = fit_model(self, X, y, sample_weight, (X_val, y_val, sample_weight_val))
+        return self
+
+
+def fit_model(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    given: HeldOut = (None, None, None),
+    after_round: Callable[[Booster], None] | None = None,
+) -> Model:
+    parameters = checked_parameters(estimator)
+    earlier = getattr(estimator, "model_", None) if parameters["warm_start"] else None
+    intake = read_training_rows(X, y, sample_weight, parameters, earlier and earlier.schema)
+    settings = as_settings(parameters, len(intake.data), len(intake.schema.columns))
+    generator = check_random_state(parameters["random_state"])
+    data, held_out = _hold_out(intake, given, parameters, generator)
+    if earlier is not None:
+        _check_continuable(earlier, intake, parameters, settings)
+        earlier = replace(earlier, schema=data.schema)
+
+    def start(
+        data: Dataset,
+        settings: Settings,
+        generator: np.random.RandomState,
+        earlier: Model | None = None,
+    ) -> AbstractContextManager[Booster]:
+        learner = parameters["estimator"]
+        if learner is None:
+            return tree_booster(code_rows(data, settings), settings, generator, earlier)
+        return nullcontext(
+            foreign_booster(learner, intake.classes, data, settings, generator, earlier)
+        )
+
+    with start(data, settings, generator, earlier) as booster:
+        model = stopping.run(booster, settings, held_out, after_round)
+    if stopping.NEAR_CHANCE in model.history.stop_reason:
+        warnings.warn(model.history.stop_reason, ConvergenceWarning, stacklevel=3)
+    return replace(
+        model,
+        schema=intake.schema,
+        classes=intake.classes,
+        target=target_name(y),
+        parameters=as_plain_data(parameters),
+    )
+
+
+def _hold_out(
+    intake: Intake, given: HeldOut, parameters: Mapping[str, Any], generator: np.random.RandomState
+) -> tuple[Dataset, Dataset | None]:
+    """The rows to train on, and those that early stopping watches."""
+    data, asked = intake.data, parameters["early_stopping"]
+    if any(part is not None for part in given):
+        if given[0] is None or given[1] is None:
+            raise InputError("X_val and y_val go together. Give both, or neither.")
+        if not asked:
+            raise InputError("X_val is given, but early_stopping is False. Set it to True.")
+        return data, intake.read_held_out(*given)
+    if asked == "auto" or not asked:
+        return data, None
+
+    # The same share of each class, but never a class's last row.
+    groups = data.targets if data.n_classes else np.zeros(len(data), np.intp)
+    shuffled = generator.permutation(len(data))
+    shuffled = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    sizes = np.bincount(groups)
+    ranks = np.arange(len(data)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    n_held = np.minimum(np.ceil(parameters["validation_fraction"] * sizes - 1e-9), sizes - 1)
+    held = ranks < np.repeat(n_held, sizes)
+    if not held.any():
+        raise InputError(
+            f"early_stopping=True needs rows to hold out, but n_samples={len(data)} leaves none. "
+            "Give X_val and y_val, or set early_stopping=False."
+        )
+    return data.take(np.sort(shuffled[~held])), data.take(np.sort(shuffled[held]))
+
+
+def _check_continuable(
+    earlier: Model, intake: Intake, parameters: Mapping[str, Any], settings: Settings
+) -> None:
+    if settings.n_rounds < earlier.n_rounds:
+        raise InputError(
+            f"With warm_start, n_estimators={settings.n_rounds} must be at least the "
+            f"{earlier.n_rounds} rounds already fitted. To drop rounds, use truncate."
+        )
+    before = as_settings({**parameters, **earlier.parameters}, 1, 1)
+    changes = {
+        "classes": intake.classes is not None
+        and not np.array_equal(intake.classes, np.asarray(earlier.classes)),
+        "algorithm": before.algorithm != settings.algorithm,
+        "kind of estimator": isinstance(earlier.forest, Forest)
+        != (parameters["estimator"] is None),
+    }
+    for name, changed in changes.items():
+        if changed:
+            raise InputError(f"warm_start cannot go on with different {name}. Set it to False.")

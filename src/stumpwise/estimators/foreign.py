@@ -1,0 +1,191 @@
+"""Boosting a learner other than the built-in trees, through the same loop.
+
+The rows that a classifier gives one label count as a leaf; for a regressor, each row does.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from stumpwise.errors import InputError
+from stumpwise.kernels.layout import Floats, Integers
+from stumpwise.kernels.reweighting import LIGHTEST
+from stumpwise.kernels.team import idle_board
+from stumpwise.model.model import Model
+from stumpwise.model.table import is_sparse
+from stumpwise.training.booster import Booster
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.rows import Answer, Leaves
+from stumpwise.training.settings import Settings
+from stumpwise.training.variants import choose_variant
+from stumpwise.training.variants.base import Variant
+
+
+def as_given(X: Any) -> Any:
+    """X as another learner gets it: frames stay frames, so that a pipeline can name columns."""
+    if is_sparse(X):
+        return X.tocsr()
+    return X if hasattr(X, "columns") else np.asarray(X)
+
+
+@dataclass(frozen=True, eq=False)
+class GivenRows(Dataset):
+    """A data set whose matrix is not encoded, and may be a frame."""
+
+    def _take_matrix(self, rows: NDArray[np.intp]) -> Any:
+        X = self.matrix
+        return X.take(rows) if hasattr(X, "columns") and hasattr(X, "take") else X[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedLearners:
+    """Meets `model.learners.Learners`."""
+
+    fitted: Sequence[Any]
+    leaf_values: Sequence[Floats | None]  # [predicted class, output]; None in regression
+    classes: NDArray[Any] | None
+
+    def __getitem__(self, rounds: slice) -> "FittedLearners":
+        return FittedLearners(self.fitted[rounds], self.leaf_values[rounds], self.classes)
+
+    def round_values(self, X: Any) -> Iterator[Floats]:
+        X = as_given(X)
+        for learner, values in zip(self.fitted, self.leaf_values, strict=True):
+            names = getattr(learner, "feature_names_in_", None)
+            reordered = names is not None and hasattr(X, "iloc") and list(X.columns) != list(names)
+            predicted = _predict(learner, X[list(names)] if reordered else X, self.classes)
+            yield predicted[:, None] if values is None else values[predicted]
+
+    def largest_values(self) -> Floats:
+        return np.array([np.abs(values).max() for values in self.leaf_values if values is not None])
+
+
+def _predict(learner: Any, X: Any, classes: NDArray[Any] | None) -> NDArray[Any]:
+    predicted = np.ravel(learner.predict(X))
+    if classes is None:
+        return predicted.astype(np.float64)
+    if not np.isin(predicted, classes).all():
+        raise InputError(
+            f"{type(learner).__name__} predicted values that are not among the classes. "
+            "Give AdaBoostClassifier a classifier as its estimator."
+        )
+    return np.searchsorted(classes, predicted)
+
+
+def _weight_argument(learner: Any) -> str | None:
+    """The name under which `fit` takes weights, if it does. A pipeline's last step gets them."""
+    if hasattr(learner, "steps"):
+        name, last = learner.steps[-1]
+        inner = _weight_argument(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(learner, "sample_weight") else None
+
+
+class ForeignLearner:
+    """Both the `Learner` and its rows (`Rows` and `HeldRows`), in plain NumPy."""
+
+    def __init__(
+        self,
+        template: Any,
+        data: Dataset,
+        classes: NDArray[Any] | None,
+        variant: Variant,
+        drawn_by_variant: bool,
+    ) -> None:
+        self._drawn_by_variant = drawn_by_variant  # as R2's resample is
+        self._template, self._classes, self._kept = template, classes, variant.statistics
+        self._rounds = FittedLearners([], [], classes)
+        self.index, self.data, self.board = 0, data, idle_board()
+        self.order = np.arange(len(data), dtype=np.uint32)
+        self.statistics = self._kept.new_table(len(data))
+        self.drawn = np.ones(len(data) if self._kept.sampled else 0, np.uint8)
+        self.inflation = np.ones(self._kept.n_groups)
+        self.weighting = variant.weighting(self)
+
+    def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
+        return [question(self.weighting, *arguments)]
+
+    def next_seed(self, generator: np.random.RandomState) -> int:
+        """Seed a new learner with the draws that scikit-learn would make."""
+        self._learner = clone(self._template)
+        names = sorted(n for n in self._learner.get_params() if n.split("__")[-1] == "random_state")
+        seeds = {name: generator.randint(2**31 - 1) for name in names}
+        if seeds:
+            self._learner.set_params(**seeds)
+            return seeds[names[0]]
+        return 0 if self._drawn_by_variant else generator.randint(2**31 - 1)
+
+    def fit(self, seed: int) -> Leaves:
+        data, learner, argument = self.data, self._learner, _weight_argument(self._learner)
+        picks = self.weighting.picks if self._drawn_by_variant else ()
+        weights = self.weighting.row_weights()
+        if len(self.drawn) and not len(picks):
+            weights = weights * self.drawn
+            if len(self.inflation) > 1:
+                weights *= self.inflation[data.targets]
+        if not len(picks) and argument is None:
+            picks = self._resample(weights, seed)
+        rows = np.asarray(picks, np.intp) if len(picks) else np.flatnonzero(weights)
+        seen = data.take(rows) if len(picks) or len(rows) < len(data) else data
+        options = {} if len(picks) else {argument: weights[rows] / weights[rows].mean()}
+        labels = seen.targets if self._classes is None else self._classes[seen.targets]
+        learner.fit(seen.matrix, labels, **options)
+
+        predicted = _predict(learner, data.matrix, self._classes)
+        if self._classes is None:
+            self._leaf_of_rows = self.order
+            return Leaves(np.arange(len(data)), np.empty((0, 1, 2)), predicted)
+        self._leaf_of_rows, leaves = predicted.astype(np.uint32), np.arange(data.n_classes)
+        sums = np.zeros((data.n_classes, self._kept.n_groups, self._kept.size))
+        np.add.at(sums, (predicted, 0 if self._kept.n_outputs else data.targets), self.statistics)
+        return Leaves(leaves, sums, leaves)
+
+    def _resample(self, weights: Floats, seed: int) -> NDArray[np.intp]:
+        """A weighted draw, plus the heaviest row of any class that it misses."""
+        data = self.data
+        picks = np.random.default_rng(seed).choice(len(data), len(data), p=weights / weights.sum())
+        missed = np.setdiff1d(data.targets, data.targets[picks]) if data.n_classes else ()
+        extra = [np.argmax(np.where(data.targets == label, weights, -1)) for label in missed]
+        return np.append(picks, np.array(extra, np.intp))
+
+    def keep(self, values: Floats) -> None:
+        kept, own = self._rounds, None if self._classes is None else values
+        self._rounds = FittedLearners(
+            [*kept.fitted, self._learner], [*kept.leaf_values, own], kept.classes
+        )
+
+    def resume(self, forest: FittedLearners) -> None:
+        self._rounds = forest
+
+    def forest(self, first: int = 0) -> FittedLearners:
+        return self._rounds[first:]
+
+    def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
+        return self._leaf_of_rows
+
+    def scale_cells(self, leaves: Integers, factors: Floats) -> None:
+        weights = self.statistics[:, 0] * factors[self._leaf_of_rows, self.data.targets]
+        self.statistics[:, 0] = np.maximum(weights, LIGHTEST)
+
+    def class_weights(self) -> Floats:
+        return self.statistics[:, 0]
+
+
+def foreign_booster(
+    template: Any,
+    classes: NDArray[Any] | None,
+    data: Dataset,
+    settings: Settings,
+    generator: np.random.RandomState,
+    earlier: Model | None = None,
+) -> Booster:
+    variant = choose_variant(settings, data.n_classes)
+    learner = ForeignLearner(
+        template, data, classes, variant, classes is None and settings.resample
+    )
+    return Booster(data, learner, variant, learner, generator, earlier)

@@ -1,0 +1,125 @@
+"""From what `fit` is given to the data sets that training takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.errors import InputError
+from stumpwise.estimators import inputs
+from stumpwise.estimators.foreign import GivenRows, as_given
+from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
+from stumpwise.model.table import open_table
+from stumpwise.threads import thread_count
+from stumpwise.training.dataset import Dataset, EncodedSchema
+
+MAX_CLASSES = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The training rows that count, and what it takes to read other rows alike."""
+
+    data: Dataset
+    schema: Schema
+    classes: NDArray[Any] | None
+    class_weights: NDArray[np.float64] | None
+    kept: NDArray[np.bool_] | None  # which of the given rows count; None if all
+
+    def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        n_rows = inputs.count_rows(X)
+        weights = inputs.read_weights(sample_weight, n_rows)
+        if self.classes is None:
+            targets = inputs.read_targets(y, n_rows)
+        else:
+            labels, positions = inputs.read_labels(y, n_rows)
+            targets = _class_indices(labels, self.classes, "y_val")[positions]
+        if self.class_weights is not None:
+            weights = weights * self.class_weights[targets]
+        matrix = as_given(X) if isinstance(self.data, GivenRows) else self.schema.encode(X)
+        return type(self.data)(
+            matrix, self.data.schema, targets, self.data.n_classes, weights, None
+        )
+
+
+def read_training_rows(
+    X: Any, y: Any, sample_weight: Any, parameters: Mapping[str, Any], schema: Schema | None = None
+) -> Intake:
+    """Check and encode the rows, leaving out any that weigh nothing. `schema` is an earlier fit's."""
+    n_rows, foreign = inputs.count_rows(X), parameters.get("estimator") is not None
+    weights = own_weights = inputs.read_weights(sample_weight, n_rows)
+    kept = None if sample_weight is None or weights.all() else weights > 0
+    classes = class_weights = None
+    if "algorithm" not in parameters:
+        targets = inputs.read_targets(y, n_rows, kept)
+    else:
+        classes, targets = inputs.read_labels(y, n_rows, kept)
+        if len(classes) > MAX_CLASSES:
+            raise InputError(
+                f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. If it holds a "
+                "quantity, use AdaBoostRegressor."
+            )
+        class_weights = _class_weights(parameters, classes, targets, weights)
+    if class_weights is not None:
+        weights = inputs.read_weights(weights * class_weights[targets], n_rows)
+        kept = None if weights.all() else weights > 0
+
+    if foreign:
+        schema, matrix = schema or _names_only(X), as_given(X)
+    else:
+        schema = schema or learn_schema(X, parameters["categorical_features"], kept)
+        matrix = schema.encode(X, thread_count(parameters["n_jobs"]))
+    data = (GivenRows if foreign else Dataset)(
+        matrix,
+        EncodedSchema(schema.columns, schema.named),
+        targets,
+        0 if classes is None else len(classes),
+        weights,
+        None if sample_weight is None else own_weights,
+    )
+    data = data if kept is None else data.take(np.flatnonzero(kept))
+    return Intake(data, schema, classes, class_weights, kept)
+
+
+def _names_only(X: Any) -> Schema:
+    table = open_table(X)
+    if table.names is None:
+        return Schema(NumberedColumns(table.shape[1]), named=False)
+    return Schema(tuple(map(Column, table.names)), named=True)
+
+
+def _class_weights(
+    parameters: Mapping[str, Any],
+    classes: NDArray[Any],
+    targets: NDArray[Any],
+    weights: NDArray[Any],
+) -> NDArray[np.float64] | None:
+    """Undersampling draws the classes evenly, so it starts them with even weights too."""
+    given, balanced = parameters["class_weight"], parameters["undersample"]
+    if given is None and not balanced:
+        return None
+    factors = np.ones(len(classes))
+    if balanced or given == "balanced":
+        factors /= np.bincount(targets.clip(0), weights, len(classes))
+    if isinstance(given, Mapping):
+        # A label that these rows lack is no mistake in one fold, but it is if another has no weight.
+        known = {label: given[label] for label in classes.tolist() if label in given}
+        if len(known) < min(len(given), len(classes)):
+            _class_indices(np.fromiter(given, object), classes, "class_weight")
+        factors *= [known.get(label, 1.0) for label in classes.tolist()]
+    if not factors.any():
+        raise InputError("Every class_weight is zero. Give at least one class a weight above zero.")
+    return factors / factors.max()
+
+
+def _class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[np.intp]:
+    index_of = {label: index for index, label in enumerate(classes.tolist())}
+    unknown = [label for label in labels.tolist() if label not in index_of]
+    if unknown:
+        raise InputError(
+            f"{name} has the labels {unknown[:10]}, but the classes of y are "
+            f"{classes[:10].tolist()}. Spell the labels alike."
+        )
+    return np.array([index_of[label] for label in labels.tolist()], np.intp)

@@ -1,0 +1,221 @@
+"""Checking an estimator's parameters, and turning them into training settings."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from stumpwise.errors import InputError
+from stumpwise.threads import thread_count
+from stumpwise.training.settings import Settings, TreeSettings
+
+EXACT_UP_TO_ROWS = 10_000
+DEFAULT_BINS = 255
+MAX_BINS = 65_534
+
+TREE_PARAMETERS = (
+    "criterion",
+    "max_depth",
+    "max_features",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "min_samples_split",
+    "min_weight_fraction_leaf",
+)
+_ALGORITHMS = {name: name for name in ("samme", "real", "gentle", "logit")} | {"samme.r": "real"}
+_CLASS_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy", "error": "error"}
+# With one output, Friedman's criterion ranks splits as squared error does.
+_NUMBER_CRITERIA = {"squared_error": "squared_error", "friedman_mse": "squared_error"}
+
+Test = Callable[[Any], bool]
+
+
+def _whole(least: int, most: float = math.inf) -> Test:
+    return lambda v: isinstance(v, Integral) and not isinstance(v, bool) and least <= int(v) <= most
+
+
+def _number(low: float, high: float, ends: str = "()") -> Test:
+    def test(value: Any) -> bool:
+        if not isinstance(value, Real) or isinstance(value, bool):
+            return False
+        number = float(value)
+        return (
+            low < number < high
+            or (number, "[") == (low, ends[0])
+            or (number, "]") == (high, ends[1])
+        )
+
+    return test
+
+
+def _fraction(ends: str) -> Test:
+    return lambda value: not isinstance(value, Integral) and _number(0, 1, ends)(value)
+
+
+def _one_of(*choices: Any) -> Test:
+    return lambda value: isinstance(value, str | None) and value in choices
+
+
+def _flag(value: Any) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def _is_learner(value: Any) -> bool:
+    return not isinstance(value, type) and all(hasattr(value, name) for name in ("fit", "predict"))
+
+
+_NONE = _one_of(None)
+_RULES: dict[str, tuple[str, *tuple[Test, ...]]] = {
+    "estimator": ("None or an estimator object with fit and predict", _NONE, _is_learner),
+    "n_estimators": ("a whole number, 1 or more", _whole(1)),
+    "learning_rate": ("a number above 0 and at most 1e100", _number(0, 1e100, "(]")),
+    "random_state": (
+        "None, a whole number from 0 to 2**32 - 1, or a RandomState",
+        _NONE,
+        _whole(0, 2**32 - 1),
+        lambda value: isinstance(value, np.random.RandomState),
+    ),
+    "algorithm": (
+        '"SAMME", "real", "gentle" or "logit"',
+        lambda value: isinstance(value, str) and value.lower() in _ALGORITHMS,
+    ),
+    "loss": (
+        '"linear", "square", "exponential" or "robust"',
+        _one_of("linear", "square", "exponential", "robust"),
+    ),
+    "max_depth": ("None or a whole number, 1 or more", _NONE, _whole(1)),
+    "max_leaf_nodes": ("None or a whole number, 2 or more", _NONE, _whole(2)),
+    "min_samples_leaf": (
+        "a whole number, 1 or more, or a share below 1",
+        _whole(1),
+        _fraction("()"),
+    ),
+    "min_samples_split": ("a whole number, 2 or more, or a share", _whole(2), _fraction("(]")),
+    "min_weight_fraction_leaf": ("a number from 0 to 0.5", _number(0, 0.5, "[]")),
+    "max_features": (
+        'None, "sqrt", "log2", a whole number, 1 or more, or a share',
+        _one_of(None, "sqrt", "log2"),
+        _whole(1),
+        _fraction("(]"),
+    ),
+    "max_bins": (
+        f'"auto", None or a whole number from 2 to {MAX_BINS}',
+        _one_of("auto", None),
+        _whole(2, MAX_BINS),
+    ),
+    "binning": ('"quantile" or "uniform"', _one_of("quantile", "uniform")),
+    "subsample": ("a share above 0 and at most 1", _number(0, 1, "(]")),
+    "early_stopping": ('"auto", True or False', _one_of("auto"), _flag),
+    "validation_fraction": ("a share between 0 and 1", _number(0, 1)),
+    "n_iter_no_change": ("a whole number, 1 or more", _whole(1)),
+    "n_jobs": ("None or a whole number other than 0", _NONE, _whole(1), _whole(-(2**31), -1)),
+    "verbose": ("True or False", _flag, _whole(0)),
+    "class_weight": (
+        'None, "balanced" or a dict from label to weight',
+        _one_of(None, "balanced"),
+        lambda value: (
+            isinstance(value, Mapping) and all(map(_number(0, math.inf, "[)"), value.values()))
+        ),
+    ),
+    "target_error": ("None or a share from 0 to 1", _NONE, _number(0, 1, "[]")),
+    "probability": ('"calibrated" or "sklearn"', _one_of("calibrated", "sklearn")),
+    **dict.fromkeys(("warm_start", "undersample", "resample"), ("True or False", _flag)),
+}
+
+
+def checked_parameters(booster: Any) -> dict[str, Any]:
+    """The booster's parameters. A tree that the built-in ones can stand in for is merged in."""
+    parameters = booster.get_params(deep=False)
+    criteria = _CLASS_CRITERIA if is_classifier(booster) else _NUMBER_CRITERIA
+    if _is_built_in(parameters["estimator"], is_classifier(booster), criteria):
+        tree = parameters["estimator"].get_params()
+        parameters |= {name: tree[name] for name in TREE_PARAMETERS} | {"estimator": None}
+    rules = _RULES | {"criterion": (" or ".join(f'"{c}"' for c in criteria), _one_of(*criteria))}
+    for name, value in parameters.items():
+        wanted, *tests = rules.get(name, ("", lambda value: True))
+        if not any(test(value) for test in tests):
+            raise InputError(
+                f"The {name!r} parameter of {type(booster).__name__} must be {wanted}; "
+                f"got {value!r}."
+            )
+    return parameters
+
+
+def _is_built_in(learner: Any, classifying: bool, criteria: Mapping[str, str]) -> bool:
+    if type(learner) is not (DecisionTreeClassifier if classifying else DecisionTreeRegressor):
+        return False
+    defaults, given = type(learner)().get_params(), learner.get_params()
+    others = given.keys() - {*TREE_PARAMETERS, "random_state"}
+    plain = all(
+        np.isscalar(given[n]) == np.isscalar(defaults[n]) and np.all(given[n] == defaults[n])
+        for n in others
+    )
+    return plain and given["criterion"] in criteria
+
+
+def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
+    """Resolve checked parameters for a table of this shape."""
+    get, max_bins, binning = parameters.get, parameters["max_bins"], parameters["binning"]
+    if max_bins is None and binning == "uniform":
+        raise InputError(
+            'binning="uniform" needs a number of bins, but max_bins is None. Give one.'
+        )
+    if max_bins == "auto":
+        max_bins = None if n_rows <= EXACT_UP_TO_ROWS and binning == "quantile" else DEFAULT_BINS
+
+    def count(value: float) -> int:
+        return int(value) if isinstance(value, Integral) else math.ceil(value * n_rows)
+
+    tree = TreeSettings(
+        criterion=(_CLASS_CRITERIA | _NUMBER_CRITERIA)[parameters["criterion"]],
+        max_depth=parameters["max_depth"] and int(parameters["max_depth"]),
+        max_leaf_nodes=parameters["max_leaf_nodes"] and int(parameters["max_leaf_nodes"]),
+        min_samples_leaf=count(parameters["min_samples_leaf"]),
+        min_samples_split=max(count(get("min_samples_split", 2)), 2),
+        min_weight_fraction_leaf=parameters["min_weight_fraction_leaf"],
+        max_features=_count_features(parameters["max_features"], n_columns),
+    )
+    return Settings(
+        algorithm=_ALGORITHMS[parameters["algorithm"].lower()]
+        if "algorithm" in parameters
+        else "r2",
+        n_rounds=int(parameters["n_estimators"]),
+        learning_rate=float(parameters["learning_rate"]),
+        tree=tree,
+        max_bins=max_bins and int(max_bins),
+        binning=binning,
+        subsample=float(parameters["subsample"]),
+        undersample=bool(get("undersample")),
+        loss=get("loss", "linear"),
+        resample=bool(get("resample")),
+        target_error=get("target_error"),
+        patience=int(parameters["n_iter_no_change"]),
+        cut_divergence=parameters["early_stopping"] == "auto",
+        calibrate=get("probability") == "calibrated",
+        n_threads=int(thread_count(parameters["n_jobs"])),
+        verbose=bool(parameters["verbose"]),
+    )
+
+
+def _count_features(max_features: Any, n_columns: int) -> int | None:
+    if max_features is None or isinstance(max_features, Integral):
+        return max_features and min(int(max_features), n_columns)
+    if isinstance(max_features, str):
+        return max(1, int((math.sqrt if max_features == "sqrt" else math.log2)(n_columns)))
+    return max(1, int(max_features * n_columns))
+
+
+def as_plain_data(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters as a model records them."""
+    plain = {
+        name: value.tolist() if hasattr(value, "tolist") else value
+        for name, value in parameters.items()
+        if name != "estimator" and not isinstance(value, np.random.RandomState)
+    }
+    if isinstance(plain["categorical_features"], tuple | range):
+        plain["categorical_features"] = list(plain["categorical_features"])
+    return plain

@@ -1,0 +1,243 @@
+"""Moving rows from nodes to their children, and summing them there."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.kernels.compiler import kernel, subroutine, summing_subroutine
+from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
+from stumpwise.kernels.team import Board, parallel
+
+_MAX_TASKS = 128
+
+
+@summing_subroutine
+def _sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
+    if len(sums) <= 4:
+        for statistic in range(len(sums)):
+            total = 0.0
+            for row in rows:
+                total += statistics[row, statistic]
+            sums[statistic] = total
+        return
+    for statistic in range(len(sums)):
+        sums[statistic] = 0.0
+    for row in rows:
+        for statistic in range(len(sums)):
+            sums[statistic] += statistics[row, statistic]
+
+
+@summing_subroutine
+def sum_of(values: Floats) -> float:
+    total = 0.0
+    for value in values.flat:
+        total += value
+    return total
+
+
+@subroutine
+def shrinkage(before: Floats, after: Floats, first_unsigned: int) -> float:
+    """By how much a subtraction that leaves `after` magnifies the relative error."""
+    worst = 1.0
+    for statistic in range(first_unsigned, len(before)):
+        if before[statistic] > worst * after[statistic]:
+            worst = before[statistic] / after[statistic] if after[statistic] > 0 else np.inf
+    return worst
+
+
+@subroutine
+def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin: int) -> int:
+    low, end = codes.entry_starts[row], codes.entry_starts[row + 1]
+    size = end - low
+    while size > 1:
+        half = size >> 1
+        low += half if codes.entries[np.uint64(low + half)] < end_bin else 0
+        size -= half
+    if low < end and first_bin <= codes.entries[low] < end_bin:
+        return codes.entries[low] - first_bin
+    return zero_bin
+
+
+@subroutine
+def _deal(
+    bins: Bins, codes: Codes, values: Floats, node: Any, sides: Any, source: Any, target: Any
+) -> int:
+    """Fill `target` with the left rows from its start and the right rows from its end.
+
+    Each row is written to both ends and only one end moves on, so there is no branch.
+    """
+    feature, last_left, threshold = node.feature, node.last_left_bin, node.threshold
+    first_bin, end_bin = bins.starts[feature], bins.starts[feature + 1]
+    left_missing = end_bin - first_bin - 1 if node.missing_left else -1
+    sparse, categorical = len(bins.zero_bins) > 0, bins.categorical[feature]
+    low, high, one = np.uint64(0), np.uint64(len(source) - 1), np.uint64(1)
+    if not (sparse or categorical or node.straddles):
+        column = codes.by_column[feature]
+        for row in source:
+            code = column[row]
+            goes_left = np.uint64((code <= last_left) | (code == left_missing))
+            target[low] = target[high] = row
+            low += goes_left
+            high += goes_left - one
+        return np.int64(low)
+    doubtful = last_left if node.straddles else -1
+    for row in source:
+        if sparse:
+            found = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
+        else:
+            found = np.int64(codes.by_column[feature, row])
+        if categorical:
+            goes_left = np.uint64(sides[found])
+        elif found == doubtful:
+            goes_left = np.uint64(values[feature, row] <= threshold)
+        else:
+            goes_left = np.uint64((found <= last_left) | (found == left_missing))
+        target[low] = target[high] = row
+        low += goes_left
+        high += goes_left - one
+    return np.int64(low)
+
+
+@parallel
+def _split_segments(
+    task: int,
+    thread: int,
+    bins: Bins,
+    codes: Codes,
+    values: Floats,
+    tree: Tree,
+    place: Placement,
+    job: tuple[int, int, int],
+) -> None:
+    first_child, n_segments, n_tasks = job
+    rows, segments, sums = place.rows, place.segments, place.block_sums
+    n_rows, n_blocks = len(place.statistics), segments.shape[1]
+    for segment in range(task * n_segments // n_tasks, (task + 1) * n_segments // n_tasks):
+        left, block = first_child + 2 * (segment // n_blocks), segment % n_blocks
+        parent = tree.nodes[left].parent
+        start, stop = segments[parent, block, 0], segments[parent, block, 1]
+        if start == stop:
+            for child in range(left, left + 2):
+                segments[child, block, 0] = segments[child, block, 1] = 0
+            continue
+        new_start = start + n_rows if start < 2 * n_rows else start - n_rows
+        new_stop = new_start + stop - start
+        node, sides = tree.nodes[parent], tree.sides[parent]
+        middle = new_start + _deal(
+            bins, codes, values, node, sides, rows[start:stop], rows[new_start:new_stop]
+        )
+        segments[left, block, 0], segments[left, block, 1] = new_start, middle
+        segments[left + 1, block, 0], segments[left + 1, block, 1] = middle, new_stop
+
+        # Sum the smaller side, and the larger too if subtracting would lose digits.
+        child = left + (new_stop - middle < middle - new_start)
+        for attempt in range(2):
+            own = rows[segments[child, block, 0] : segments[child, block, 1]]
+            _sum_rows(place.statistics, own, sums[child, block])
+            if attempt == 0:
+                smaller, child = child, 2 * left + 1 - child
+                for i in range(sums.shape[2]):
+                    sums[child, block, i] = sums[parent, block, i] - sums[smaller, block, i]
+                if shrinkage(sums[parent, block], sums[child, block], place.first_unsigned) < 4:
+                    break
+
+
+@subroutine
+def _total_blocks(tree: Tree, place: Placement, inflation: Floats, first: int, end: int) -> None:
+    """Add up the blocks of each group, for the nodes `first:end`."""
+    for node in range(first, end):
+        drawn = everyone = 0
+        for group in range(place.counts.shape[1]):
+            count = 0
+            for i in range(tree.sums.shape[2]):
+                tree.sums[node, group, i] = 0.0
+            for block in range(place.group_blocks[group], place.group_blocks[group + 1]):
+                size = place.segments[node, block, 1] - place.segments[node, block, 0]
+                if size:
+                    count += size
+                    for i in range(tree.sums.shape[2]):
+                        tree.sums[node, group, i] += place.block_sums[node, block, i]
+            tree.sums[node, group, 0] *= place.scales[group]
+            place.counts[node, group] = count
+            everyone += count
+            drawn += count if group < len(inflation) else 0
+        tree.nodes[node].count, tree.nodes[node].cover = drawn, everyone
+
+
+@kernel
+def split_rows(
+    board: Board,
+    bins: Bins,
+    codes: Codes,
+    values: Floats,
+    tree: Tree,
+    place: Placement,
+    inflation: Floats,
+    first_child: int,
+    end: int,
+) -> None:
+    """Fill the new nodes `first_child:end` from their parents.
+
+    `values` is [column, row], and read only by splits that straddle a bin.
+    """
+    n_segments = (end - first_child) // 2 * place.segments.shape[1]
+    n_tasks = min(n_segments, _MAX_TASKS)
+    job = (first_child, n_segments, n_tasks)
+    _split_segments(board, n_tasks, (bins, codes, values, tree, place, job))
+    _total_blocks(tree, place, inflation, first_child, end)
+
+
+@parallel
+def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> None:
+    start, stop = place.block_starts[block], place.block_starts[block + 1]
+    middle = stop
+    if len(drawn):
+        middle, high = start, stop - 1
+        for row in range(start, stop):
+            place.rows[np.uint64(middle)] = place.rows[np.uint64(high)] = row
+            middle += drawn[np.uint64(row)]
+            high += drawn[np.uint64(row)] - 1
+    for twin in range(block, place.segments.shape[1], len(place.block_starts) - 1):
+        first, end = (start, middle) if twin == block else (middle, stop)
+        place.segments[0, twin, 0], place.segments[0, twin, 1] = first, end
+        if len(drawn) == 0 and place.statistics.shape[1] == 1:
+            place.block_sums[0, twin, 0] = sum_of(place.statistics[first:end])
+        else:
+            _sum_rows(place.statistics, place.rows[first:end], place.block_sums[0, twin])
+
+
+@kernel
+def fill_root(board: Board, tree: Tree, place: Placement, inflation: Floats, drawn: Any) -> None:
+    """Put every row into the root. `drawn` is a flag for each row, or empty for all."""
+    _fill_root_block(board, len(place.block_starts) - 1, (place, drawn))
+    _total_blocks(tree, place, inflation, np.int64(0), np.int64(1))
+
+
+@parallel
+def _label_block(block: int, thread: int, place: Placement, leaves: Integers, labels: Any) -> None:
+    for position, leaf in enumerate(leaves):
+        for row in place.rows[place.segments[leaf, block, 0] : place.segments[leaf, block, 1]]:
+            labels[row] = position
+
+
+@kernel
+def label_rows(board: Board, place: Placement, leaves: Integers, labels: Any) -> None:
+    """Give each row its leaf's position in `leaves`."""
+    _label_block(board, place.segments.shape[1], (place, leaves, labels))
+
+
+@parallel
+def _weigh_block(
+    block: int, thread: int, place: Placement, leaves: Integers, weights: Floats, covers: Floats
+) -> None:
+    for position, leaf in enumerate(leaves):
+        rows = place.rows[place.segments[leaf, block, 0] : place.segments[leaf, block, 1]]
+        _sum_rows(weights, rows, covers[block, position : position + 1])
+
+
+@kernel
+def weigh_leaves(
+    board: Board, place: Placement, leaves: Integers, weights: Floats, covers: Floats
+) -> None:
+    """Sum `weights[row, 0]` into `covers[block, leaf position]`."""
+    _weigh_block(board, place.segments.shape[1], (place, leaves, weights, covers))

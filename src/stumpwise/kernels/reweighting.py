@@ -1,0 +1,209 @@
+"""The row-by-row part of each variant's weight update."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.kernels.compiler import kernel
+from stumpwise.kernels.layout import Floats, Integers, Placement
+from stumpwise.kernels.team import Board, parallel
+
+# Far too small to matter, but it keeps a row from vanishing and sums clear of slow subnormals.
+LIGHTEST = 1e-200
+MAX_RESPONSE = 4.0  # LogitBoost's bound on the working response, as its authors advise
+BLOCK = 4096
+
+
+@parallel
+def _scale_block(
+    block: int, thread: int, place: Placement, leaves: Integers, factors: Floats, carried: Integers
+) -> None:
+    group = 0
+    while place.group_blocks[group + 1] <= block:
+        group += 1
+    label = group % len(carried)
+    unit = factors[carried[label] - 1, label] if carried[label] else 1 / place.scales[group]
+    weights = place.statistics
+    for position, leaf in enumerate(leaves):
+        factor = factors[position, label] / unit
+        if factor != 1:
+            for row in place.rows[place.segments[leaf, block, 0] : place.segments[leaf, block, 1]]:
+                weights[row, 0] = max(weights[row, 0] * factor, LIGHTEST)
+
+
+@kernel
+def scale_cells(
+    board: Board, place: Placement, leaves: Integers, factors: Floats, carried: Integers
+) -> None:
+    """Multiply the weights by `factors[leaf, class]`. See `plan_carry` for `carried`."""
+    _scale_block(board, place.segments.shape[1], (place, leaves, factors, carried))
+    for label in range(len(carried)):
+        reference = carried[label] - 1
+        scale = place.scales[label] * factors[reference, label]
+        place.scales[label] = scale if carried[label] else 1.0
+
+
+@parallel
+def _pair_block(
+    block: int,
+    thread: int,
+    weights: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    n_classes, total = weights.shape[1], 0.0
+    for row in range(block * BLOCK, min((block + 1) * BLOCK, len(weights))):
+        own, out, label = weights[row], statistics[row], labels[row]
+        factor, multiple = factors[leaf_of_row[row]], multiples[row] if len(multiples) else 1.0
+        own_weight = max(own[label] * factor[1, label], LIGHTEST)
+        for k in range(n_classes):
+            own[k] = max(own[k] * factor[0, k], LIGHTEST)
+        own[label] = own_weight
+        row_total = 0.0
+        for k in range(n_classes):
+            weight = multiple * own[k]
+            out[k], out[np.uint64(n_classes + k)] = -weight, weight
+            row_total += weight
+        out[label], out[-1] = multiple * own_weight, row_total
+        total += row_total
+    totals[block] = total
+
+
+@kernel
+def reweight_pairs(
+    board: Board,
+    weights: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    """AdaBoost.MH: multiply `weights[row, k]` by `factors[leaf, k is the row's class, k]`.
+
+    Then write the statistics, times `multiples[row]` if given, and each block's sum of |g|.
+    """
+    arguments = (weights, labels, leaf_of_row, factors, multiples, statistics, totals)
+    _pair_block(board, len(totals), arguments)
+
+
+@parallel
+def _logit_block(
+    block: int,
+    thread: int,
+    shares: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    n_classes, total = shares.shape[1], 0.0
+    first = 1 if n_classes == 2 else 0  # two classes need one output
+    n_outputs = n_classes - first
+    for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(shares)))):
+        leaf, label, weight = leaf_of_row[row], labels[row], multiples[row]
+        whole = 0.0
+        for k in range(n_classes):
+            shares[row, k] = max(shares[row, k] * factors[leaf, k], LIGHTEST)
+            whole += shares[row, k]
+        unit, squares = 1 / whole, 0.0
+        for k in range(n_classes):
+            shares[row, k] *= unit
+        for k in range(n_outputs):
+            p = shares[row, np.uint64(first + k)]
+            residual = (first + k == label) - p
+            curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
+            statistics[row, k] = weight * residual
+            statistics[row, np.uint64(n_outputs + k)] = weight * curvature
+            squares += residual * residual / curvature
+            total += weight * abs(residual)
+        statistics[row, -1] = weight * squares
+    totals[block] = total
+
+
+@kernel
+def reweight_logit(
+    board: Board,
+    shares: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    """LogitBoost: multiply each row's class probabilities by `factors[leaf]`, and renormalise.
+
+    Then write the statistics, times `multiples[row]`, and each block's sum of |g|.
+    """
+    arguments = (shares, labels, leaf_of_row, factors, multiples, statistics, totals)
+    _logit_block(board, len(totals), arguments)
+
+
+@parallel
+def _draw_block(
+    block: int, thread: int, cumulative: Floats, guide: Any, uniforms: Floats, picks: Any
+) -> None:
+    n_cells = len(guide) - 1
+    for i in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(uniforms)))):
+        uniform = uniforms[i]
+        cell = np.uint64(uniform * n_cells)
+        row = guide[cell]
+        row += cumulative[row] <= uniform  # most searches end within two steps, with no branch
+        row += cumulative[np.uint64(row)] <= uniform
+        while cumulative[np.uint64(row)] <= uniform:
+            row += 1
+        picks[i] = row
+
+
+@kernel
+def draw_rows(
+    board: Board,
+    weights: Floats,
+    uniforms: Floats,
+    cumulative: Floats,
+    guide: Any,
+    picks: Any,
+    counts: Floats,
+) -> None:
+    """Draw a row for each uniform number, in proportion to weight, and count the draws.
+
+    The rows are those that NumPy's `choice` gives for the same numbers. `guide` (Chen and Asau,
+    1974) says where to start looking in each of its equal parts of [0, 1).
+    """
+    total, n_cells = 0.0, len(guide) - 1
+    for row in range(len(weights)):
+        total += weights[row]
+        cumulative[row] = total
+    for cell in range(len(guide)):
+        guide[cell] = 0
+    for row in range(len(weights)):
+        cumulative[row] /= total
+        counts[row] = 0.0
+    for row in range(len(weights) - 1):  # rows that end before each cell, as a running maximum
+        guide[np.uint64(min(np.int64(cumulative[row] * n_cells) + 1, n_cells))] = row + 1
+    start = guide[0]
+    for cell in range(len(guide)):
+        start = guide[cell] = max(start, guide[cell])
+    _draw_block(board, (len(uniforms) + BLOCK - 1) // BLOCK, (cumulative, guide, uniforms, picks))
+    for row in picks:
+        counts[row] += 1.0
+
+
+@kernel
+def write_targets(targets: Floats, weights: Floats, statistics: Floats, drawn: Any) -> None:
+    """The least-squares statistics of one weighted target."""
+    last = np.uint64(statistics.shape[1] - 1)
+    for row in range(len(targets)):
+        weight, target = weights[row], targets[row]
+        statistics[row, 0], statistics[row, 1] = weight * target, weight
+        statistics[row, last] = weight * target * target
+    for row in range(len(drawn)):
+        drawn[row] = weights[row] > 0

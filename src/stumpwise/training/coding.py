@@ -1,0 +1,142 @@
+"""A data set in the form that trees grow on: grouped by class, with each cell as its bin.
+
+It is made once and never changed, so several fits can share it.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.kernels.binning import code_dense, code_sparse
+from stumpwise.kernels.exact import NEW_VALUE, SortedColumns
+from stumpwise.kernels.layout import NONE, Bins, Codes, Integers, RowNumbers
+from stumpwise.model.table import Matrix, is_sparse
+from stumpwise.threads import map_on_threads, row_blocks
+from stumpwise.training import bins as cutting
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.settings import Settings
+
+_CELLS_PER_JOB = 400_000
+_CELLS_PER_THREAD = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class CodedRows:
+    data: Dataset
+    order: RowNumbers  # where each of our rows is in `data`
+    bins: Bins
+    codes: Codes
+    sorted_columns: SortedColumns | None  # for exact splits
+
+    @property
+    def cells_per_row(self) -> float:
+        return self.codes.by_row.shape[1] or max(
+            len(self.codes.entries) / max(len(self.order), 1), 1
+        )
+
+
+def useful_threads(matrix: Matrix, n_threads: int) -> int:
+    return max(1, min(n_threads, matrix.size // _CELLS_PER_THREAD))
+
+
+def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> CodedRows:
+    """Bin the rows as `settings` ask, or into `bins` chosen elsewhere."""
+    matrix, n_threads, sorted_columns = (
+        data.matrix,
+        useful_threads(data.matrix, settings.n_threads),
+        None,
+    )
+    order = np.arange(len(data), dtype=np.uint32)
+    if data.n_classes:  # NumPy's stable sort of small integers is a counting sort
+        small = data.targets.astype(np.min_scalar_type(data.n_classes))
+        order = np.argsort(small, kind="stable").astype(np.uint32)
+    if is_sparse(matrix):
+        bins = bins or cutting.sparse_bins(matrix, data.schema, settings.max_bins, settings.binning)
+        return CodedRows(data, order, bins, _code_sparse(matrix[order], bins, n_threads), None)
+    if bins is None and settings.max_bins is not None:
+        bins = cutting.dense_bins(
+            matrix, data.schema, settings.max_bins, settings.binning, n_threads
+        )
+    elif bins is None:
+        bins, sorted_columns = _sort_columns(data, order, n_threads)
+    return CodedRows(data, order, bins, _code_dense(matrix, order, bins, n_threads), sorted_columns)
+
+
+def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -> Codes:
+    code_type = np.min_scalar_type(np.diff(bins.starts).max() - 1)
+    by_row, by_column = np.empty(matrix.shape, code_type), np.empty(matrix.shape[::-1], code_type)
+    matrix = matrix if matrix.flags.forc else matrix.copy()
+    strides = (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, matrix.shape[0])
+    cells = matrix.ravel("K")[:]
+    cells.flags.writeable = False  # one compiled kernel then serves read-only input too
+
+    def code(rows: slice) -> None:
+        code_dense(bins, cells, strides, order[rows], rows.start, by_row, by_column)
+
+    map_on_threads(code, row_blocks(len(order), _CELLS_PER_JOB // matrix.shape[1] + 128), n_threads)
+    return Codes(by_row, by_column, np.empty(0, np.int64), order[:0], order[:0])
+
+
+def _code_sparse(matrix: Matrix, bins: Bins, n_threads: int) -> Codes:
+    entries = np.empty(matrix.nnz, np.uint32)
+
+    def code(cells: slice) -> None:
+        columns, values = (
+            matrix.indices[cells].astype(np.int64),
+            matrix.data[cells].astype(np.float64),
+        )
+        code_sparse(bins, columns, values, entries[cells])
+
+    map_on_threads(code, row_blocks(matrix.nnz, _CELLS_PER_JOB), n_threads)
+    column_of_bin = np.repeat(np.arange(matrix.shape[1], dtype=np.uint32), np.diff(bins.starts))
+    dense = np.empty((0, 0), np.uint8)
+    return Codes(dense, dense, matrix.indptr.astype(np.int64), entries, column_of_bin)
+
+
+def _exact_bin_count(n_rows: int) -> int:
+    """More bins make the exact search's bounds tighter, and every histogram dearer."""
+    return 1023 if n_rows > 400_000 else min(max(2 * math.isqrt(n_rows), 32), 255)
+
+
+def _sort_columns(
+    data: Dataset, order: RowNumbers, n_threads: int
+) -> tuple[Bins, SortedColumns | None]:
+    """The bins for exact splits and, unless each holds one value, the columns in order."""
+    matrix, schema = data.matrix, data.schema
+    values, ranked = np.empty(matrix.shape[::-1]), np.empty(matrix.shape[::-1], np.uint32)
+
+    def transpose(rows: slice) -> None:
+        values[:, rows] = matrix[order[rows]].T
+
+    def sort(column: int) -> tuple[cutting.Cuts, Integers, Integers]:
+        if schema.categorical[column]:
+            cuts, in_order = cutting.category_cuts(schema.n_codes[column]), values[column, :0]
+        else:
+            rows = _argsort_present(values[column])
+            in_order = values[column, rows]
+            cuts = cutting.quantile_cuts(in_order, _exact_bin_count(len(order)), exact=True)
+            ranked[column, : len(rows)] = rows
+            ranked[column, 1 : len(rows)] |= (in_order[1:] > in_order[:-1]) * np.uint32(NEW_VALUE)
+        ends = in_order.searchsorted(cuts.edges, side="right")
+        mixed = len(in_order) and np.isnan(cuts.values[:-1]).any()
+        return cuts, np.append(0 if mixed else NONE, ends[:-1]), ends
+
+    map_on_threads(transpose, row_blocks(len(order), 32_768 // matrix.shape[1] + 64), n_threads)
+    cuts, firsts, ends = zip(*map_on_threads(sort, range(matrix.shape[1]), n_threads), strict=True)
+    bins = cutting.join_cuts(cuts, schema, "quantile")
+    if all(first[0] == NONE for first in firsts):
+        return bins, None
+    groups = data.targets[order].astype(np.uint32) if data.n_classes else np.zeros_like(order)
+    ranks = np.concatenate(firsts), np.concatenate(ends)
+    return bins, SortedColumns(values, ranked, *ranks, groups, stamps=order[:0])
+
+
+def _argsort_present(values: NDArray[Any]) -> NDArray[np.intp]:
+    missing = np.isnan(values)
+    if not missing.any():
+        return np.argsort(values)
+    present = np.flatnonzero(~missing)  # a NaN would also put NumPy on its slow path
+    return present[np.argsort(values[present])]

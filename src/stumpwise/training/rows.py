@@ -1,0 +1,104 @@
+"""The seam between the algorithms and wherever the rows live.
+
+The loop, the variants and the grower see only sums. A `Shard` answers for rows in this process;
+on a cluster, the answers of many shards are added up.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.kernels.columns import Source
+from stumpwise.kernels.layout import NONE, Floats, Integers, RowNumbers, Tree
+from stumpwise.kernels.team import Board
+from stumpwise.training.coding import CodedRows
+from stumpwise.training.dataset import Dataset
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What a variant keeps for each row, for trees to sum. See `kernels.layout`."""
+
+    n_groups: int
+    n_outputs: int  # for least squares; 0 for class weights
+    size: int
+    width: int  # how many of them enter histograms
+    count: int  # the one that counts rows, or NONE
+    sampled: bool  # whether trees see only some rows
+
+    @classmethod
+    def class_weights(cls, n_classes: int, counting: bool, sampled: bool) -> "Statistics":
+        return cls(n_classes, 0, 1 + counting, 1 + counting, 1 if counting else NONE, sampled)
+
+    @classmethod
+    def least_squares(cls, n_outputs: int, count: int, sampled: bool, exact: bool) -> "Statistics":
+        """Exact splits bound the gain within a bin by its sum of squares, the last statistic."""
+        used = max(2 * n_outputs, count + 1)
+        width = 2 if used + exact == 2 else -(-(used + exact) // 4) * 4
+        return cls(1, n_outputs, max(width, used + 1), width, count, sampled)
+
+    def new_table(self, n_rows: int) -> Floats:
+        table = np.zeros((n_rows, self.size))
+        if self.count != NONE:
+            table[:, self.count] = 1
+        return table
+
+
+class Leaves(NamedTuple):
+    """How one round's learner divided the rows."""
+
+    nodes: Integers
+    sums: Floats  # [leaf, group, statistic]
+    predictions: NDArray[Any] | None = None  # for each leaf, if the learner makes its own
+
+
+class HeldRows(Protocol):
+    """The rows in one process, as a variant's weighting sees them."""
+
+    index: int  # among all the shards
+    data: Dataset
+    order: RowNumbers  # where each held row is in `data`
+    board: Board
+    statistics: Floats  # [held row, statistic]
+    drawn: NDArray[np.uint8]  # whether the next tree sees each row; empty if it sees all
+    inflation: Floats  # [group]: what makes up for the rows that were not drawn
+
+    def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
+        """Each row's leaf in the latest round, as a position in `leaves`."""
+
+    def scale_cells(self, leaves: Integers, factors: Floats) -> None:
+        """Multiply class weights by `factors[leaf, class]`."""
+
+    def class_weights(self) -> Floats:
+        """Each row's weight, when the statistics are class weights."""
+
+
+class Rows(Protocol):
+    """All the training rows, as a variant sees them."""
+
+    def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
+        """Call `question(weighting, *arguments)` at each shard."""
+
+
+class TreeRows(Rows, Protocol):
+    """All the training rows, as the grower sees them: one call for each level of a tree."""
+
+    coded: CodedRows  # the bins, and any rows that the search may read directly
+    max_loose_rows: int
+
+    def plant(self, tree: Tree) -> None:
+        """Start a tree: fill in its root's sums, count and cover."""
+
+    def split(self, tree: Tree, first: int, end: int, searched: bool) -> None:
+        """Fill in the new nodes `first:end`, whose splits will be `searched` for or not."""
+
+    def sources(self, tree: Tree, first: int, end: int) -> Iterable[tuple[Source, int, int]]:
+        """The histograms of the nodes `first:end`, in one or more ranges."""
+
+    def covers(self, leaves: Integers) -> Floats | None:
+        """The leaves' sums of sample weights, or None if those are their row counts."""

@@ -1,0 +1,34 @@
+"""What a training run is asked to do. The estimators check these values and document them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    criterion: str = "gini"
+    max_depth: int | None = 1
+    max_leaf_nodes: int | None = None
+    min_samples_leaf: int = 1
+    min_samples_split: int = 2
+    min_weight_fraction_leaf: float = 0.0
+    max_features: int | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    algorithm: str = "samme"  # or "real", "gentle", "logit"; "r2" for regression
+    n_rounds: int = 50
+    learning_rate: float = 1.0
+    tree: TreeSettings = TreeSettings()
+    max_bins: int | None = 255  # None for exact splits
+    binning: str = "quantile"
+    subsample: float = 1.0
+    undersample: bool = False
+    loss: str = "linear"
+    resample: bool = True
+    target_error: float | None = None
+    patience: int = 50  # rounds without gain on the held-out rows, if there are any
+    cut_divergence: bool = False
+    calibrate: bool = False
+    n_threads: int = 1
+    verbose: bool = False

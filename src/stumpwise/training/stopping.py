@@ -1,0 +1,136 @@
+"""When a run ends, and which of its rounds are kept."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from stumpwise.kernels.layout import Floats
+from stumpwise.model.model import Model
+from stumpwise.model.voting import winners
+from stumpwise.progress import progress_bar
+from stumpwise.training.booster import Booster
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.grower import max_leaves
+from stumpwise.training.settings import Settings
+
+_CHECKED_ROWS = 2000
+_SECONDS_BETWEEN_UPDATES = 0.25
+NEAR_CHANCE = "The model is little better than chance"
+
+
+class ErrorCurve:
+    """The ensemble's error on some rows after each round: a share, or a mean absolute error."""
+
+    def __init__(self, data: Dataset, n_threads: int = 1) -> None:
+        self.errors: list[float] = []
+        self._data, self._n_threads = data, n_threads
+        self._shares = data.weights / data.weights.sum()
+        self._votes: Floats | float = 0.0
+
+    def catch_up(self, booster: Booster) -> list[float]:
+        if booster.n_rounds > len(self.errors):
+            if not self._data.n_classes:  # a median cannot be continued from a total
+                self.errors = []
+            self.extend(booster.model(len(self.errors)))
+        return self.errors
+
+    def extend(self, rounds: Model) -> list[float]:
+        data, earlier = self._data, self._votes
+        if not data.n_classes:
+            for predicted in rounds.staged_predict(data.matrix, self._n_threads):
+                self.errors.append(float((np.abs(predicted - data.targets) * self._shares).sum()))
+            return self.errors
+        for votes in rounds.staged_votes(data.matrix, self._n_threads):
+            self._votes = votes + earlier
+            self.errors.append(float(self._shares.sum(where=winners(self._votes) != data.targets)))
+        return self.errors
+
+
+def run(
+    booster: Booster,
+    settings: Settings,
+    held_out: Dataset | None = None,
+    after_round: Callable[[Booster], None] | None = None,
+) -> Model:
+    """Boost until the settings say to stop, and give the rounds that are kept."""
+    data, patience, reason = booster.data, settings.patience, None
+    training = None if settings.target_error is None else ErrorCurve(data, settings.n_threads)
+    validation = None if held_out is None else ErrorCurve(held_out, settings.n_threads)
+    shown = ErrorCurve(data.sample(_CHECKED_ROWS)) if settings.verbose else None
+    best_round, next_update = 0, 0.0
+
+    with progress_bar("Boosting", settings.n_rounds, " rounds", settings.verbose) as bar:
+        while not reason and booster.n_rounds < settings.n_rounds and booster.step():
+            if after_round:
+                after_round(booster)
+            if training and training.catch_up(booster)[-1] <= settings.target_error + 1e-12:
+                reason = f"Stopped because the training error reached {settings.target_error:g}."
+            elif validation and booster.n_rounds >= best_round + patience:
+                best_round = _best_round(validation.catch_up(booster), patience)
+                if booster.n_rounds >= best_round + patience:
+                    reason = f"Stopped after {patience} rounds with no gain on the held-out rows."
+            if shown and (time.monotonic() > next_update or booster.n_rounds == settings.n_rounds):
+                bar.set_postfix_str(f"training error {shown.catch_up(booster)[-1]:.4g}", False)
+                bar.update(booster.n_rounds - bar.n)
+                next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
+
+    model = booster.model()
+    model = _with_reason(model, reason or model.history.stop_reason)
+    if validation:
+        best_round = _best_round(validation.catch_up(booster), patience)
+        reason = f"{model.history.stop_reason} Round {best_round} was the best, and ends the model."
+        model = _with_reason(model.truncate(best_round), reason)
+    elif settings.cut_divergence:
+        model = _cut_divergence(model, data, settings)
+    return _note_near_chance(model, data, settings)
+
+
+def _best_round(errors: list[float], patience: int) -> int:
+    best = 0
+    for index, error in enumerate(errors):
+        if index > best + patience:
+            break
+        if error < errors[best] * (1 - 1e-12):
+            best = index
+    return best + 1
+
+
+def _cut_divergence(model: Model, data: Dataset, settings: Settings) -> Model:
+    if data.n_classes and settings.learning_rate <= 1 and settings.algorithm != "logit":
+        return model  # every such round lowers the exponential loss
+    errors = ErrorCurve(data.sample(_CHECKED_ROWS)).extend(model)
+    best = _best_round(errors, len(errors))
+    least, last = errors[best - 1], errors[-1]
+    if last <= 1.25 * least + (0.02 if data.n_classes else 0.02 * errors[0]):
+        return model
+    remedy = (
+        "a lower learning_rate" if data.n_classes or settings.learning_rate > 1 else 'loss="robust"'
+    )
+    return _with_reason(
+        model.truncate(best),
+        f"The run diverged: its training error rose from {least:.4g} in round {best} to {last:.4g} "
+        f"in round {len(errors)}, so it was cut back to round {best}. Try {remedy}.",
+    )
+
+
+def _note_near_chance(model: Model, data: Dataset, settings: Settings) -> Model:
+    """SAMME stalls when a tree has too few leaves to name most of the classes."""
+    if model.voting != "plurality" or max_leaves(settings.tree) * 2 > data.n_classes:
+        return model
+    sample = data.sample(_CHECKED_ROWS)
+    shares = sample.weights / sample.weights.sum()
+    error = shares.sum(where=model.predict(sample.matrix) != sample.targets)
+    if error <= 0.7 * (1 - np.bincount(sample.targets, shares).max()):
+        return model
+    return _with_reason(
+        model,
+        f"{model.history.stop_reason} {NEAR_CHANCE} ({1 - error:.0%} of training rows right), as "
+        f'SAMME often is with {data.n_classes} classes and small trees. Try algorithm="real", or '
+        "a larger max_depth.",
+    )
+
+
+def _with_reason(model: Model, reason: str) -> Model:
+    return replace(model, history=replace(model.history, stop_reason=reason))

@@ -1,0 +1,110 @@
+"""What the loop asks of a variant, and what the classifiers' variants share.
+
+A variant has two halves. The variant itself sees only sums. Its *weighting* holds a value or a
+few for each row, lives with the rows, and is reached through `rows.ask`.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stumpwise.kernels.layout import Floats
+from stumpwise.model.model import Model
+from stumpwise.model.voting import Voting
+from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
+from stumpwise.training.settings import Settings
+
+LEAST_ERROR = 1e-16
+NO_EDGE = 1e-12  # an error this close to chance is chance, whatever the rounding
+MAX_EXPONENT = 100.0
+
+
+class Round(NamedTuple):
+    values: Floats  # [leaf, output]
+    weight: float
+    error: float
+    perfect: bool = False
+    useless: str | None = None  # why the round adds nothing, if so
+
+
+class Variant(ABC):
+    voting: Voting
+    statistics: Statistics
+
+    @abstractmethod
+    def weighting(self, held: HeldRows) -> Any:
+        """Make the half that lives with these rows."""
+
+    @abstractmethod
+    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+        """Set the weights, as they stand before the first round or after those of `model`."""
+
+    @abstractmethod
+    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+        """Make the next learner's rows and statistics ready."""
+
+    @abstractmethod
+    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+        """Say what the learner's leaves hold, and what the round weighs."""
+
+    @abstractmethod
+    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+        """Change the row weights after a round."""
+
+    def skip(self, generator: np.random.RandomState) -> None:  # noqa: B027
+        """Use up the random numbers that `prepare` would."""
+
+
+def bounded_exp(exponents: Floats) -> Floats:
+    """Keeps the weights finite at any learning rate."""
+    return np.exp(np.maximum(np.minimum(exponents, MAX_EXPONENT), -MAX_EXPONENT))
+
+
+class LabelledRows(ABC):
+    """A classifier's weighting."""
+
+    def __init__(self, held: HeldRows) -> None:
+        self.held = held
+
+    def count(self) -> tuple[Floats, float]:
+        """The rows of each class, and their whole starting weight."""
+        data = self.held.data
+        return np.bincount(data.targets, minlength=data.n_classes), float(data.weights.sum())
+
+    def start(self, mean_weight: float, model: Model | None) -> None:
+        held = self.held
+        votes = None if model is None else model.votes(held.data.matrix)[held.order]
+        self.begin(held.data.weights[held.order] / mean_weight, votes)
+
+    def draw(self, shares: Floats, seed: int) -> None:
+        held = self.held
+        uniforms = np.random.default_rng([seed, held.index]).random(len(held.order), np.float32)
+        own_shares = shares[0] if np.ptp(shares) == 0 else shares[held.data.targets[held.order]]
+        np.less(uniforms, own_shares, out=held.drawn.view(np.bool_))
+
+    @abstractmethod
+    def begin(self, weights: Floats, votes: Floats | None) -> None:
+        """Start from these weights, and the votes of any earlier rounds."""
+
+    @abstractmethod
+    def row_weights(self) -> Floats:
+        """One weight for each held row."""
+
+
+class Classifier(Variant):
+    """A variant for labels."""
+
+    def __init__(self, settings: Settings, n_classes: int) -> None:
+        self.settings, self.n_classes = settings, n_classes
+        self.sampled = settings.subsample < 1 or settings.undersample
+        self.counting = settings.tree.min_samples_leaf > 1
+
+    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+        counts, weights = zip(*rows.ask(LabelledRows.count), strict=True)
+        class_sizes = np.sum(counts, axis=0)
+        self.n_rows = int(class_sizes.sum())
+        self.shares = np.full(self.n_classes, float(self.settings.subsample))
+        if self.settings.undersample:
+            self.shares *= np.minimum(class_sizes[class_sizes > 0].min() / class_sizes.clip(1), 1)
+        rows.ask(LabelledRows.start, sum(weights) / self.n_rows, model)

@@ -1,0 +1,89 @@
+"""Variants that keep a number for each row and class, and fit one least-squares tree a round
+with a vector in each leaf."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from stumpwise.kernels.layout import NONE, Floats, Integers
+from stumpwise.kernels.reweighting import BLOCK
+from stumpwise.model.model import Model
+from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
+from stumpwise.training.settings import Settings
+from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelledRows, Round
+
+
+class ClassScores(LabelledRows):
+    kernel: Any
+    scores: Floats  # [row, class]
+    multiples: Floats  # of each row's statistics; empty for 1
+
+    def __init__(self, held: HeldRows) -> None:
+        super().__init__(held)
+        self.labels = held.data.targets[held.order].astype(np.uint32)
+
+    def update(
+        self, leaves: Integers | None, factors: Floats, shares: Floats | None, seed: int
+    ) -> float:
+        """Apply the last round's factors and write the statistics. Give the sum of |g|."""
+        held, multiples = self.held, self.multiples
+        leaf_of_row = np.zeros_like(self.labels) if leaves is None else held.leaf_of_rows(leaves)
+        if shares is not None:
+            self.draw(shares, seed)
+            multiples = held.drawn / shares[self.labels] * (multiples if len(multiples) else 1)
+        totals = np.empty(-(-len(self.labels) // BLOCK))
+        self.kernel(
+            held.board,
+            self.scores,
+            self.labels,
+            leaf_of_row,
+            factors,
+            multiples,
+            held.statistics,
+            totals,
+        )
+        return float(totals.sum())
+
+
+class ClassScored(Classifier):
+    voting = "sum"
+
+    def __init__(self, settings: Settings, n_classes: int) -> None:
+        super().__init__(settings, n_classes)
+        self.n_outputs = 1 if n_classes == 2 else n_classes
+        count = 2 * self.n_outputs if self.counting else NONE
+        exact = settings.max_bins is None
+        self.statistics = Statistics.least_squares(self.n_outputs, count, self.sampled, exact)
+
+    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+        super().start(rows, model, generator)
+        self._leaves: Integers | None = None
+        self._factors = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
+
+    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+        shares = self.shares if self.sampled else None
+        self._pull = sum(rows.ask(ClassScores.update, self._leaves, self._factors, shares, seed))
+
+    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+        n = self.n_outputs
+        sums, weights = leaves.sums[:, 0, :n], leaves.sums[:, 0, n : 2 * n]
+        # The share of the weight, |g|, whose sign the leaves get wrong.
+        edge = float(np.abs(sums).sum() / self._pull) if self._pull else 0.0
+        flat = self._pull > 0 and edge <= NO_EDGE
+        useless = "was no better than chance (weighted error 0.5)" if flat else None
+        values = self.leaf_values(sums, weights)
+        return Round(values, self.settings.learning_rate, max(1 - edge, 0) / 2, False, useless)
+
+    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+        """The rows are changed in the next `prepare`, in the pass that writes their statistics."""
+        self._leaves = leaves.nodes
+        self._factors = self.factors(outcome.weight * outcome.values, self._pull or self.n_rows)
+
+    @abstractmethod
+    def leaf_values(self, sums: Floats, weights: Floats) -> Floats:
+        """From each leaf's sums of g and of h."""
+
+    @abstractmethod
+    def factors(self, steps: Floats, pull: float) -> Floats:
+        """What the kernel multiplies scores by, when votes move by `steps[leaf, output]`."""

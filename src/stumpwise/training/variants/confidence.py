@@ -1,0 +1,75 @@
+"""Real and Gentle AdaBoost (Friedman, Hastie and Tibshirani, 2000): a leaf holds a confidence.
+
+With more than two classes they run as AdaBoost.MH (Schapire and Singer, 1999), which asks of each
+row and class, "is it this one?", and answers all of those with one tree.
+"""
+
+import numpy as np
+
+from stumpwise.kernels.layout import Floats
+from stumpwise.kernels.reweighting import LIGHTEST, reweight_pairs
+from stumpwise.training.rows import HeldRows, Leaves, Rows
+from stumpwise.training.variants.base import MAX_EXPONENT, NO_EDGE, Round, bounded_exp
+from stumpwise.training.variants.class_scores import ClassScored, ClassScores
+from stumpwise.training.variants.class_weights import ClassWeighted
+
+SMOOTHING = 0.5  # mean weights added to each side of a leaf, so that a pure one stays finite
+_SIGNS = np.array([1.0, -1.0])
+
+
+def confidence(algorithm: str, positive: Floats, negative: Floats, smoothing: float) -> Floats:
+    positive, negative = positive + smoothing, negative + smoothing
+    if algorithm == "real":
+        return np.log(positive / negative) / 2
+    return (positive - negative) / (positive + negative)
+
+
+class ConfidenceRated(ClassWeighted):
+    """Two classes."""
+
+    voting = "sum"
+
+    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+        negative, positive = leaves.sums[:, 0, :1], leaves.sums[:, 1, :1]
+        values = confidence(self.settings.algorithm, positive, negative, SMOOTHING)
+        error = float(np.minimum(positive, negative).sum()) / self.n_rows
+        useless = (
+            "was no better than chance (weighted error 0.5)" if error >= 0.5 - NO_EDGE else None
+        )
+        return Round(values, self.settings.learning_rate, error, False, useless)
+
+    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+        self.multiply_weights(rows, leaves, bounded_exp(outcome.values * (outcome.weight * _SIGNS)))
+
+
+class PairWeights(ClassScores):
+    kernel = staticmethod(reweight_pairs)
+
+    def begin(self, weights: Floats, votes: Floats | None) -> None:
+        """A row's own class starts with half of its weight, and the others share the rest."""
+        n_classes = self.held.data.n_classes
+        own = self.labels[:, None] == np.arange(n_classes)
+        self.scores = np.where(own, 0.5, 0.5 / (n_classes - 1))
+        self.scores *= weights[:, None]
+        if votes is not None:
+            exponents = np.minimum(np.where(own, -votes, votes), 3 * MAX_EXPONENT)
+            self.scores = np.maximum(self.scores * np.exp(exponents), LIGHTEST)
+        self.multiples = np.empty(0)
+
+    def row_weights(self) -> Floats:
+        return self.scores.sum(axis=1)
+
+
+class MultiLabel(ClassScored):
+    """More than two classes."""
+
+    def weighting(self, held: HeldRows) -> PairWeights:
+        return PairWeights(held)
+
+    def leaf_values(self, sums: Floats, weights: Floats) -> Floats:
+        positive, negative = np.maximum(weights + sums, 0) / 2, np.maximum(weights - sums, 0) / 2
+        mean_weight = max(weights.sum() / (self.n_rows * self.n_classes), LIGHTEST)
+        return confidence(self.settings.algorithm, positive, negative, SMOOTHING * mean_weight)
+
+    def factors(self, steps: Floats, pull: float) -> Floats:
+        return bounded_exp(steps[:, None, :] * _SIGNS[:, None]) * (self.n_rows / pull)

@@ -1,0 +1,167 @@
+"""AdaBoost.R2 (Drucker, 1997)."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from stumpwise.kernels.layout import NONE, Floats, Integers
+from stumpwise.kernels.reweighting import LIGHTEST, draw_rows, write_targets
+from stumpwise.model.forest import Forest
+from stumpwise.model.model import Model
+from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
+from stumpwise.training.settings import Settings
+from stumpwise.training.variants.base import LEAST_ERROR, NO_EDGE, Round, Variant
+
+_QUANTILE_ROWS = 4096
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """Near enough, from a sample, and never between two values."""
+    sample = values[:: len(values) // _QUANTILE_ROWS + 1]
+    position = int(share * (len(sample) - 1) + 0.5)
+    return float(np.partition(sample, position)[position])
+
+
+class Losses:
+    """R2's weighting. A shard with no rows has none."""
+
+    def __init__(self, held: HeldRows) -> None:
+        self.held, self.targets, n_rows = held, held.data.targets, len(held.order)
+        self.weights = held.data.weights.copy()
+        self.picks = np.empty(0, np.uint32)  # the latest draw, in order
+        self._losses, self._counts = np.empty(n_rows), np.empty(n_rows)
+        self._guide = np.empty(n_rows + 1, np.uint32)
+
+    def describe(self) -> tuple[int, float, float, float, float]:
+        """The number of rows, their weight, and the targets' least, middle and greatest."""
+        targets = self.targets
+        middle = _quantile(targets, 0.5)
+        return len(targets), self.weights.sum(), targets.min(), middle, targets.max()
+
+    def standardise(self, centre: float, scale: float) -> None:
+        self._standardised = self.targets / scale - centre / scale
+
+    def draw(
+        self, mean_weight: float, draws: list[tuple[int, Any]], resample: bool, share: float
+    ) -> None:
+        held, (n_draws, generator) = self.held, draws[self.held.index]
+        self.weights /= mean_weight
+        seen = self.weights
+        if resample:
+            self.picks, seen = np.empty(n_draws, np.uint32), self._counts
+            uniforms = generator.random(n_draws)
+            draw_rows(
+                held.board, self.weights, uniforms, self._losses, self._guide, self.picks, seen
+            )
+        elif share < 1:
+            seen = self.weights * (generator.random(len(seen)) < share)
+        write_targets(self._standardised, seen, held.statistics, held.drawn)
+
+    def miss(self, leaves: Integers, values: Floats) -> float:
+        """Note by how much the latest tree misses each target. Give the largest miss."""
+        return self._miss(values.take(self.held.leaf_of_rows(leaves)))
+
+    def replay(self, model: Model, round_index: int) -> float:
+        """As `miss`, for each of the model's rounds in turn."""
+        if round_index == 0:
+            self._earlier = _round_predictions(model, self.held.data.matrix)
+        return self._miss(next(self._earlier))
+
+    def _miss(self, predictions: Floats) -> float:
+        np.subtract(predictions, self.targets, out=self._losses)
+        return float(np.abs(self._losses, out=self._losses).max())
+
+    def lose(self, loss: str, largest: float) -> tuple[float, float]:
+        """Turn the misses into losses in [0, 1]. Give their weighted sum, and the weights'."""
+        losses = self._losses
+        losses /= largest
+        if loss == "square":
+            losses *= losses
+        elif loss == "exponential":
+            np.subtract(1, np.exp(-losses), out=losses)
+        return float(np.einsum("i,i", losses, self.weights)), float(self.weights.sum())
+
+    def reweight(self, round_weight: float, top_loss: float) -> float:
+        """beta ** (1 - loss), but for a constant that keeps the worst row's weight as it is."""
+        factors = self._losses
+        factors -= top_loss
+        factors *= round_weight
+        self.weights *= np.exp(factors, out=factors)
+        return float(np.maximum(self.weights, LIGHTEST, out=self.weights).sum())
+
+    def row_weights(self) -> Floats:
+        return self.weights
+
+
+def _round_predictions(model: Model, matrix: Any) -> Iterator[Floats]:
+    if not isinstance(model.forest, Forest):
+        return (values[:, 0] for values in model.forest.round_values(matrix))
+    trees = map(model.forest.tree, range(model.n_rounds))
+    return (tree.value[tree.leaves(matrix, model.schema.categorical)[:, 0], 0] for tree in trees)
+
+
+class R2(Variant):
+    voting = "median"
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        # In a resample, a row's weight is the number of times that it was drawn.
+        count = 1 if settings.resample else 2 if settings.tree.min_samples_leaf > 1 else NONE
+        sampled = settings.resample or settings.subsample < 1
+        self.statistics = Statistics.least_squares(1, count, sampled, settings.max_bins is None)
+        self._top_loss = 1 - math.exp(-1) if settings.loss == "exponential" else 1.0
+
+    def weighting(self, held: HeldRows) -> Losses:
+        return Losses(held)
+
+    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+        """Trees see targets near 0 and at most 1 or so, whatever the offset and the units."""
+        counts, self._totals, lows, middles, highs = zip(*rows.ask(Losses.describe), strict=True)
+        self._n_rows, self._centre = sum(counts), sorted(middles)[len(middles) // 2]
+        low, high = min(lows), max(highs)
+        self._scale = math.ldexp(0.5, math.frexp(high / 2 - low / 2)[1])
+        self._rounding = 1e-13 * (high / 2 - low / 2) + 4 * math.ulp(max(-low, high))
+        self._n_draws = max(1, round(self.settings.subsample * self._n_rows))
+        rows.ask(Losses.standardise, self._centre, self._scale)
+        for index, weight in enumerate(() if model is None else model.history.weights):
+            self._average_loss(rows, max(rows.ask(Losses.replay, model, index)))
+            self._totals = rows.ask(Losses.reweight, weight, self._top_loss)
+
+    def skip(self, generator: np.random.RandomState) -> None:
+        if self.settings.resample and len(self._totals) == 1:
+            generator.random(self._n_draws)
+
+    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+        settings, total = self.settings, sum(self._totals)
+        # One shard draws from the user's generator, as scikit-learn does.
+        draws: list[tuple[int, Any]] = [(self._n_draws, generator)]
+        if len(self._totals) > 1 or not settings.resample:
+            own = np.random.default_rng(seed)
+            counts = own.multinomial(self._n_draws, np.array(self._totals) / total)
+            draws = list(zip(counts.tolist(), own.spawn(len(counts)), strict=True))
+        rows.ask(Losses.draw, total / self._n_rows, draws, settings.resample, settings.subsample)
+
+    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+        values = leaves.predictions
+        if values is None:
+            means = leaves.sums[:, 0, 0] / np.maximum(leaves.sums[:, 0, 1], LIGHTEST)
+            values = self._centre + self._scale * means
+        loss = self._average_loss(rows, max(rows.ask(Losses.miss, leaves.nodes, values)))
+        if loss >= 0.5 - NO_EDGE:
+            reason = f"had an average loss of {loss:.4g}, and AdaBoost.R2 needs less than 0.5"
+            return Round(values[:, None], 0.0, 1.0, False, reason)
+        beta = max(loss, LEAST_ERROR) / (1 - loss)
+        return Round(
+            values[:, None], self.settings.learning_rate * -math.log(beta), loss, loss == 0
+        )
+
+    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+        self._totals = rows.ask(Losses.reweight, outcome.weight, self._top_loss)
+
+    def _average_loss(self, rows: Rows, largest_miss: float) -> float:
+        if largest_miss <= self._rounding:
+            return 0.0
+        lost, weights = zip(*rows.ask(Losses.lose, self.settings.loss, largest_miss), strict=True)
+        return sum(lost) / sum(weights)
