@@ -21,7 +21,8 @@ def is_arff(lines: Iterable[str]) -> bool:
 
 
 def open_arff(text: Text) -> Grid:
-    names, zeros, text_columns = [], [], set()
+    names: list[str] = []
+    zeros, text_columns = [], set()
     for data_line, line in _statements(text.lines()):
         if line.lower().startswith("@data"):
             break

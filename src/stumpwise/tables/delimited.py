@@ -22,7 +22,7 @@ from stumpwise.tables.grid import (
     ragged,
     without_empty_rows,
 )
-from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, plain
+from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain
 from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty, is_value, usual_width
 from stumpwise.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from stumpwise.tables.options import ReadOptions
@@ -43,7 +43,9 @@ class Record(NamedTuple):
 def open_delimited(text: Text, options: ReadOptions, names: Collection[str]) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     lines = _first_lines(islice(text.lines(), options.skip, None))
-    separator = options.delimiter or _find_separator(lines)
+    # Alone under its name, a column's decimal commas would pass for separators.
+    alone = len(names) == 1 and bool(lines) and name_key(lines[0]) in map(name_key, names)
+    separator = options.delimiter or ("\t" if alone else _find_separator(lines))
     last_line = options.skip + len(lines)
     sample = []
     for record in _records(text, separator, options.skip):

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
+from stumpwise.tables.cells import Cells
 from stumpwise.tables.labels import plain
 from stumpwise.tables.layout import Layout, Row
 from stumpwise.tables.numbers import is_number
@@ -114,6 +115,15 @@ def _ends_in_totals(columns: Sequence[pa.ChunkedArray]) -> bool:
     filled = [(cell, column) for cell, column in cells if cell]
     if len(filled) < 2 or not _TOTAL.fullmatch(filled[0][0]):
         return False
-    column = filled[0][1]
-    once = len(column) > 1 and pc.sum(pc.equal(column, column[-1])).as_py() == 1
-    return once and all(is_number(cell) for cell, _ in filled[1:])
+    (_, words), *others = filled
+    if pc.sum(pc.equal(words, words[-1])).as_py() > 1:
+        return False
+    return all(is_number(cell) for cell, _ in others) and any(_ends_in_sum(c) for _, c in others)
+
+
+def _ends_in_sum(column: pa.ChunkedArray) -> bool:
+    """The total may be larger, since it also covers the earlier batches."""
+    if column.type == pa.string():
+        column = Cells(column).values("number", ".")
+    total, sum_above = column[-1].as_py(), pc.sum(column[:-1]).as_py()
+    return bool(total and sum_above) and total / sum_above > 0.999

@@ -38,7 +38,7 @@ class Judge:
         holds = f"held {kind}s in training" if expected else f"holds {kind}s"
         remedy = "" if expected else f", or pass --text {name!r} if the column is text"
         if first.row == 0:
-            remedy += ". Delete a row of units; for a row of column names, pass --header"
+            remedy += ". Delete a row of units; for a row of names, pass --header or --skip"
         raise InputError(
             f"Column {name!r} {holds}, but {self._show(first)} is not a {kind} like the "
             f"others{more}. Correct it, or pass --missing {_short(first.cell)!r} if it means "

@@ -49,12 +49,12 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
     filled = [position for position, row in enumerate(rows) if not is_empty(row)]
     if not filled:
         raise InputError("It is empty. Check that the export that wrote it has finished.")
-    sample = _Sample([rows[position] for position in filled], options.missing)
-    after_gaps = [i for i in range(1, len(filled)) if filled[i] > filled[i - 1] + 1]
+    after_gaps = {i for i in range(1, len(filled)) if filled[i] > filled[i - 1] + 1}
+    sample = _Sample([rows[position] for position in filled], after_gaps, options.missing)
     header = None
     if options.header is not False:
         header = sample.row_naming(names)
-        header = sample.header(after_gaps) if header is None else header
+        header = sample.header() if header is None else header
     if header is None:
         top = sample.top()
         if not options.header:
@@ -67,8 +67,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
 class _Sample:
     """Rows that are not empty. The later ones show what data looks like."""
 
-    def __init__(self, rows: Sequence[Row], missing: Sequence[str]) -> None:
-        self.rows = rows
+    def __init__(self, rows: Sequence[Row], after_gaps: set[int], missing: Sequence[str]) -> None:
+        self.rows, self._after_gaps = rows, after_gaps
         self.width = usual_width(rows)
         check_columns(self.width)
         self._no_value = _NO_VALUE | set(missing)
@@ -84,31 +84,32 @@ class _Sample:
     def row_naming(self, names: Collection[str]) -> int | None:
         keys = {name_key(name) for name in names}
         for position, row in enumerate(self.rows[:50] if keys else ()):
-            if self._is_wide(row) and len(keys & set(map(name_key, row))) > len(keys) / 2:
+            if self._is_wide(position) and len(keys & set(map(name_key, row))) > len(keys) / 2:
                 return position
         return None
 
-    def header(self, after_gaps: list[int]) -> int | None:
-        wide = [position for position, row in enumerate(self.rows) if self._is_wide(row)]
+    def header(self) -> int | None:
+        wide = list(filter(self._is_wide, range(len(self.rows))))
         if self._typed:
             data = next((p for p in wide if not self._is_wordy(self.rows[p])), len(self.rows))
             if data < len(self.rows) and self._counts_columns(data):
                 return data
             above = [position for position in wide if position < data]
         else:
-            above = wide[:1] + [p for p in wide[1:] if p < 20 and self._is_full(self.rows[p])][:1]
-            above = above[:1] if above and self._is_full(self.rows[above[0]]) else above
-            above = [position for position in above if self._stands_out(position)]
+            first_full = next((p for p in wide[:20] if self._is_full(self.rows[p])), -1)
+            above = [p for p in wide[:1] if p != first_full] + [first_full] * (first_full >= 0)
+            above = list(filter(self._stands_out, above))
         full = [position for position in above if self._is_full(self.rows[position])]
-        below_gap = [position for position in full if position in after_gaps]
-        return (below_gap[-1:] or full[:1] or above[-1:] or [None])[0]
+        # Of several, the first: the others may be units, or data with a stray word.
+        later = [p for p in full[1:] if p in self._after_gaps or self._surely_names(p)]
+        return next(iter(later[-1:] or full or above[-1:]), None)
 
     def top(self) -> int:
         """The first row of the table. A short row of numbers is a ragged row, not a title."""
         for position, row in enumerate(self.rows):
             n_values = sum(self._is_value(plain(cell)) for cell in row[: self.width])
             fits = len(row) == self.width and n_values and not self._is_wordy(row)
-            if self._is_wide(row) or fits or n_values > max(1, len(row) / 2):
+            if self._is_wide(position) or fits or n_values > max(1, len(row) / 2):
                 return position
         return 0
 
@@ -124,13 +125,21 @@ class _Sample:
     def _n_filled(self, row: Row) -> int:
         return sum(bool(row[j].strip()) for j in self._used if j < len(row))
 
-    def _is_wide(self, row: Row) -> bool:
-        """Unlike a title, which fills a cell or two."""
-        comment = len(row) != self.width and row[0].startswith(("#", "sep="))
-        overflows = any(map(str.strip, row[self.width + 1 :]))
+    def _is_wide(self, position: int) -> bool:
+        """Unlike a title, which fills a cell or two, or is cut anyhow and set apart."""
+        row = self.rows[position]
+        if len(row) != self.width and not self._is_full(row):
+            if row[0].startswith(("#", "sep=")) or position + 1 in self._after_gaps:
+                return False
         unnamed_index = len(row) == self.width == 2 and not row[0].strip()
-        wide = self._n_filled(row) > len(self._used) / 2 or unnamed_index
-        return wide and not comment and not overflows
+        return self._n_filled(row) > len(self._used) / 2 or unnamed_index
+
+    def _surely_names(self, position: int) -> bool:
+        cells = self._cells(self.rows[position], self._used)
+        if len(self._typed) < 2 or len(set(cells)) < len(self._used):
+            return False
+        unit_or_value = any(self._is_value(c) or is_number(f"1 {c.strip('()[]')}") for c in cells)
+        return not unit_or_value and self._stands_out(position)
 
     def _is_full(self, row: Row) -> bool:
         """pandas leaves the name of its index, the first column, empty."""
@@ -155,10 +164,10 @@ class _Sample:
         """Whether a row of numbers is a header all the same: 0, 1, 2, or 2019, 2020, 2021."""
 
         def counts(row: Row) -> bool:
-            whole = [int(c) for c in self._cells(row, self._typed) if re.fullmatch(r"\d{1,4}", c)]
+            whole = [int(c) for c in self._cells(row, self._used) if re.fullmatch(r"\d{1,4}", c)]
             steps = {after - before for before, after in pairwise(whole)}
             evenly = len(steps) == 1 and min(steps) > 0
-            return evenly and len(whole) >= max(3, len(self._typed) - 2)
+            return evenly and len(whole) >= max(2 if whole[0] > 1900 else 3, len(self._typed) - 2)
 
         row, below = self.rows[position], self.rows[position + 1 :]
         if not below or not self._is_full(row) or not counts(row) or any(map(counts, below)):

@@ -23,7 +23,7 @@ def open_workbook(file: IO[bytes], options: ReadOptions, names: Collection[str])
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
         name, notes = _choose_sheet(workbook, options.sheet)
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         values = sheet.to_python(preserve_errors=True)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
@@ -61,7 +61,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple
     ] or names
     if len(shown) == 1:
         return shown[0], []
-    sheets = map(workbook.get_sheet_by_name, shown)
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
     sizes = {sheet.name: sheet.height * sheet.width for sheet in sheets}
     # The first real table: a cover or a page of notes is far smaller than the data.
     chosen = next(name for name in shown if sizes[name] >= max(sizes.values()) / 4)

@@ -1,0 +1,5 @@
+"""`python -m stumpwise`."""
+
+from stumpwise.cli import main
+
+raise SystemExit(main())

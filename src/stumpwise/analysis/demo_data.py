@@ -1,0 +1,19 @@
+"""The data set of `stumpwise demo`, which needs no file and no network."""
+
+import numpy as np
+import pyarrow as pa
+from sklearn.datasets import load_breast_cancer
+
+from stumpwise.analysis.dataset import CLASSIFICATION, Dataset, kinds_note
+
+
+def demo_data() -> Dataset:
+    source = load_breast_cancer()
+    X = pa.table(list(source.data.T), names=source.feature_names.tolist())
+    y = source.target_names[source.target]
+    notes = (
+        f"The Wisconsin breast cancer data (Wolberg, Street and Mangasarian): {len(y)} tumours.",
+        "The target is 'diagnosis': benign or malignant.",
+        kinds_note(X),
+    )
+    return Dataset(X, y, None, np.arange(len(y)), "diagnosis", CLASSIFICATION, notes=notes)

@@ -1,0 +1,68 @@
+"""Fit on all the rows, and score on rows that took no part in the fit or its settings."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stumpwise.analysis.dataset import CLASSIFICATION, REGRESSION, Dataset
+from stumpwise.analysis.holdout import held_out_rows
+from stumpwise.analysis.scores import Scores, score
+from stumpwise.errors import InputError
+from stumpwise.estimators.classifier import AdaBoostClassifier
+from stumpwise.estimators.regressor import AdaBoostRegressor
+from stumpwise.model.model import Model
+from stumpwise.threads import thread_count
+
+_ESTIMATORS = {CLASSIFICATION: AdaBoostClassifier, REGRESSION: AdaBoostRegressor}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    model: Model  # fitted on every row
+    settings: dict[str, Any]  # those given and those chosen
+    scores: Scores
+    scored_on: str  # "test", "held-out" or, where there are too few rows for that, "training"
+    # The model that was scored and the rows on its two sides: what a report's figures need.
+    scored_model: Model
+    fitted_rows: Dataset
+    scored_rows: Dataset
+
+
+def check_settings(fixed: dict[str, Any], task: str) -> None:
+    if foreign := sorted(set(fixed) - set(_ESTIMATORS[task]().get_params())):
+        raise InputError(
+            f"--{foreign[0].replace('_', '-')} does not apply to {task}. "
+            "Leave it out, or change the task with --task."
+        )
+
+
+def fit_and_score(
+    data: Dataset,
+    test: Dataset | None,
+    fixed: dict[str, Any],
+    seed: int = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Fit:
+    """`fixed` are the estimator's parameters that the user has set."""
+    estimator = _ESTIMATORS[data.task]
+    common = {"random_state": seed, "n_jobs": n_jobs, "verbose": verbose}
+
+    def fitted(unfitted: Any, rows: Dataset) -> Model:
+        model = unfitted.fit(rows.X, rows.y, sample_weight=rows.weights).model_
+        # How it was run is no part of the model: the same data gives the same file.
+        parameters = model.parameters | {"n_jobs": None, "verbose": False}
+        return replace(
+            model, target=data.target, file_columns=data.file_columns, parameters=parameters
+        )
+
+    training, scored, scored_on = data, test or data, "training" if test is None else "test"
+    if test is None and (held_out := held_out_rows(data, seed)).any():
+        training, scored = data.take(np.flatnonzero(~held_out)), data.take(np.flatnonzero(held_out))
+        scored_on = "held-out"
+    settings = fixed
+    scored_model = fitted(estimator(**settings, **common), training)
+    model = scored_model if training is data else fitted(estimator(**settings, **common), data)
+    scores = score(scored_model, scored, thread_count(n_jobs))
+    return Fit(model, settings, scores, scored_on, scored_model, training, scored)

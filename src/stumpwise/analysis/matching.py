@@ -1,0 +1,214 @@
+"""New data for a model: each of the model's columns found in a file, and read as its kind."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from stumpwise.analysis.dataset import (
+    CLASSIFICATION,
+    REGRESSION,
+    Dataset,
+    as_quantities,
+    counted,
+    reading_notes,
+    usable_rows,
+)
+from stumpwise.errors import InputError
+from stumpwise.model.model import Model
+from stumpwise.model.schema import Schema, learn_schema
+from stumpwise.tables import ReadOptions, libsvm, open_file
+from stumpwise.tables.labels import KnownLabels
+from stumpwise.tables.limits import MAX_COLUMNS
+from stumpwise.tables.names import listed, match_names, numbered_name
+from stumpwise.tables.reader import TableFile, Wanted
+from stumpwise.tables.readings import as_numpy
+
+
+class Expected(NamedTuple):
+    """What a model needs of a file. It is known before the model is fitted."""
+
+    schema: Schema
+    target: str | None
+    classes: NDArray[Any] | None
+    file_columns: Sequence[str]
+
+    @classmethod
+    def by_model(cls, model: Model) -> "Expected":
+        return cls(model.schema, model.target, model.classes, model.file_columns)
+
+    @classmethod
+    def after_fitting(cls, data: Dataset) -> "Expected":
+        classes = np.array(sorted(set(data.y.tolist()))) if data.task == CLASSIFICATION else None
+        return cls(learn_schema(data.X), data.target, classes, data.file_columns)
+
+
+@contextmanager
+def open_matched(path: str, options: ReadOptions, expected: Expected) -> Iterator["Match"]:
+    with open_file(path, options, expected.schema.names if expected.schema.named else ()) as file:
+        yield Match(file, expected)
+
+
+class Match:
+    """`wanted` are the columns to read, and `features` turns them into what the model takes."""
+
+    def __init__(self, file: TableFile, expected: Expected) -> None:
+        self.file, self.expected = file, expected
+        self._notes: dict[str, None] = {}
+        schema = expected.schema
+        if file.is_sparse:
+            if schema.named:
+                raise InputError(
+                    f"{file.title} is in LIBSVM format, but the model was fitted on the named "
+                    f"columns {listed(schema.names)}. Give it a table with those columns."
+                )
+            self.wanted = [Wanted(1, libsvm.INDICES), Wanted(2, libsvm.VALUES)]
+            self.target_position: int | None = 0
+            self._first_index = self._find_first_index()
+            return
+        if len(schema.columns) > MAX_COLUMNS or (expected.file_columns and not schema.named):
+            raise InputError(
+                f"The model was fitted on sparse data, but {file.title} is {file.form}. "
+                "Give it a file in LIBSVM format."
+            )
+        positions, self.target_position = self._locate()
+        self.wanted = []
+        for column, position in zip(schema.columns, positions, strict=True):
+            labels = KnownLabels(column.categories + column.pooled) if column.n_codes else None
+            self.wanted.append(Wanted(position, column.name, column.kind, labels))
+
+    def features(self, table: pa.Table) -> Any:
+        """`table` begins with the `wanted` columns."""
+        table = table.select(range(len(self.wanted)))
+        if not self.file.is_sparse:
+            return table
+        n_columns = len(self.expected.schema.columns)
+        if libsvm.largest_index(table) - self._first_index >= n_columns:
+            last = n_columns - 1 + self._first_index
+            self._notes[f"Ignored indices above {last:,}, which the model never saw."] = None
+        return libsvm.as_matrix(table, n_columns, self._first_index)
+
+    def notes(self) -> list[str]:
+        """Complete once the rows have been read."""
+        unknown = [
+            f"Column {column.name!r} has categories that the model never saw, such as "
+            f"{listed(list(column.labels.some_unknown))}. They count as missing."
+            for column in self.wanted
+            if column.labels and column.labels.some_unknown
+        ]
+        return [*reading_notes(self.file), *self._notes, *unknown[:10]]
+
+    def _find_first_index(self) -> int:
+        """`fit` keeps a file's indices. scikit-learn's loader shifts them unless one is 0."""
+        if self.expected.file_columns:
+            return 0
+        lowest = (pc.min(pc.list_flatten(b.column(1))).as_py() for b in self.file.grid.batches())
+        return 0 if 0 in lowest else 1
+
+    def _locate(self) -> tuple[list[int], int | None]:
+        """The positions of the model's columns, and of the target if it is there."""
+        file, (schema, target, _, trained_on) = self.file, self.expected
+        if file.grid.header is not None:
+            found = match_names([*schema.names, *filter(None, [target])], list(file.columns))
+            absent = [name for name in schema.names if name not in found]
+            if not absent:
+                positions = [file.columns[found[name]] for name in schema.names]
+                if target is not None:
+                    return positions, file.columns[found[target]] if target in found else None
+                others = set(file.columns.values()) - set(positions)
+                return positions, others.pop() if len(others) == 1 else None
+            numbered = [numbered_name(n) for n in range(1, len(trained_on) + 1)]
+            if schema.named and not (trained_on and list(trained_on) == numbered):
+                raise InputError(
+                    f"{file.title} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, "
+                    f"which the model needs. Add or rename columns; "
+                    f"it has {listed(list(file.columns), 30)}."
+                )
+        self._notes["Matched the columns by position, for want of names."] = None
+        return self._locate_by_position()
+
+    def _locate_by_position(self) -> tuple[list[int], int | None]:
+        schema, target, _, trained_on = self.expected
+        target = target or ""
+        everything = list(trained_on) or [*schema.names, target]
+        needed = {*schema.names, target}
+        orders = [
+            everything,
+            [name for name in everything if name != target],
+            [name for name in everything if name in needed],
+            schema.names,
+        ]
+        filled = list(self.file.columns.values())
+        # An empty column may be a gap in the layout, or one of the model's with no values.
+        spans = [filled, range(filled[0], filled[-1] + 1), range(self.file.grid.width)]
+        fits: dict[tuple[int, ...], int | None] = {}
+        for span in spans:
+            for order in [order for order in orders if len(order) == len(span)][:1]:
+                at = dict(zip(order, span, strict=True))
+                fits.setdefault(tuple(at[name] for name in schema.names), at.get(target))
+        if len(fits) == 1 or (fits and len(filled) == len(everything)):
+            positions, target_position = next(iter(fits.items()))
+            return list(positions), target_position
+        some_empty = " besides empty ones" if len(filled) < self.file.grid.width else ""
+        raise InputError(
+            f"{self.file.title} has {counted(len(filled), 'column')}{some_empty}, and no names to "
+            f"match them by. The model takes {len(schema.names)} ({listed(schema.names)}), with "
+            "the target or without. Give those columns in that order, or name them in a header."
+        )
+
+
+def read_scored_data(
+    path: str,
+    options: ReadOptions,
+    expected: Expected,
+    target: str | None = None,
+    weight: str | None = None,
+    allow_new_labels: bool = False,
+) -> Dataset:
+    """The rows of a file that have a target, to score a model on."""
+    with open_matched(path, options, expected) as match:
+        file, classes = match.file, expected.classes
+        position = file.columns[file.find(target, "--target")] if target else match.target_position
+        if position is None:
+            raise InputError(
+                f"{file.title} lacks the target{f' {expected.target!r}' if expected.target else ''}"
+                ", so there is nothing to score against. Add it, or name it with --target."
+            )
+        target = next((n for n, j in file.columns.items() if j == position), "the target")
+        if classes is None:
+            wanted = [Wanted(position, target, "number")]
+        else:
+            wanted = [Wanted(position, target, "category", KnownLabels(classes.tolist()))]
+        if weight is not None:
+            weight = file.find(weight, "--weight")
+            wanted.append(Wanted(file.columns[weight], weight, "number"))
+        table = file.read([*match.wanted, *wanted])
+        answers = table.select(range(len(match.wanted), table.num_columns))
+        rows, weights, notes = usable_rows(file, answers, target, weight)
+        if classes is None:
+            y = as_quantities(file, answers, target, rows)
+        else:
+            y = _as_known_classes(answers[target].take(rows), classes, file, allow_new_labels)
+        X = match.features(table if len(rows) == len(table) else table.take(rows))
+        task = REGRESSION if classes is None else CLASSIFICATION
+        return Dataset(X, y, weights, rows, target, task, notes=(*match.notes(), *notes))
+
+
+def _as_known_classes(
+    labels: pa.ChunkedArray, classes: NDArray[Any], file: TableFile, allow_new: bool
+) -> NDArray[Any]:
+    known = [str(label) for label in classes.tolist()]
+    present = sorted(labels.unique().to_pylist())
+    new = sorted(set(present) - set(known))
+    if new and not allow_new:
+        raise InputError(
+            f"The target in {file.title} has labels that the model has never seen: {listed(new)}. "
+            f"The file's labels are {listed(present, 30)}; the model's are {listed(known, 30)}. "
+            "Respell them, or pass --allow-new-labels to count those rows as mistakes."
+        )
+    choices = np.array([*classes.tolist(), *new], dtype=object) if new else classes
+    return choices[as_numpy(pc.index_in(labels, pa.array(known + new)))]

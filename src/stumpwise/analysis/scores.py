@@ -1,0 +1,97 @@
+"""How good a model is on some rows, beside the best constant answer for those rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import metrics
+
+from stumpwise.analysis.dataset import Dataset
+from stumpwise.model import voting
+from stumpwise.model.model import Model
+
+
+class Score(NamedTuple):
+    key: str
+    title: str
+    model: float
+    baseline: float
+    is_share: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    n_rows: int
+    baseline: str  # what it answers, in words
+    scores: list[Score]  # the first is the main one
+    labels: list[Any] | None = None  # the model's classes, then any that it never saw
+    confusion: NDArray[np.int64] | None = None  # rows counted by [true, predicted] label
+
+    def as_dict(self) -> dict[str, Any]:
+        record: dict[str, Any] = {"rows": self.n_rows}
+        record |= {score.key: score.model for score in self.scores}
+        record["baseline"] = {"answers": self.baseline} | {s.key: s.baseline for s in self.scores}
+        if self.confusion is not None:
+            record |= {"labels": self.labels, "confusion": self.confusion.tolist()}
+        return record
+
+
+def score(model: Model, data: Dataset, n_threads: int = 1) -> Scores:
+    """Scores follow the rows' weights, if there are any."""
+    if model.classes is None:
+        return _regression_scores(data.y, model.predict(data.X, n_threads), data.weights)
+    votes = model.votes(data.X, n_threads)
+    labels = list(dict.fromkeys([*model.classes.tolist(), *data.y.tolist()]))
+    position_of = {label: position for position, label in enumerate(labels)}
+    truth = np.array([position_of[label] for label in data.y.tolist()])
+    probabilities = voting.probabilities(votes, model.scale())
+    return _class_scores(labels, truth, voting.winners(votes), probabilities, data.weights)
+
+
+def _class_scores(
+    labels: list[Any],
+    truth: NDArray[np.intp],
+    predicted: NDArray[np.intp],
+    probabilities: NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+) -> Scores:
+    n_labels, n_classes = len(labels), probabilities.shape[1]
+    totals = np.bincount(truth, weights, n_labels)
+    shares, present = totals / totals.sum(), totals > 0
+    error = float(np.average(truth != predicted, weights=weights))
+    recall = np.bincount(
+        truth, (truth == predicted) * (1 if weights is None else weights), n_labels
+    )
+    balanced = float(np.mean(recall[present] / totals[present]))
+    scores = [
+        Score("error", "error", error, float(1 - shares.max()), is_share=True),
+        Score("balanced_accuracy", "balanced accuracy", balanced, 1 / int(present.sum()), True),
+    ]
+    if n_labels == n_classes > 1:
+        loss = metrics.log_loss(truth, probabilities, sample_weight=weights, labels=range(n_labels))
+        entropy = float(shares[present] @ np.log(1 / shares[present]))
+        scores.append(Score("log_loss", "log loss", float(loss), entropy))
+    if n_labels == n_classes == 2 and present.all():
+        auc = metrics.roc_auc_score(truth, probabilities[:, 1], sample_weight=weights)
+        scores.append(Score("auc", "area under ROC", float(auc), 0.5))
+    confusion = np.bincount(truth * n_labels + predicted, minlength=n_labels**2)
+    baseline = f"always {labels[shares.argmax()]!r}"
+    return Scores(len(truth), baseline, scores, labels, confusion.reshape(n_labels, n_labels))
+
+
+def _regression_scores(
+    truth: NDArray[np.float64], predicted: NDArray[np.float64], weights: NDArray[np.float64] | None
+) -> Scores:
+    mean = float(np.average(truth, weights=weights))
+    constant = np.full(len(truth), mean)
+    # One row has no spread to explain.
+    r2 = metrics.r2_score(truth, predicted, sample_weight=weights) if len(truth) > 1 else np.nan
+    scores = [Score("r2", "R²", float(r2), 0.0)]
+    for key, title, measure in (
+        ("rmse", "root mean squared error", metrics.root_mean_squared_error),
+        ("mae", "mean absolute error", metrics.mean_absolute_error),
+    ):
+        ours, theirs = (measure(truth, p, sample_weight=weights) for p in (predicted, constant))
+        scores.append(Score(key, title, float(ours), float(theirs)))
+    return Scores(len(truth), f"always {mean:.6g}", scores)

@@ -1,0 +1,42 @@
+"""Score a model on a file whose answers are known."""
+
+import argparse
+
+from stumpwise.cli import arguments as shared
+from stumpwise.cli.results import say_confusion, say_scores
+from stumpwise.cli.terminal import note, say_json
+from stumpwise.threads import thread_count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_model(parser)
+    shared.add_data(parser)
+    shared.add_target(parser, "the model's")
+    shared.add_scoring(parser)
+    shared.add_json(parser)
+    shared.add_running(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from stumpwise.analysis.matching import Expected, read_scored_data
+    from stumpwise.formats.model_file import read_model
+
+    model = read_model(arguments.model)
+    data = read_scored_data(
+        arguments.data,
+        shared.read_options(arguments),
+        Expected.by_model(model),
+        arguments.target,
+        arguments.weight,
+        arguments.allow_new_labels,
+    )
+    note(*data.notes)
+
+    from stumpwise.analysis.scores import score
+
+    scores = score(model, data, thread_count(arguments.threads))
+    if arguments.json:
+        say_json(scores.as_dict())
+    else:
+        say_scores(scores)
+        say_confusion(scores)

@@ -1,0 +1,127 @@
+"""Fit a model to a file, and score it on rows that it has not seen."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, Any
+
+from stumpwise.cli import arguments as shared
+from stumpwise.cli.results import note_compiling, say_fit
+from stumpwise.cli.terminal import note, say_json
+
+if TYPE_CHECKING:
+    from stumpwise.analysis.dataset import Dataset
+    from stumpwise.analysis.fitting import Fit
+
+
+def _or_none(parse: Any) -> Any:
+    return lambda text: None if text.lower() == "none" else parse(text)
+
+
+def _choice(*choices: str) -> dict[str, Any]:
+    return {"choices": choices, "type": str.lower}
+
+
+def _count(least: int, meaning: str, unlimited: bool = False) -> dict[str, Any]:
+    parse = shared.whole_number(least)
+    return {"metavar": "N", "type": _or_none(parse) if unlimited else parse, "help": meaning}
+
+
+# The estimators' parameters, each under its own name but for --rounds.
+SETTINGS: dict[str, dict[str, Any]] = {
+    "n_estimators": _count(1, "rounds of boosting"),
+    "max_depth": _count(1, "1 for stumps; none for no limit", unlimited=True),
+    "learning_rate": {"metavar": "RATE", "type": shared.positive_number},
+    "algorithm": _choice("samme", "real", "gentle", "logit", "samme.r") | {"help": "for classes"},
+    "loss": _choice("linear", "square", "exponential", "robust") | {"help": "for regression"},
+    "criterion": _choice("gini", "entropy", "error", "squared_error"),
+    "max_leaf_nodes": _count(2, "the most leaves in a tree", unlimited=True),
+    "min_samples_leaf": _count(1, "the fewest rows in a leaf"),
+    "max_bins": _count(2, "bins for each column; none for every threshold", unlimited=True),
+    "subsample": {"metavar": "SHARE", "type": shared.share, "help": "of the rows, for each tree"},
+    "max_features": {"metavar": "SHARE", "type": shared.share, "help": "of the columns, likewise"},
+    "class_weight": _choice("balanced") | {"help": "let each class count the same"},
+    "undersample": {"action": "store_true", "help": "give each tree a class-balanced draw"},
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.add_data(parser)
+    shared.add_target(parser, "the last column")
+    add("-o", "--output", metavar="MODEL.json", help="where to save the model")
+    add("--test", metavar="FILE", help="score on this file, not on a fifth of DATA")
+    add("--task", choices=("classification", "regression"), help="(judged from the target)")
+    shared.add_repeated(add, "--drop", "COL", "leave this column out")
+    shared.add_repeated(
+        add, "--use", "COL", "keep this column, even if it looks like an identifier"
+    )
+    shared.add_scoring(parser)
+    shared.add_json(parser)
+    shared.add_running(parser)
+    group = parser.add_argument_group("settings; those not given are chosen by validation")
+    for name, keywords in SETTINGS.items():
+        options = ["--rounds"] * (name == "n_estimators") + ["--" + name.replace("_", "-")]
+        group.add_argument(*options, dest=name, default=argparse.SUPPRESS, **keywords)
+
+
+def fixed_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in SETTINGS if hasattr(arguments, name)}
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from stumpwise.analysis.matching import Expected, read_scored_data
+    from stumpwise.analysis.training_data import Roles, read_training_data
+    from stumpwise.formats.model_file import write_model
+
+    shared.check_output(arguments.output, arguments.data, arguments.test)
+    options = shared.read_options(arguments)
+    roles = Roles(arguments.target, arguments.task, arguments.weight, arguments.drop, arguments.use)
+    data, test = read_training_data(arguments.data, options, roles), None
+    if arguments.test is not None:
+        test = read_scored_data(
+            arguments.test,
+            options,
+            Expected.after_fitting(data),
+            allow_new_labels=arguments.allow_new_labels,
+        )
+    fit = fit_with_notes(data, test, fixed_settings(arguments), arguments)
+    if arguments.output is not None:
+        write_model(fit.model, arguments.output)
+    if arguments.json:
+        say_json(_as_dict(data, fit, arguments.output))
+    else:
+        say_fit(fit)
+    if arguments.output is None:
+        note("The model was not saved; -o MODEL.json saves it.")
+    else:
+        note(f"Saved the model as {arguments.output!r}.")
+
+
+def fit_with_notes(
+    data: "Dataset", test: "Dataset | None", fixed: dict[str, Any], arguments: argparse.Namespace
+) -> "Fit":
+    from stumpwise.analysis.fitting import check_settings, fit_and_score
+
+    check_settings(fixed, data.task)
+    note(*data.notes, *(test.notes if test else ()))
+    note_compiling()
+    return fit_and_score(data, test, fixed, arguments.seed, arguments.threads, sys.stderr.isatty())
+
+
+def _as_dict(data: "Dataset", fit: "Fit", output: str | None) -> dict[str, Any]:
+    schema = fit.model.schema
+    return {
+        "rows": len(data),
+        "target": data.target,
+        "task": data.task,
+        "columns": {c.name: c.kind for c in schema.columns}
+        if schema.named
+        else len(schema.columns),
+        "dropped": data.dropped,
+        "settings": fit.settings,
+        "rounds": fit.model.n_rounds,
+        "stop_reason": fit.model.history.stop_reason,
+        "scored_on": fit.scored_on,
+        "scores": fit.scores.as_dict(),
+        "model": output,
+    }

@@ -1,0 +1,53 @@
+"""Write a prediction for each row of a file, as CSV."""
+
+import argparse
+import sys
+from contextlib import nullcontext
+
+from stumpwise.cli import arguments as shared
+from stumpwise.cli.terminal import note
+from stumpwise.errors import InputError
+from stumpwise.formats.atomic import atomic_write
+from stumpwise.threads import thread_count
+
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.add_model(parser)
+    shared.add_data(parser)
+    add("-o", "--output", metavar="OUT.csv", help="where to write (standard output)")
+    add("--proba", action="store_true", help="add each class's probability")
+    shared.add_repeated(add, "--keep", "COL", "carry this column through")
+    shared.add_running(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.whole_process:
+        sys.meta_path.insert(0, _WithoutPandas())
+    from stumpwise.analysis.matching import Expected, open_matched
+    from stumpwise.analysis.predictions import predictions
+    from stumpwise.formats.model_file import read_model
+    from stumpwise.tables.writing import write_csv
+
+    output = None if arguments.output == "-" else arguments.output
+    if output is not None and output.lower().endswith(_OTHER_FORMATS):
+        raise InputError(f"Predictions are plain CSV, so {output!r} would mislead. Name it .csv.")
+    shared.check_output(output, arguments.data, arguments.model)
+    model = read_model(arguments.model)
+    options, n_threads = shared.read_options(arguments), thread_count(arguments.threads)
+    with open_matched(arguments.data, options, Expected.by_model(model)) as match:
+        with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as file:
+            write_csv(predictions(model, match, arguments.keep, arguments.proba, n_threads), file)
+        note(*match.notes())
+    if output is not None:
+        note(f"Wrote the predictions to {output!r}.")
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which takes longer than predicting a small file."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("predict does without pandas", name=name)

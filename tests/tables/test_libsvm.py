@@ -1,0 +1,28 @@
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+from stumpwise import read_table
+from stumpwise.errors import InputError
+from stumpwise.tables import libsvm
+
+
+def test_lines_become_a_label_and_two_lists(read):
+    table = read("# a comment\n-1\n+1 qid:3 7:1.5 2:-2e0 # why\r\n\n1\t0:3\n")
+    assert table == {
+        "label": [-1, 1, 1],
+        "indices": [[], [2, 7], [0]],
+        "values": [[], [-2, 1.5], [3]],
+    }
+
+
+@pytest.mark.parametrize("pair", ["3", "a:1", "3:x", "-3:1", "1:2"])
+def test_a_broken_pair_is_named(read, pair):
+    with pytest.raises(InputError, match="At line 3"):
+        read(f"1 1:1\n\n0 1:1 {pair}\n")
+
+
+def test_agaricus_is_what_scikit_learn_reads(data_dir):
+    table = read_table(data_dir / "agaricus.txt.test")
+    X, y = load_svmlight_file(data_dir / "agaricus.txt.test")
+    assert (libsvm.as_matrix(table, X.shape[1], first_index=1) != X).nnz == 0
+    assert table["label"].to_pylist() == y.tolist()
