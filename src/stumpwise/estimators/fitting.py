@@ -19,6 +19,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training import stopping
 from stumpwise.training.booster import Booster, tree_booster
+from stumpwise.training.calibration import calibrate
 from stumpwise.training.coding import code_rows
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.settings import Settings
@@ -80,6 +81,13 @@ def fit_model(
 
     with start(data, settings, generator, earlier) as booster:
         model = stopping.run(booster, settings, held_out, after_round)
+    if settings.calibrate:
+
+        def fit_twin(rows: Dataset, settings: Settings) -> Model:
+            with start(rows, settings, np.random.RandomState(0)) as twin:
+                return stopping.run(twin, settings)
+
+        model = calibrate(model, data, settings, fit_twin, held_out)
     if stopping.NEAR_CHANCE in model.history.stop_reason:
         warnings.warn(model.history.stop_reason, ConvergenceWarning, stacklevel=3)
     return replace(
