@@ -14,10 +14,10 @@ missing values:
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from stumpwise.kernels.compiler import kernel, subroutine
+from stumpwise.kernels.intrinsics import trailing_zeros
 
 # What to do with the leaf that a row reaches.
 ADD = 0  # out[row] += values[leaf]
