@@ -11,8 +11,9 @@ from stumpwise.threads import map_on_threads, row_blocks
 # Gives [rounds, rows] predictions for some rows and the first so many rounds.
 Predict = Callable[[slice, int], NDArray[np.float64]]
 
-_PREDICTIONS_PER_BLOCK = 400_000
-_BISECTED_TOGETHER = 128
+_PREDICTIONS_PER_BLOCK = 200_000
+_FEWEST_ROWS_PER_BLOCK = 128
+_BISECTED_TOGETHER = 512
 _MOST_PASSES = 8
 _STAGED_MEDIANS_HELD = 2**24
 
@@ -105,4 +106,4 @@ def _doubt(weights: NDArray[np.float64]) -> float:
 
 
 def _blocks(n_rows: int, n_rounds: int) -> list[slice]:
-    return row_blocks(n_rows, max(_PREDICTIONS_PER_BLOCK // n_rounds, _BISECTED_TOGETHER))
+    return row_blocks(n_rows, max(_PREDICTIONS_PER_BLOCK // n_rounds, _FEWEST_ROWS_PER_BLOCK))
