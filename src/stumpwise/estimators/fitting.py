@@ -18,9 +18,8 @@ from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training import stopping
-from stumpwise.training.booster import Booster, tree_booster
+from stumpwise.training.booster import Booster
 from stumpwise.training.calibration import calibrate
-from stumpwise.training.coding import code_rows
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.settings import Settings
 
@@ -55,10 +54,11 @@ def fit_model(
     sample_weight: Any = None,
     given: HeldOut = (None, None, None),
     after_round: Callable[[Booster], None] | None = None,
+    read: Callable[..., Intake] = read_training_rows,
 ) -> Model:
     parameters = checked_parameters(estimator)
     earlier = getattr(estimator, "model_", None) if parameters["warm_start"] else None
-    intake = read_training_rows(X, y, sample_weight, parameters, earlier and earlier.schema)
+    intake = read(X, y, sample_weight, parameters, earlier and earlier.schema)
     settings = as_settings(parameters, len(intake.data), len(intake.schema.columns))
     generator = check_random_state(parameters["random_state"])
     data, held_out = _hold_out(intake, given, parameters, generator)
@@ -74,7 +74,7 @@ def fit_model(
     ) -> AbstractContextManager[Booster]:
         learner = parameters["estimator"]
         if learner is None:
-            return tree_booster(code_rows(data, settings), settings, generator, earlier)
+            return intake.tree_booster(data, settings, generator, earlier)
         return nullcontext(
             foreign_booster(learner, intake.classes, data, settings, generator, earlier)
         )
@@ -114,19 +114,14 @@ def _hold_out(
         return data, None
 
     # The same share of each class, but never a class's last row.
-    groups = data.targets if data.n_classes else np.zeros(len(data), np.intp)
-    shuffled = generator.permutation(len(data))
-    shuffled = shuffled[np.argsort(groups[shuffled], kind="stable")]
-    sizes = np.bincount(groups)
-    ranks = np.arange(len(data)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    sizes = data.class_sizes()
     n_held = np.minimum(np.ceil(parameters["validation_fraction"] * sizes - 1e-9), sizes - 1)
-    held = ranks < np.repeat(n_held, sizes)
-    if not held.any():
+    if not (n_held > 0).any():
         raise InputError(
             f"early_stopping=True needs rows to hold out, but n_samples={len(data)} leaves none. "
             "Give X_val and y_val, or set early_stopping=False."
         )
-    return data.take(np.sort(shuffled[~held])), data.take(np.sort(shuffled[held]))
+    return data.hold_out(n_held.clip(0).astype(np.int64), generator)
 
 
 def _check_continuable(

@@ -89,6 +89,8 @@ def _weight_argument(learner: Any) -> str | None:
 class ForeignLearner:
     """Both the `Learner` and its rows (`Rows` and `HeldRows`), in plain NumPy."""
 
+    in_process = True
+
     def __init__(
         self,
         template: Any,

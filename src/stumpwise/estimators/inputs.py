@@ -23,6 +23,18 @@ def count_rows(X: Any) -> int:
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
     """A new array of the weights, scaled so that those above zero have mean 1."""
+    weights = checked_weights(sample_weight, n_rows)
+    if sample_weight is None:
+        return weights
+    if not weights.any():
+        raise InputError("Every sample weight is zero. Give at least one row a weight above zero.")
+    weights = weights / weights.max()  # first, so that the sum cannot overflow
+    weights *= np.count_nonzero(weights) / weights.sum()
+    return weights
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
+    """The weights as they were given, once they are known to be finite and not negative."""
     if sample_weight is None:
         return np.ones(n_rows)
     weights = _as_floats(_as_array(sample_weight), "sample_weight")
@@ -35,10 +47,6 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
         )
     _refuse(~np.isfinite(weights), "sample_weight contains NaN or infinity", "Give a number")
     _refuse(weights < 0, "Negative values in sample_weight", "No weight may be negative. Give 0")
-    if not weights.any():
-        raise InputError("Every sample weight is zero. Give at least one row a weight above zero.")
-    weights = weights / weights.max()  # first, so that the sum cannot overflow
-    weights *= np.count_nonzero(weights) / weights.sum()
     return weights
 
 
@@ -49,7 +57,7 @@ def read_labels(
 
     A row outside the mask gets -1, whatever its label.
     """
-    labels = _as_vector(y, n_rows)
+    labels = as_vector(y, n_rows)
     kept = slice(None) if rows is None or rows.all() else rows
     distinct, positions = _factorise(labels[kept])
     missing = np.array([is_missing(label) for label in distinct])
@@ -70,7 +78,7 @@ def read_labels(
 
 def read_targets(y: Any, n_rows: int, rows: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
     """A new array of the regression targets. A row outside the mask `rows` gets 0."""
-    targets = _as_floats(_as_vector(y, n_rows), "y")
+    targets = _as_floats(as_vector(y, n_rows), "y")
     targets = np.where(True if rows is None else rows, targets, 0.0)
     _refuse(~np.isfinite(targets), "Input y contains NaN or infinity", "Give a number")
     return targets
@@ -83,7 +91,8 @@ def target_name(y: Any) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
-def _as_vector(y: Any, n_rows: int) -> NDArray[Any]:
+def as_vector(y: Any, n_rows: int) -> NDArray[Any]:
+    """y as an array with one value for each row."""
     if y is None:
         raise InputError("Boosting requires y to be passed, but the target y is None.")
     if is_sparse(y):

@@ -1,6 +1,7 @@
 """From what `fit` is given to the data sets that training takes."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,14 @@ from numpy.typing import NDArray
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.foreign import GivenRows, as_given
+from stumpwise.model.model import Model
 from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.model.table import open_table
 from stumpwise.threads import thread_count
+from stumpwise.training.booster import Booster, tree_booster
+from stumpwise.training.coding import code_rows
 from stumpwise.training.dataset import Dataset, EncodedSchema
+from stumpwise.training.settings import Settings
 
 MAX_CLASSES = 10_000
 
@@ -28,6 +33,16 @@ class Intake:
     class_weights: NDArray[np.float64] | None
     kept: NDArray[np.bool_] | None  # which of the given rows count; None if all
 
+    def tree_booster(
+        self,
+        data: Dataset,
+        settings: Settings,
+        generator: np.random.RandomState,
+        earlier: Model | None,
+    ) -> AbstractContextManager[Booster]:
+        """Start boosting the built-in trees on these rows, or some of them, where they are."""
+        return tree_booster(code_rows(data, settings), settings, generator, earlier)
+
     def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         n_rows = inputs.count_rows(X)
         weights = inputs.read_weights(sample_weight, n_rows)
@@ -35,7 +50,7 @@ class Intake:
             targets = inputs.read_targets(y, n_rows)
         else:
             labels, positions = inputs.read_labels(y, n_rows)
-            targets = _class_indices(labels, self.classes, "y_val")[positions]
+            targets = class_indices(labels, self.classes, "y_val")[positions]
         if self.class_weights is not None:
             weights = weights * self.class_weights[targets]
         matrix = as_given(X) if isinstance(self.data, GivenRows) else self.schema.encode(X)
@@ -56,12 +71,10 @@ def read_training_rows(
         targets = inputs.read_targets(y, n_rows, kept)
     else:
         classes, targets = inputs.read_labels(y, n_rows, kept)
-        if len(classes) > MAX_CLASSES:
-            raise InputError(
-                f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. If it holds a "
-                "quantity, use AdaBoostRegressor."
-            )
-        class_weights = _class_weights(parameters, classes, targets, weights)
+        check_class_count(classes)
+        if parameters["class_weight"] is not None or parameters["undersample"]:
+            totals = np.bincount(targets.clip(0), weights, len(classes))
+            class_weights = class_factors(parameters, classes, totals)
     if class_weights is not None:
         weights = inputs.read_weights(weights * class_weights[targets], n_rows)
         kept = None if weights.all() else weights > 0
@@ -90,11 +103,16 @@ def _names_only(X: Any) -> Schema:
     return Schema(tuple(map(Column, table.names)), named=True)
 
 
-def _class_weights(
-    parameters: Mapping[str, Any],
-    classes: NDArray[Any],
-    targets: NDArray[Any],
-    weights: NDArray[Any],
+def check_class_count(classes: NDArray[Any]) -> None:
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. If it holds a "
+            "quantity, use AdaBoostRegressor."
+        )
+
+
+def class_factors(
+    parameters: Mapping[str, Any], classes: NDArray[Any], totals: NDArray[Any]
 ) -> NDArray[np.float64] | None:
     """Undersampling draws the classes evenly, so it starts them with even weights too."""
     given, balanced = parameters["class_weight"], parameters["undersample"]
@@ -102,19 +120,19 @@ def _class_weights(
         return None
     factors = np.ones(len(classes))
     if balanced or given == "balanced":
-        factors /= np.bincount(targets.clip(0), weights, len(classes))
+        factors /= totals
     if isinstance(given, Mapping):
         # A label that these rows lack is no mistake in one fold, but it is if another has no weight.
         known = {label: given[label] for label in classes.tolist() if label in given}
         if len(known) < min(len(given), len(classes)):
-            _class_indices(np.fromiter(given, object), classes, "class_weight")
+            class_indices(np.fromiter(given, object), classes, "class_weight")
         factors *= [known.get(label, 1.0) for label in classes.tolist()]
     if not factors.any():
         raise InputError("Every class_weight is zero. Give at least one class a weight above zero.")
     return factors / factors.max()
 
 
-def _class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[np.intp]:
+def class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[np.intp]:
     index_of = {label: index for index, label in enumerate(classes.tolist())}
     unknown = [label for label in labels.tolist() if label not in index_of]
     if unknown:

@@ -64,10 +64,26 @@ def without_nan(sorted_values: NDArray[Any]) -> NDArray[Any]:
     return sorted_values[: sorted_values.searchsorted(sorted_values.dtype.type(np.nan))]
 
 
+def sample_size(n_rows: int, max_bins: int) -> int:
+    """How many of the rows to take quantiles from."""
+    n_sampled = max(_MIN_SAMPLED_ROWS, _SAMPLED_ROWS_PER_BIN * max_bins)
+    return n_sampled if n_rows > 2 * n_sampled else n_rows
+
+
+def has_many_values(sorted_values: NDArray[Any], max_bins: int) -> bool:
+    return np.count_nonzero(sorted_values[1:] != sorted_values[:-1]) >= max_bins
+
+
+def sampled_cuts(sorted_values: NDArray[Any], max_bins: int) -> Cuts:
+    cuts = quantile_cuts(sorted_values, max_bins)
+    cuts.values[:] = np.nan  # a sample cannot show that a bin holds only one value
+    return cuts
+
+
 def dense_bins(matrix: Matrix, schema: Schema, max_bins: int, binning: str, n_threads: int) -> Bins:
     """Quantiles come from a sample, but a column with few values gets a bin for every one."""
-    n_sampled = max(_MIN_SAMPLED_ROWS, _SAMPLED_ROWS_PER_BIN * max_bins)
-    sampled = len(matrix) > 2 * n_sampled and binning == "quantile"
+    n_sampled = sample_size(len(matrix), max_bins)
+    sampled = n_sampled < len(matrix) and binning == "quantile"
     sample = matrix[spread_rows(len(matrix), n_sampled)] if sampled else matrix
 
     def cut(column: int) -> Cuts:
@@ -78,10 +94,8 @@ def dense_bins(matrix: Matrix, schema: Schema, max_bins: int, binning: str, n_th
             finite = finite if len(finite) else np.zeros(1)
             return uniform_cuts(finite.min(keepdims=True), finite.max(keepdims=True), max_bins)
         values = without_nan(np.sort(sample[:, column]))
-        if sampled and np.count_nonzero(values[1:] != values[:-1]) >= max_bins:
-            cuts = quantile_cuts(values, max_bins)
-            cuts.values[:] = np.nan  # a sample cannot show that a bin holds only one value
-            return cuts
+        if sampled and has_many_values(values, max_bins):
+            return sampled_cuts(values, max_bins)
         if sampled:
             values = without_nan(np.sort(matrix[:, column]))
             distinct = np.append(values[:1], values[1:][values[1:] != values[:-1]])

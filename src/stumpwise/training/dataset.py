@@ -1,7 +1,8 @@
 """The rows to train on, checked and encoded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,19 @@ class EncodedSchema(Schema):
         return X
 
 
+class Attached(NamedTuple):
+    """An object that lives with some rows. On a cluster each partition has one, and answers."""
+
+    target: Any
+
+    def ask(self, question: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return [question(self.target, *arguments)]
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Code that also runs on a cluster reaches `matrix` only through `map_rows` and `attach`."""
+
     matrix: Matrix
     schema: EncodedSchema
     targets: NDArray[Any]  # each row's class, as an index; or its number
@@ -43,8 +55,44 @@ class Dataset:
         """At most `n_rows` rows, from all over the table. They are the same every time."""
         return self if len(self) <= n_rows else self.take(spread_rows(len(self), n_rows))
 
+    def map_rows(self, function: Callable[..., NDArray[Any]], *arguments: Any) -> NDArray[Any]:
+        """`function(data, *arguments)`, which gives something for each row."""
+        return function(self, *arguments)
+
+    def attach(self, maker: Callable[..., Any], *arguments: Any) -> Attached:
+        """Keep `maker(data, *arguments)` with the rows."""
+        return Attached(maker(self, *arguments))
+
+    def class_sizes(self) -> NDArray[np.int64]:
+        """In regression, all the rows are one class."""
+        if not self.n_classes:
+            return np.array([len(self)])
+        return np.bincount(self.targets, minlength=self.n_classes)
+
+    def hold_out(
+        self, n_held: NDArray[np.int64], generator: np.random.RandomState
+    ) -> tuple["Dataset", "Dataset"]:
+        """The other rows, and `n_held[k]` random rows of each class k."""
+        held = self.draw_by_class(n_held, generator)
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
+    def draw_by_class(
+        self, counts: NDArray[np.int64], generator: np.random.RandomState
+    ) -> NDArray[np.bool_]:
+        shuffled, sizes = generator.permutation(len(self)), self.class_sizes()
+        if self.n_classes:
+            shuffled = shuffled[np.argsort(self.targets[shuffled], kind="stable")]
+        drawn = np.empty(len(self), np.bool_)
+        drawn[shuffled] = np.arange(len(self)) < np.repeat(np.cumsum(sizes) - sizes + counts, sizes)
+        return drawn
+
     def _take_matrix(self, rows: NDArray[np.intp]) -> Matrix:
         return self.matrix[rows]
+
+
+def votes_on(data: Dataset, model: Any) -> NDArray[np.float64]:
+    """For `map_rows`."""
+    return model.votes(data.matrix)
 
 
 def spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.intp]:

@@ -81,8 +81,13 @@ class HeldRows(Protocol):
 class Rows(Protocol):
     """All the training rows, as a variant sees them."""
 
+    in_process: bool  # or else a question's arguments are copies
+
     def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
-        """Call `question(weighting, *arguments)` at each shard."""
+        """Call `question(weighting, *arguments)` at each shard.
+
+        A question that is annotated to return None may be put off until the next, and gives [].
+        """
 
 
 class TreeRows(Rows, Protocol):

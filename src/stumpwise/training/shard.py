@@ -25,6 +25,8 @@ _MAX_CARRIED_LEAVES = 256  # with more, most rows would be read anyway
 class Shard:
     """Meets both `TreeRows` and `HeldRows`."""
 
+    in_process = True
+
     def __init__(
         self, coded: CodedRows, variant: Variant, max_leaves: int, board: Board, index: int = 0
     ) -> None:

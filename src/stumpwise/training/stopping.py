@@ -11,7 +11,7 @@ from stumpwise.model.model import Model
 from stumpwise.model.voting import winners
 from stumpwise.progress import progress_bar
 from stumpwise.training.booster import Booster
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import Dataset, votes_on
 from stumpwise.training.grower import max_leaves
 from stumpwise.training.settings import Settings
 
@@ -20,14 +20,32 @@ _SECONDS_BETWEEN_UPDATES = 0.25
 NEAR_CHANCE = "The model is little better than chance"
 
 
+class _Mistakes:
+    """The half of an `ErrorCurve` that lives with the rows."""
+
+    def __init__(self, data: Dataset, n_threads: int) -> None:
+        self._data, self._n_threads = data, n_threads
+        self._votes: Floats | float = 0.0
+
+    def extend(self, rounds: Model) -> Floats:
+        """The rows' whole weight, and then their weighted error after each of these rounds."""
+        data, earlier, sums = self._data, self._votes, [self._data.weights.sum()]
+        if not data.n_classes:
+            for predicted in rounds.staged_predict(data.matrix, self._n_threads):
+                sums.append((np.abs(predicted - data.targets) * data.weights).sum())
+            return np.array(sums)
+        for votes in rounds.staged_votes(data.matrix, self._n_threads):
+            self._votes = votes + earlier
+            sums.append(data.weights.sum(where=winners(self._votes) != data.targets))
+        return np.array(sums)
+
+
 class ErrorCurve:
     """The ensemble's error on some rows after each round: a share, or a mean absolute error."""
 
     def __init__(self, data: Dataset, n_threads: int = 1) -> None:
         self.errors: list[float] = []
-        self._data, self._n_threads = data, n_threads
-        self._shares = data.weights / data.weights.sum()
-        self._votes: Floats | float = 0.0
+        self._data, self._mistakes = data, data.attach(_Mistakes, n_threads)
 
     def catch_up(self, booster: Booster) -> list[float]:
         if booster.n_rounds > len(self.errors):
@@ -37,14 +55,8 @@ class ErrorCurve:
         return self.errors
 
     def extend(self, rounds: Model) -> list[float]:
-        data, earlier = self._data, self._votes
-        if not data.n_classes:
-            for predicted in rounds.staged_predict(data.matrix, self._n_threads):
-                self.errors.append(float((np.abs(predicted - data.targets) * self._shares).sum()))
-            return self.errors
-        for votes in rounds.staged_votes(data.matrix, self._n_threads):
-            self._votes = votes + earlier
-            self.errors.append(float(self._shares.sum(where=winners(self._votes) != data.targets)))
+        sums = np.sum(self._mistakes.ask(_Mistakes.extend, rounds), axis=0)
+        self.errors += (sums[1:] / sums[0]).tolist()
         return self.errors
 
 
@@ -121,7 +133,7 @@ def _note_near_chance(model: Model, data: Dataset, settings: Settings) -> Model:
         return model
     sample = data.sample(_CHECKED_ROWS)
     shares = sample.weights / sample.weights.sum()
-    error = shares.sum(where=model.predict(sample.matrix) != sample.targets)
+    error = shares.sum(where=winners(sample.map_rows(votes_on, model)) != sample.targets)
     if error <= 0.7 * (1 - np.bincount(sample.targets, shares).max()):
         return model
     return _with_reason(

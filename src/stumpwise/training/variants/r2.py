@@ -44,9 +44,12 @@ class Losses:
         self._standardised = self.targets / scale - centre / scale
 
     def draw(
-        self, mean_weight: float, draws: list[tuple[int, Any]], resample: bool, share: float
+        self, mean_weight: float, counts: Integers, seed: Any, resample: bool, share: float
     ) -> None:
-        held, (n_draws, generator) = self.held, draws[self.held.index]
+        """`counts` has each shard's draws. `seed` is a number, or the user's own generator."""
+        held, n_draws, generator = self.held, counts[self.held.index], seed
+        if not isinstance(seed, np.random.RandomState):
+            generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[held.index]))
         self.weights /= mean_weight
         seen = self.weights
         if resample:
@@ -123,6 +126,8 @@ class R2(Variant):
         low, high = min(lows), max(highs)
         self._scale = math.ldexp(0.5, math.frexp(high / 2 - low / 2)[1])
         self._rounding = 1e-13 * (high / 2 - low / 2) + 4 * math.ulp(max(-low, high))
+        # Local rows are drawn from the user's generator, as scikit-learn does.
+        self._uses_generator = self.settings.resample and rows.in_process
         self._n_draws = max(1, round(self.settings.subsample * self._n_rows))
         rows.ask(Losses.standardise, self._centre, self._scale)
         for index, weight in enumerate(() if model is None else model.history.weights):
@@ -130,18 +135,17 @@ class R2(Variant):
             self._totals = rows.ask(Losses.reweight, weight, self._top_loss)
 
     def skip(self, generator: np.random.RandomState) -> None:
-        if self.settings.resample and len(self._totals) == 1:
+        if self._uses_generator:
             generator.random(self._n_draws)
 
     def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
         settings, total = self.settings, sum(self._totals)
-        # One shard draws from the user's generator, as scikit-learn does.
-        draws: list[tuple[int, Any]] = [(self._n_draws, generator)]
-        if len(self._totals) > 1 or not settings.resample:
-            own = np.random.default_rng(seed)
-            counts = own.multinomial(self._n_draws, np.array(self._totals) / total)
-            draws = list(zip(counts.tolist(), own.spawn(len(counts)), strict=True))
-        rows.ask(Losses.draw, total / self._n_rows, draws, settings.resample, settings.subsample)
+        counts, source = np.array([self._n_draws]), generator if self._uses_generator else seed
+        if len(self._totals) > 1:
+            shares = np.array(self._totals) / total
+            counts = np.random.default_rng(seed).multinomial(self._n_draws, shares)
+        mean_weight = total / self._n_rows
+        rows.ask(Losses.draw, mean_weight, counts, source, settings.resample, settings.subsample)
 
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         values = leaves.predictions
