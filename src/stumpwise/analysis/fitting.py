@@ -10,6 +10,7 @@ from stumpwise.analysis.holdout import held_out_rows
 from stumpwise.analysis.scores import Scores, score
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
+from stumpwise.estimators.parameters import checked_parameters
 from stumpwise.estimators.regressor import AdaBoostRegressor
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
@@ -30,11 +31,13 @@ class Fit:
 
 
 def check_settings(fixed: dict[str, Any], task: str) -> None:
-    if foreign := sorted(set(fixed) - set(_ESTIMATORS[task]().get_params())):
+    estimator = _ESTIMATORS[task]()
+    if foreign := sorted(set(fixed) - set(estimator.get_params())):
         raise InputError(
             f"--{foreign[0].replace('_', '-')} does not apply to {task}. "
             "Leave it out, or change the task with --task."
         )
+    checked_parameters(estimator.set_params(**fixed))
 
 
 def fit_and_score(

@@ -10,7 +10,8 @@ _ENOUGH_ROWS = 8
 _IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid))$|[a-z]I[Dd]$|^(?i:id)[\W_]|编号")
 # These also name measurements, such as a price index, so the values must count up as well.
 _COUNTER = re.compile(
-    r"(?i)(?:id|index|idx|key|row|rownames?|no\.?|nr\.?|num|number|serial|#|序号)$|^unnamed|^$"
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:index|idx|key|row|no|nr|num|number|serial|#)\.?$"
+    r"|(?i:^unnamed|^rownames$|(?:row|user|record|customer|passenger)id$)|序号|^$"
 )
 
 

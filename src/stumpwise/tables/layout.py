@@ -128,9 +128,9 @@ class _Sample:
     def _is_wide(self, position: int) -> bool:
         """Unlike a title, which fills a cell or two, or is cut anyhow and set apart."""
         row = self.rows[position]
-        if len(row) != self.width and not self._is_full(row):
-            if row[0].startswith(("#", "sep=")) or position + 1 in self._after_gaps:
-                return False
+        apart = row[0].startswith(("#", "sep=")) or position + 1 in self._after_gaps
+        if apart and len(row) != self.width and not self._is_full(row):
+            return False
         unnamed_index = len(row) == self.width == 2 and not row[0].strip()
         return self._n_filled(row) > len(self._used) / 2 or unnamed_index
 

@@ -1,0 +1,23 @@
+import pytest
+
+from stumpwise.analysis.training_data import Roles, read_training_data
+from stumpwise.tables import ReadOptions
+
+
+@pytest.mark.parametrize(
+    ("targets", "given", "task", "first"),
+    [
+        (["1.0", "-1"] * 20, None, "classification", 1),
+        (["0.5", "1.5"] * 20, None, "classification", "0.5"),
+        ([3, 4, 5, 6] * 10, None, "classification", 3),
+        ([3, 4, 5, 6] * 10, "regression", "regression", 3),
+        ([0.5, 1, 1.5] * 10, None, "regression", 0.5),
+        (range(1, 11), None, "regression", 1),
+        (list(range(30)) * 5, None, "regression", 0),
+        (list(range(30)) * 5, "classification", "classification", 0),
+    ],
+)
+def test_the_task_follows_from_the_target(tmp_path, targets, given, task, first):
+    (path := tmp_path / "data").write_text("x,y\n" + "".join(f"1,{y}\n" for y in targets))
+    data = read_training_data(path, ReadOptions(), Roles(task=given))
+    assert (data.task, data.y[0]) == (task, first)

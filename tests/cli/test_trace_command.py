@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+POINTS = "1 2.1 1\n2 1.1 1\n1.3 1 -1\n1 1 -1\n"
+
+
+def test_li_hangs_example(run):
+    labels = [1, 1, 1, -1, -1, -1, 1, 1, 1, -1]
+    Path("data.csv").write_text("id,y\n" + "".join(f"{x},{y}\n" for x, y in enumerate(labels)))
+    rounds = run("trace", "data.csv", "--json").json["rounds"]
+    book = [
+        (2.5, 3 / 10, 0.4236489, (1 / 14, 1 / 14, 1 / 6)),
+        (8.5, 3 / 14, 0.6496415, (1 / 22, 1 / 6, 7 / 66)),
+        (5.5, 2 / 11, 0.7520387, (1 / 8, 11 / 108, 7 / 108)),
+    ]
+    for step, (threshold, error, alpha, (a, b, c)) in zip(rounds, book, strict=True):
+        assert (step["feature"], step["threshold"]) == ("id", threshold)
+        assert (step["error"], step["alpha"]) == pytest.approx((error, alpha))
+        assert step["weights"] == pytest.approx([a] * 3 + [b] * 3 + [c] * 3 + [a])
+    assert rounds[-1]["ensemble_error"] == 0
+    printed = run("trace", "data.csv", "--rounds", 2).out
+    assert "Round 2: if id <= 8.5 then 1 else -1\n  error 0.2142857   alpha 0.6496415" in printed
+    assert "Round 3" not in printed
+
+
+def test_harringtons_five_points(run):
+    Path("data").write_text(POINTS + "2 1 1\n")
+    rounds = run("trace", "data", "--grid", 10, "--json").json["rounds"]
+    assert [step["alpha"] for step in rounds] == pytest.approx([0.6931472, 0.9729551, 0.8958797])
+    assert "Round 3: always 1" in run("trace", "data", "--grid", 10).out
+
+
+def test_harringtons_perfect_stump_and_its_votes_on_new_rows(run):
+    Path("data").write_text(POINTS + "1.5 1.6 1\n")
+    Path("new").write_text("5 5\n0 0\n")
+    result = run("trace", "data", "--grid", 10, "--test", "new", "--json").json
+    assert [step["alpha"] for step in result["rounds"]] == pytest.approx([18.42068074])
+    assert result["test"]["votes"] == pytest.approx([18.42068074, -18.42068074])
+    assert result["test"]["predictions"] == [1, -1]
+    assert "-18.4206807" in run("trace", "data", "--grid", 10, "--test", "new").out
+
+
+def test_categories_dates_and_three_classes_are_shown_as_such(run):
+    rows = ["red,2024-01-01,a"] * 4 + ["blue,2024-01-01,b"] * 3 + ["blue,2024-01-03,c"] * 2
+    Path("data.csv").write_text("\n".join(["colour,day,y", *rows]))
+    printed = run("trace", "data.csv").out
+    for words in ("if colour is one of", "if day <= 2024-01-02", "vote for c"):
+        assert words in printed
