@@ -135,7 +135,8 @@ class ForeignLearner:
         rows = np.asarray(picks, np.intp) if len(picks) else np.flatnonzero(weights)
         seen = data.take(rows) if len(picks) or len(rows) < len(data) else data
         options = {} if len(picks) else {argument: weights[rows] / weights[rows].mean()}
-        labels = seen.targets if self._classes is None else self._classes[seen.targets]
+        classes = self._classes
+        labels = self.weighting.targets[rows] if classes is None else classes[seen.targets]
         learner.fit(seen.matrix, labels, **options)
 
         predicted = _predict(learner, data.matrix, self._classes)

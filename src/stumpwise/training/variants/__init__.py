@@ -6,12 +6,13 @@ from stumpwise.training.variants.base import Variant
 from stumpwise.training.variants.confidence import ConfidenceRated, MultiLabel
 from stumpwise.training.variants.logit import LogitBoost
 from stumpwise.training.variants.r2 import R2
+from stumpwise.training.variants.robust import RobustR2
 from stumpwise.training.variants.samme import Samme
 
 
 def choose_variant(settings: Settings, n_classes: int) -> Variant:
     if n_classes == 0:
-        return R2(settings)
+        return (RobustR2 if settings.loss == "robust" else R2)(settings)
     if settings.algorithm == "samme" or n_classes == 1:
         return Samme(settings, n_classes)
     if settings.algorithm == "logit":

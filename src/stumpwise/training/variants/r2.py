@@ -123,7 +123,7 @@ class R2(Variant):
         """Trees see targets near 0 and at most 1 or so, whatever the offset and the units."""
         counts, self._totals, lows, middles, highs = zip(*rows.ask(Losses.describe), strict=True)
         self._n_rows, self._centre = sum(counts), sorted(middles)[len(middles) // 2]
-        low, high = min(lows), max(highs)
+        low, high = self._target_range(rows, min(lows), max(highs))
         self._scale = math.ldexp(0.5, math.frexp(high / 2 - low / 2)[1])
         self._rounding = 1e-13 * (high / 2 - low / 2) + 4 * math.ulp(max(-low, high))
         # Local rows are drawn from the user's generator, as scikit-learn does.
@@ -132,7 +132,7 @@ class R2(Variant):
         rows.ask(Losses.standardise, self._centre, self._scale)
         for index, weight in enumerate(() if model is None else model.history.weights):
             self._average_loss(rows, max(rows.ask(Losses.replay, model, index)))
-            self._totals = rows.ask(Losses.reweight, weight, self._top_loss)
+            self._reweight(rows, weight)
 
     def skip(self, generator: np.random.RandomState) -> None:
         if self._uses_generator:
@@ -150,8 +150,7 @@ class R2(Variant):
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         values = leaves.predictions
         if values is None:
-            means = leaves.sums[:, 0, 0] / np.maximum(leaves.sums[:, 0, 1], LIGHTEST)
-            values = self._centre + self._scale * means
+            values = self._leaf_values(rows, leaves)
         loss = self._average_loss(rows, max(rows.ask(Losses.miss, leaves.nodes, values)))
         if loss >= 0.5 - NO_EDGE:
             reason = f"had an average loss of {loss:.4g}, and AdaBoost.R2 needs less than 0.5"
@@ -162,7 +161,18 @@ class R2(Variant):
         )
 
     def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
-        self._totals = rows.ask(Losses.reweight, outcome.weight, self._top_loss)
+        self._reweight(rows, outcome.weight)
+
+    def _target_range(self, rows: Rows, low: float, high: float) -> tuple[float, float]:
+        """The extremes of the targets that the first tree sees."""
+        return low, high
+
+    def _leaf_values(self, rows: Rows, leaves: Leaves) -> Floats:
+        means = leaves.sums[:, 0, 0] / np.maximum(leaves.sums[:, 0, 1], LIGHTEST)
+        return self._centre + self._scale * means
+
+    def _reweight(self, rows: Rows, round_weight: float) -> None:
+        self._totals = rows.ask(Losses.reweight, round_weight, self._top_loss)
 
     def _average_loss(self, rows: Rows, largest_miss: float) -> float:
         if largest_miss <= self._rounding:
