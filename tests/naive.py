@@ -166,7 +166,7 @@ class Search:
         return np.flatnonzero(gains >= gains.max() - TIE * self.scale)[0]
 
     def heavier_left(self, left):
-        return self.weight(self.table[left].sum(axis=0)) > (0.5 + CLOSE) * self.weight(self.sums)
+        return self.weight(self.table[left].sum(axis=0)) > (0.5 + 10 * TIE) * self.weight(self.sums)
 
     def number_splits(self, column):
         """The best with missing values on the right, and then the best with them on the left."""
@@ -268,7 +268,7 @@ def grow(X, table, copies, rules, criterion, guide=None):
             gain, split = search.check(theirs, split, gain), theirs
         elif guide and split:
             doubtful = search.has_light_rows or search.spread <= CLOSE * search.scale
-            split = None if doubtful and gain <= CLOSE * search.scale else split
+            split = None if doubtful and gain <= 10 * CLOSE * search.scale else split
         turn = guide.turn if guide else -gain
         return [(turn, gain, split, search, node, guide, depth)] if split else []
 

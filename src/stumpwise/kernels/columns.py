@@ -282,3 +282,11 @@ def weight_at(node: Open, sums: Floats, position: int) -> float:
     for channel in range(first, first + node.n_outputs):
         weight += sums[channel, position]
     return weight
+
+
+@inlined
+def holds_rows(node: Open, cells: Floats, position: int) -> bool:
+    """Rows too light to show in a sum are overlooked, unless a leaf's rows must be counted."""
+    if node.count_channel != NONE:
+        return cells[node.count_channel, position] > 0.5 * node.unit
+    return weight_at(node, cells, position) > EMPTY

@@ -17,6 +17,7 @@ from stumpwise.kernels.columns import (
     Source,
     Workspace,
     bin_at,
+    holds_rows,
     load_column,
     open_node,
     own_workspace,
@@ -47,7 +48,7 @@ def scan_count(source: Source, node: Open, column: int, n_listed: int, work: Wor
     """How many scans a loaded numeric column takes: two if the node has missing values in it."""
     missing_bin = source.bins.starts[column + 1] - source.bins.starts[column] - 1
     listed = bin_at(work, n_listed - 1) == missing_bin
-    return 1 + (listed and weight_at(node, work.cells, n_listed - 1) > EMPTY)
+    return 1 + (listed and holds_rows(node, work.cells, n_listed - 1))
 
 
 @inlined
@@ -121,7 +122,7 @@ def _settle_number(bins: Bins, node: Open, n_listed: int, best: Any, work: Works
     first = bins.starts[best.feature]
     missing_bin = bins.starts[best.feature + 1] - first - 1
     after = best.position
-    while after < n_listed - 1 and weight_at(node, work.cells, after) <= EMPTY:
+    while after < n_listed - 1 and not holds_rows(node, work.cells, after):
         after += 1
     below, above = bin_at(work, best.position - 1), bin_at(work, after)
     best.position, best.next_bin = below, above
@@ -145,12 +146,12 @@ def _settle_categories(
     order = work.by_bin[ORDER]
     best.missing_left = best.left_share > 0.5 + EMPTY
     for i in range(n_listed):
-        if bin_at(work, order[i]) == n_bins - 1 and weight_at(node, work.cells, i) > EMPTY:
+        if bin_at(work, order[i]) == n_bins - 1 and holds_rows(node, work.cells, i):
             best.missing_left = i < best.position
     for bin_ in range(n_bins):
         sides[bin_] = best.missing_left
     for i in range(n_listed):
-        if weight_at(node, work.cells, i) > EMPTY:
+        if holds_rows(node, work.cells, i):
             sides[bin_at(work, order[i])] = i < best.position
     best.threshold, best.straddles = 0.0, False
 
