@@ -87,7 +87,9 @@ def random_problem(seed, algorithm, n_rows, kinds=KINDS, is_sparse=False, n_clas
         "min_weight_fraction_leaf": pick(rng, 0.0, 0.0, 0.0, 0.07),
         "max_features": pick(rng, None, None, None, None, 2),
         "max_bins": max_bins,
-        "binning": pick(rng, "quantile", "uniform") if fixed.get("max_bins", max_bins) else "quantile",
+        "binning": pick(rng, "quantile", "uniform")
+        if fixed.get("max_bins", max_bins)
+        else "quantile",
         "subsample": pick(rng, 1.0, 1.0, 1.0, 0.6),
         "categorical_features": [i for i, kind in enumerate(kinds) if "categories" in kind] or None,
         "early_stopping": False,
@@ -101,7 +103,9 @@ def random_problem(seed, algorithm, n_rows, kinds=KINDS, is_sparse=False, n_clas
         parameters["criterion"] = pick(rng, "gini", "gini", "entropy", "error")
         parameters["undersample"] = pick(rng, False, False, False, False, True)
         estimator = AdaBoostClassifier(algorithm=algorithm, probability="sklearn", **parameters)
-    return Problem(estimator.set_params(**fixed), sparse.csr_array(X) if is_sparse else X, y, weights)
+    return Problem(
+        estimator.set_params(**fixed), sparse.csr_array(X) if is_sparse else X, y, weights
+    )
 
 
 def assert_agrees_with_naive(problem, tolerance=1e-9):
@@ -122,7 +126,10 @@ def assert_agrees_with_naive(problem, tolerance=1e-9):
     algorithm = given.get("algorithm", "r2").lower()
     weights, chances = np.ones(len(y)) if problem.weights is None else problem.weights, 1.0
     if given.get("undersample"):
-        weights, chances = weights / np.bincount(y, weights)[y], np.bincount(y).min() / np.bincount(y)[y]
+        weights, chances = (
+            weights / np.bincount(y, weights)[y],
+            np.bincount(y).min() / np.bincount(y)[y],
+        )
     options = {"loss": given["loss"]} if algorithm == "r2" else {}
     if given.get("resample"):
         options |= {"generator": np.random.RandomState(given["random_state"])}

@@ -49,7 +49,7 @@ def test_a_missing_label_is_located_unless_its_row_is_absent(holder, label):
         ([0.5, 1], "continuous.*AdaBoostRegressor"),
         ([np.inf, 1], "continuous"),
         (["a", np.nan], "missing label"),
-        (["a", 1], "mixes int and str"),
+        (np.array(["a", 1], dtype=object), "mixes int and str"),
     ],
 )
 def test_bad_labels(y, message):

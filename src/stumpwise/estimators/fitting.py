@@ -22,6 +22,7 @@ from stumpwise.training.booster import Booster
 from stumpwise.training.calibration import calibrate
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.settings import Settings
+from stumpwise.training.stalling import describe_stall
 
 HeldOut = tuple[Any, Any, Any]  # X_val, y_val and sample_weight_val
 
@@ -88,8 +89,10 @@ def fit_model(
                 return stopping.run(twin, settings)
 
         model = calibrate(model, data, settings, fit_twin, held_out)
-    if stopping.NEAR_CHANCE in model.history.stop_reason:
-        warnings.warn(model.history.stop_reason, ConvergenceWarning, stacklevel=3)
+    if stall := describe_stall(model, data, settings):
+        warnings.warn(stall, ConvergenceWarning, stacklevel=3)
+        reason = f"{model.history.stop_reason} {stall}"
+        model = replace(model, history=replace(model.history, stop_reason=reason))
     return replace(
         model,
         schema=intake.schema,

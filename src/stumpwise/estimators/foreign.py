@@ -4,7 +4,7 @@ The rows that a classifier gives one label count as a leaf; for a regressor, eac
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from stumpwise.kernels.layout import Floats, Integers
 from stumpwise.kernels.reweighting import LIGHTEST
 from stumpwise.kernels.team import idle_board
 from stumpwise.model.model import Model
-from stumpwise.model.table import is_sparse
+from stumpwise.model.schema import Schema
+from stumpwise.model.table import is_sparse, open_table
 from stumpwise.training.booster import Booster
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.rows import Answer, Leaves
@@ -26,11 +27,23 @@ from stumpwise.training.variants import choose_variant
 from stumpwise.training.variants.base import Variant
 
 
-def as_given(X: Any) -> Any:
+def as_given(X: Any, schema: Schema) -> Any:
     """X as another learner gets it: frames stay frames, so that a pipeline can name columns."""
+    positions = schema.locate(open_table(outline(X)))
     if is_sparse(X):
-        return X.tocsr()
-    return X if hasattr(X, "columns") else np.asarray(X)
+        return X if X.format == "csc" else X.tocsr()
+    if not hasattr(X, "columns"):
+        return np.asarray(X)
+    if isinstance(positions, range):
+        return X
+    import narwhals as nw
+
+    return nw.from_native(X, eager_only=True)[:, positions].to_native()
+
+
+def outline(X: Any) -> Any:
+    """X's rows and columns. Another learner may take further axes, as images have."""
+    return X[:, :, *[0] * (X.ndim - 2)] if isinstance(X, np.ndarray) and X.ndim > 2 else X
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +62,15 @@ class FittedLearners:
     fitted: Sequence[Any]
     leaf_values: Sequence[Floats | None]  # [predicted class, output]; None in regression
     classes: NDArray[Any] | None
+    schema: Schema
 
     def __getitem__(self, rounds: slice) -> "FittedLearners":
-        return FittedLearners(self.fitted[rounds], self.leaf_values[rounds], self.classes)
+        return replace(self, fitted=self.fitted[rounds], leaf_values=self.leaf_values[rounds])
 
     def round_values(self, X: Any) -> Iterator[Floats]:
-        X = as_given(X)
+        X = as_given(X, self.schema)
         for learner, values in zip(self.fitted, self.leaf_values, strict=True):
-            names = getattr(learner, "feature_names_in_", None)
-            reordered = names is not None and hasattr(X, "iloc") and list(X.columns) != list(names)
-            predicted = _predict(learner, X[list(names)] if reordered else X, self.classes)
+            predicted = _predict(learner, X, self.classes)
             yield predicted[:, None] if values is None else values[predicted]
 
     def largest_values(self) -> Floats:
@@ -101,7 +113,7 @@ class ForeignLearner:
     ) -> None:
         self._drawn_by_variant = drawn_by_variant  # as R2's resample is
         self._template, self._classes, self._kept = template, classes, variant.statistics
-        self._rounds = FittedLearners([], [], classes)
+        self._rounds = FittedLearners([], [], classes, data.schema)
         self.index, self.data, self.board = 0, data, idle_board()
         self.order = np.arange(len(data), dtype=np.uint32)
         self.statistics = self._kept.new_table(len(data))
@@ -123,18 +135,9 @@ class ForeignLearner:
         return 0 if self._drawn_by_variant else generator.randint(2**31 - 1)
 
     def fit(self, seed: int) -> Leaves:
-        data, learner, argument = self.data, self._learner, _weight_argument(self._learner)
-        picks = self.weighting.picks if self._drawn_by_variant else ()
-        weights = self.weighting.row_weights()
-        if len(self.drawn) and not len(picks):
-            weights = weights * self.drawn
-            if len(self.inflation) > 1:
-                weights *= self.inflation[data.targets]
-        if not len(picks) and argument is None:
-            picks = self._resample(weights, seed)
-        rows = np.asarray(picks, np.intp) if len(picks) else np.flatnonzero(weights)
-        seen = data.take(rows) if len(picks) or len(rows) < len(data) else data
-        options = {} if len(picks) else {argument: weights[rows] / weights[rows].mean()}
+        data, learner = self.data, self._learner
+        rows, options = self._choose_rows(seed)
+        seen = data if np.array_equal(rows, self.order) else data.take(rows)
         classes = self._classes
         labels = self.weighting.targets[rows] if classes is None else classes[seen.targets]
         learner.fit(seen.matrix, labels, **options)
@@ -148,18 +151,35 @@ class ForeignLearner:
         np.add.at(sums, (predicted, 0 if self._kept.n_outputs else data.targets), self.statistics)
         return Leaves(leaves, sums, leaves)
 
-    def _resample(self, weights: Floats, seed: int) -> NDArray[np.intp]:
-        """A weighted draw, plus the heaviest row of any class that it misses."""
-        data = self.data
-        picks = np.random.default_rng(seed).choice(len(data), len(data), p=weights / weights.sum())
-        missed = np.setdiff1d(data.targets, data.targets[picks]) if data.n_classes else ()
-        extra = [np.argmax(np.where(data.targets == label, weights, -1)) for label in missed]
-        return np.append(picks, np.array(extra, np.intp))
+    def _choose_rows(self, seed: int) -> tuple[NDArray[np.intp], dict[str, Floats]]:
+        """The rows for this round's learner and, if it takes them, their weights with mean 1."""
+        if self._drawn_by_variant:
+            return self.weighting.picks.astype(np.intp), {}
+        weights, argument = self.weighting.row_weights(), _weight_argument(self._learner)
+        drawn = np.flatnonzero(self.drawn) if len(self.drawn) else np.arange(len(weights))
+        if len(self.inflation) > 1:
+            weights = weights * self.inflation[self.data.targets]
+        rows = self._with_every_class(drawn, weights)
+        weights = np.maximum(weights, LIGHTEST)
+        if argument:
+            return rows, {argument: weights[rows] / weights[rows].mean()}
+        # Systematic resampling: each row is drawn its expected number of times, rounded up or down.
+        # So even weights give the rows as they are, and the first round is the learner alone.
+        ends = np.cumsum(weights[rows] / weights[rows].mean())
+        points = np.arange(len(rows)) + np.random.default_rng(seed).random()
+        return self._with_every_class(rows[ends[:-1].searchsorted(points, "right")], weights), {}
+
+    def _with_every_class(self, rows: NDArray[np.intp], weights: Floats) -> NDArray[np.intp]:
+        """Add the heaviest row of any class that a draw missed, as many learners need them all."""
+        labels = self.data.targets if self.data.n_classes else np.zeros(len(weights))
+        missed = np.setdiff1d(labels, labels[rows])
+        extra = [np.argmax(np.where(labels == label, weights, -1)) for label in missed]
+        return np.append(rows, np.array(extra, np.intp))
 
     def keep(self, values: Floats) -> None:
         kept, own = self._rounds, None if self._classes is None else values
-        self._rounds = FittedLearners(
-            [*kept.fitted, self._learner], [*kept.leaf_values, own], kept.classes
+        self._rounds = replace(
+            kept, fitted=[*kept.fitted, self._learner], leaf_values=[*kept.leaf_values, own]
         )
 
     def resume(self, forest: FittedLearners) -> None:

@@ -103,7 +103,7 @@ def as_vector(y: Any, n_rows: int) -> NDArray[Any]:
         raise InputError("y should be a 1d array, but it holds lists of unequal length.") from None
     if vector.dtype.kind == "U" and isinstance(y, list | tuple):
         as_given = np.asarray(y, dtype=object)
-        if not all(isinstance(value, str) for value in as_given.flat):
+        if any(map(is_missing, as_given.flat)):
             vector = as_given  # or NaN would become the class "nan"
     if vector.ndim == 2 and vector.shape[1] == 1:
         warnings.warn(

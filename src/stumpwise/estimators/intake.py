@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
-from stumpwise.estimators.foreign import GivenRows, as_given
+from stumpwise.estimators.foreign import GivenRows, as_given, outline
 from stumpwise.model.model import Model
 from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.model.table import open_table
@@ -44,26 +44,29 @@ class Intake:
         return tree_booster(code_rows(data, settings), settings, generator, earlier)
 
     def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
-        n_rows = inputs.count_rows(X)
+        foreign, n_classes = isinstance(self.data, GivenRows), self.data.n_classes
+        n_rows = inputs.count_rows(outline(X) if foreign else X)
         weights = inputs.read_weights(sample_weight, n_rows)
         if self.classes is None:
-            targets = inputs.read_targets(y, n_rows)
+            targets = inputs.read_targets(y, n_rows, weights > 0)
         else:
-            labels, positions = inputs.read_labels(y, n_rows)
+            labels, positions = inputs.read_labels(y, n_rows, weights > 0)
             targets = class_indices(labels, self.classes, "y_val")[positions]
         if self.class_weights is not None:
             weights = weights * self.class_weights[targets]
-        matrix = as_given(X) if isinstance(self.data, GivenRows) else self.schema.encode(X)
-        return type(self.data)(
-            matrix, self.data.schema, targets, self.data.n_classes, weights, None
-        )
+        if not weights.any():
+            raise InputError("class_weight is zero for every label in y_val. Give other rows.")
+        matrix = as_given(X, self.schema) if foreign else self.schema.encode(X)
+        rows = type(self.data)(matrix, self.data.schema, targets, n_classes, weights, None)
+        return rows if weights.all() else rows.take(np.flatnonzero(weights))
 
 
 def read_training_rows(
     X: Any, y: Any, sample_weight: Any, parameters: Mapping[str, Any], schema: Schema | None = None
 ) -> Intake:
-    """Check and encode the rows, leaving out any that weigh nothing. `schema` is an earlier fit's."""
-    n_rows, foreign = inputs.count_rows(X), parameters.get("estimator") is not None
+    """Check and encode the rows, less any that weigh nothing. `schema` is an earlier fit's."""
+    foreign = parameters.get("estimator") is not None
+    n_rows = inputs.count_rows(outline(X) if foreign else X)
     weights = own_weights = inputs.read_weights(sample_weight, n_rows)
     kept = None if sample_weight is None or weights.all() else weights > 0
     classes = class_weights = None
@@ -80,7 +83,8 @@ def read_training_rows(
         kept = None if weights.all() else weights > 0
 
     if foreign:
-        schema, matrix = schema or _names_only(X), as_given(X)
+        schema = schema or _names_only(outline(X))
+        matrix = as_given(X, schema)
     else:
         schema = schema or learn_schema(X, parameters["categorical_features"], kept)
         matrix = schema.encode(X, thread_count(parameters["n_jobs"]))
@@ -120,9 +124,9 @@ def class_factors(
         return None
     factors = np.ones(len(classes))
     if balanced or given == "balanced":
-        factors /= totals
+        factors = totals.min() / totals
     if isinstance(given, Mapping):
-        # A label that these rows lack is no mistake in one fold, but it is if another has no weight.
+        # A label that these rows lack is no mistake in one fold, but it is if another is left out.
         known = {label: given[label] for label in classes.tolist() if label in given}
         if len(known) < min(len(given), len(classes)):
             class_indices(np.fromiter(given, object), classes, "class_weight")

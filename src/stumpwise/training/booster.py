@@ -66,9 +66,12 @@ class Booster:
             return False
         rows, variant, learner = self.rows, self._variant, self._learner
         seed = learner.next_seed(self._generator)
-        variant.prepare(rows, seed, self._generator)
-        leaves = learner.fit(seed)
-        outcome = variant.weigh(rows, leaves)
+        for attempt in range(variant.attempts):
+            variant.prepare(rows, seed + attempt, self._generator)
+            leaves = learner.fit(seed + attempt)
+            outcome = variant.weigh(rows, leaves)
+            if not outcome.useless:
+                break
         if outcome.useless:
             self.stop_reason = f"Stopped because round {self.n_rounds + 1} {outcome.useless}."
             if self.n_rounds:

@@ -12,12 +12,10 @@ from stumpwise.model.voting import winners
 from stumpwise.progress import progress_bar
 from stumpwise.training.booster import Booster
 from stumpwise.training.dataset import Dataset, votes_on
-from stumpwise.training.grower import max_leaves
 from stumpwise.training.settings import Settings
 
 _CHECKED_ROWS = 2000
 _SECONDS_BETWEEN_UPDATES = 0.25
-NEAR_CHANCE = "The model is little better than chance"
 
 
 class _Mistakes:
@@ -67,19 +65,24 @@ def run(
     after_round: Callable[[Booster], None] | None = None,
 ) -> Model:
     """Boost until the settings say to stop, and give the rounds that are kept."""
-    data, patience, reason = booster.data, settings.patience, None
+    data, patience = booster.data, settings.patience
     training = None if settings.target_error is None else ErrorCurve(data, settings.n_threads)
     validation = None if held_out is None else ErrorCurve(held_out, settings.n_threads)
     shown = ErrorCurve(data.sample(_CHECKED_ROWS)) if settings.verbose else None
     best_round, next_update = 0, 0.0
 
+    def reached_target() -> str | None:
+        if training and training.catch_up(booster)[-1] <= (settings.target_error or 0) + 1e-12:
+            return f"Stopped because the training error reached {settings.target_error:g}."
+        return None
+
+    reason = reached_target() if booster.n_rounds else None  # a warm start may be there already
     with progress_bar("Boosting", settings.n_rounds, " rounds", settings.verbose) as bar:
         while not reason and booster.n_rounds < settings.n_rounds and booster.step():
             if after_round:
                 after_round(booster)
-            if training and training.catch_up(booster)[-1] <= settings.target_error + 1e-12:
-                reason = f"Stopped because the training error reached {settings.target_error:g}."
-            elif validation and booster.n_rounds >= best_round + patience:
+            reason = reached_target()
+            if not reason and validation and booster.n_rounds >= best_round + patience:
                 best_round = _best_round(validation.catch_up(booster), patience)
                 if booster.n_rounds >= best_round + patience:
                     reason = f"Stopped after {patience} rounds with no gain on the held-out rows."
@@ -96,7 +99,7 @@ def run(
         model = _with_reason(model.truncate(best_round), reason)
     elif settings.cut_divergence:
         model = _cut_divergence(model, data, settings)
-    return _note_near_chance(model, data, settings)
+    return model
 
 
 def _best_round(errors: list[float], patience: int) -> int:
@@ -124,23 +127,6 @@ def _cut_divergence(model: Model, data: Dataset, settings: Settings) -> Model:
         model.truncate(best),
         f"The run diverged: its training error rose from {least:.4g} in round {best} to {last:.4g} "
         f"in round {len(errors)}, so it was cut back to round {best}. Try {remedy}.",
-    )
-
-
-def _note_near_chance(model: Model, data: Dataset, settings: Settings) -> Model:
-    """SAMME stalls when a tree has too few leaves to name most of the classes."""
-    if model.voting != "plurality" or max_leaves(settings.tree) * 2 > data.n_classes:
-        return model
-    sample = data.sample(_CHECKED_ROWS)
-    shares = sample.weights / sample.weights.sum()
-    error = shares.sum(where=winners(sample.map_rows(votes_on, model)) != sample.targets)
-    if error <= 0.7 * (1 - np.bincount(sample.targets, shares).max()):
-        return model
-    return _with_reason(
-        model,
-        f"{model.history.stop_reason} {NEAR_CHANCE} ({1 - error:.0%} of training rows right), as "
-        f'SAMME often is with {data.n_classes} classes and small trees. Try algorithm="real", or '
-        "a larger max_depth.",
     )
 
 

@@ -31,6 +31,7 @@ class Round(NamedTuple):
 class Variant(ABC):
     voting: Voting
     statistics: Statistics
+    attempts = 1  # learners to try in a round, each with new draws, for one that beats chance
 
     @abstractmethod
     def weighting(self, held: HeldRows) -> Any:

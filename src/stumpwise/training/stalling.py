@@ -1,0 +1,56 @@
+"""Noticing that SAMME has stalled, as it does when a tree has too few leaves for the classes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stumpwise.model.forest import Forest
+from stumpwise.model.model import Model
+from stumpwise.training.booster import NoEdgeError, tree_booster
+from stumpwise.training.coding import code_rows
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.grower import max_leaves
+from stumpwise.training.settings import Settings
+
+_CHECKED_ROWS = 1500
+_TRIAL_ROUNDS = 30
+_NEAR_CHANCE = 0.7  # of the error of always naming the commonest class
+_FAR_BETTER = 0.8  # of SAMME's error
+
+
+def describe_stall(model: Model, data: Dataset, settings: Settings) -> str | None:
+    """What to tell the user, if the model is near chance and the algorithm is to blame.
+
+    Noisy labels look the same from the error alone. So a short run of Real AdaBoost is tried, and
+    must do far better on rows that it did not see.
+    """
+    if model.voting != "plurality" or not isinstance(model.forest, Forest):
+        return None
+    if max_leaves(settings.tree) * 2 > data.n_classes:
+        return None
+    sample = data.sample(_CHECKED_ROWS)
+    error = _error(model, sample)
+    commonest = np.bincount(sample.targets, sample.weights).max() / sample.weights.sum()
+    if error <= _NEAR_CHANCE * (1 - commonest) or len(sample) < 3 * data.n_classes:
+        return None
+
+    shuffled = np.random.default_rng(0).permutation(len(sample))
+    held_out, rest = map(sample.take, np.split(shuffled, [len(sample) // 3]))
+    trial = replace(settings, algorithm="real", learning_rate=1.0, max_bins=32, n_threads=1)
+    try:
+        with tree_booster(code_rows(rest, trial), trial, np.random.RandomState(0)) as booster:
+            for _ in range(min(settings.n_rounds, _TRIAL_ROUNDS)):
+                booster.step()
+    except NoEdgeError:
+        return None
+    if _error(booster.model(), held_out) >= _FAR_BETTER * error:
+        return None
+    return (
+        f"The model is little better than chance ({1 - error:.0%} of training rows right), as "
+        f'SAMME often is with {data.n_classes} classes and small trees. Try algorithm="real", or '
+        "a larger max_depth."
+    )
+
+
+def _error(model: Model, rows: Dataset) -> float:
+    return float(np.average(model.predict(rows.matrix) != rows.targets, weights=rows.weights))
