@@ -302,6 +302,7 @@ class Run:
     learning_rate: float
     follow: list | None
     draws: list | None
+    n_trusted: int  # so many of the trees to follow are taken unchecked
     trees: list = field(default_factory=list)
     weights: list = field(default_factory=list)
     errors: list = field(default_factory=list)
@@ -312,6 +313,8 @@ class Run:
 
     def grow(self, table, copies, criterion):
         guide = self.follow[len(self.trees)] if len(self.trees) < len(self.follow or ()) else None
+        if len(self.trees) < self.n_trusted:
+            return guide
         return grow(self.X, table, copies, self.rules, criterion, guide)
 
     def votes(self, X):
@@ -452,10 +455,11 @@ def boost(
     learning_rate=1.0,
     follow=None,
     draws=None,
+    n_trusted=0,
     **r2_options,
 ):
     """Classes are 0, 1, ... and weights are above 0. A first round with no edge is not kept."""
-    run = Run(np.asarray(X, np.float64), rules, learning_rate, follow, draws)
+    run = Run(np.asarray(X, np.float64), rules, learning_rate, follow, draws, n_trusted)
     w = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
     if algorithm == "r2":
         rounds = r2(run, y, w, **r2_options)

@@ -89,7 +89,7 @@ def fit_model(
                 return stopping.run(twin, settings)
 
         model = calibrate(model, data, settings, fit_twin, held_out)
-    if stall := describe_stall(model, data, settings):
+    if stall := describe_stall(model, data, settings, start):
         warnings.warn(stall, ConvergenceWarning, stacklevel=3)
         reason = f"{model.history.stop_reason} {stall}"
         model = replace(model, history=replace(model.history, stop_reason=reason))

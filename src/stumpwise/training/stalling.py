@@ -1,14 +1,16 @@
 """Noticing that SAMME has stalled, as it does when a tree has too few leaves for the classes."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
 
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
-from stumpwise.training.booster import NoEdgeError, tree_booster
-from stumpwise.training.coding import code_rows
-from stumpwise.training.dataset import Dataset
+from stumpwise.model.voting import winners
+from stumpwise.training.booster import Booster, NoEdgeError
+from stumpwise.training.dataset import Dataset, votes_on
 from stumpwise.training.grower import max_leaves
 from stumpwise.training.settings import Settings
 
@@ -17,8 +19,10 @@ _TRIAL_ROUNDS = 30
 _NEAR_CHANCE = 0.7  # of the error of always naming the commonest class
 _FAR_BETTER = 0.8  # of SAMME's error
 
+Start = Callable[[Dataset, Settings, np.random.RandomState], AbstractContextManager[Booster]]
 
-def describe_stall(model: Model, data: Dataset, settings: Settings) -> str | None:
+
+def describe_stall(model: Model, data: Dataset, settings: Settings, start: Start) -> str | None:
     """What to tell the user, if the model is near chance and the algorithm is to blame.
 
     Noisy labels look the same from the error alone. So a short run of Real AdaBoost is tried, and
@@ -34,11 +38,11 @@ def describe_stall(model: Model, data: Dataset, settings: Settings) -> str | Non
     if error <= _NEAR_CHANCE * (1 - commonest) or len(sample) < 3 * data.n_classes:
         return None
 
-    shuffled = np.random.default_rng(0).permutation(len(sample))
-    held_out, rest = map(sample.take, np.split(shuffled, [len(sample) // 3]))
+    generator = np.random.RandomState(0)
+    rest, held_out = sample.hold_out(sample.class_sizes() // 3, generator)
     trial = replace(settings, algorithm="real", learning_rate=1.0, max_bins=32, n_threads=1)
     try:
-        with tree_booster(code_rows(rest, trial), trial, np.random.RandomState(0)) as booster:
+        with start(rest, trial, generator) as booster:
             for _ in range(min(settings.n_rounds, _TRIAL_ROUNDS)):
                 booster.step()
     except NoEdgeError:
@@ -53,4 +57,5 @@ def describe_stall(model: Model, data: Dataset, settings: Settings) -> str | Non
 
 
 def _error(model: Model, rows: Dataset) -> float:
-    return float(np.average(model.predict(rows.matrix) != rows.targets, weights=rows.weights))
+    wrong = winners(rows.map_rows(votes_on, model)) != rows.targets
+    return float(np.average(wrong, weights=rows.weights))

@@ -11,7 +11,7 @@ from stumpwise.model.model import Model
 from stumpwise.model.voting import winners
 from stumpwise.progress import progress_bar
 from stumpwise.training.booster import Booster
-from stumpwise.training.dataset import Dataset, votes_on
+from stumpwise.training.dataset import Dataset
 from stumpwise.training.settings import Settings
 
 _CHECKED_ROWS = 2000
