@@ -188,3 +188,14 @@ def test_shaps_plots_draw_them(voting, n_classes, pyplot):
     ]:
         pyplot.figure()
         assert label in [text.get_text() for text in draw(shown, show=False).get_yticklabels()]
+
+
+@pytest.mark.parametrize(("voting", "n_classes"), EVERY_KIND)
+def test_covers_that_rounded_to_nothing_still_add_up(voting, n_classes):
+    model = random_model(0, voting, n_classes)
+    cover = np.where(model.forest.cover < 30, [0, -1e-17][n_classes % 2], model.forest.cover)
+    model = replace(model, forest=replace(model.forest, cover=cover))
+    X = random_rows(model)
+    explanation = explain(model, X)
+    total = explanation.values.sum(axis=1) + explanation.base_values
+    np.testing.assert_allclose(total, output(model, X), rtol=0, atol=1e-12)

@@ -17,6 +17,7 @@ from stumpwise.cli import (
     export_command,
     fit_command,
     predict_command,
+    report_command,
     trace_command,
 )
 from stumpwise.cli.terminal import note
@@ -28,6 +29,7 @@ COMMANDS = {
     "predict": predict_command,
     "evaluate": evaluate_command,
     "trace": trace_command,
+    "report": report_command,
     "export": export_command,
 }
 

@@ -1,11 +1,16 @@
 """Score a model on a file whose answers are known."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.results import say_confusion, say_scores
 from stumpwise.cli.terminal import note, say_json
 from stumpwise.threads import thread_count
+
+if TYPE_CHECKING:
+    from stumpwise.analysis.dataset import Dataset
+    from stumpwise.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_running(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def read_model_and_data(arguments: argparse.Namespace) -> tuple["Model", "Dataset"]:
     from stumpwise.analysis.matching import Expected, read_scored_data
     from stumpwise.formats.model_file import read_model
 
@@ -31,6 +36,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.allow_new_labels,
     )
     note(*data.notes)
+    return model, data
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model, data = read_model_and_data(arguments)
 
     from stumpwise.analysis.scores import score
 

@@ -1,12 +1,15 @@
 """Fit a model to a file, and score it on rows that it has not seen."""
 
 import argparse
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.results import note_compiling, say_fit
 from stumpwise.cli.terminal import note, say_json
+from stumpwise.errors import InputError
+from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
     from stumpwise.analysis.dataset import Dataset
@@ -49,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data(parser)
     shared.add_target(parser, "the last column")
     add("-o", "--output", metavar="MODEL.json", help="where to save the model")
+    add("--report", metavar="OUT.html", help="write a page about the model")
     add("--test", metavar="FILE", help="score on this file, not on a fifth of DATA")
     add("--task", choices=("classification", "regression"), help="(judged from the target)")
     shared.add_repeated(add, "--drop", "COL", "leave this column out")
@@ -74,6 +78,10 @@ def run(arguments: argparse.Namespace) -> None:
     from stumpwise.formats.model_file import write_model
 
     shared.check_output(arguments.output, arguments.data, arguments.test)
+    shared.check_output(arguments.report, arguments.data, arguments.test)
+    outputs = [os.path.realpath(path) for path in (arguments.output, arguments.report) if path]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("-o and --report name the same file. Give each its own.")
     options = shared.read_options(arguments)
     roles = Roles(arguments.target, arguments.task, arguments.weight, arguments.drop, arguments.use)
     data, test = read_training_data(arguments.data, options, roles), None
@@ -95,6 +103,15 @@ def run(arguments: argparse.Namespace) -> None:
         note("The model was not saved; -o MODEL.json saves it.")
     else:
         note(f"Saved the model as {arguments.output!r}.")
+    if arguments.report is not None:
+        report_on_fit(fit, data, arguments)
+
+
+def report_on_fit(fit: "Fit", data: "Dataset", arguments: argparse.Namespace) -> None:
+    from stumpwise.report import evidence_from_fit, write_report
+
+    write_report(evidence_from_fit(fit, data, thread_count(arguments.threads)), arguments.report)
+    note(f"Wrote the report to {arguments.report!r}.")
 
 
 def fit_with_notes(

@@ -67,12 +67,13 @@ class FittedBooster(BaseEstimator):
         """Row positions, the most likely mislabelled or outlying first."""
         from stumpwise.explain.suspects import suspects
 
-        return suspects(self._model, X, y)
+        return suspects(self._model, X, y, self._n_threads)
 
     def explain(self, X: Any) -> Any:
         """Shapley values, as `.values` and `.base_values` shaped like `shap.Explanation`'s.
 
-        They add up to `decision_function(X)`, or to the regressor's `predict(X)`.
+        They add up to `decision_function(X)`, or to the regressor's `predict(X)`. A classifier's
+        are exact, and a regressor's estimated. `.to_shap()` gives them to shap's plots.
         """
         from stumpwise.explain.shapley import explain
 
@@ -217,7 +218,7 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
         """By how much each row's own class leads its best rival in the vote, in [-1, 1]."""
         from stumpwise.explain.margins import margins
 
-        return margins(self._model, X, y)
+        return margins(self._model, X, y, self._n_threads)
 
     @property
     def classes_(self) -> NDArray[Any]:

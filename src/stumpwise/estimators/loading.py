@@ -5,11 +5,15 @@ import os
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.regressor import AdaBoostRegressor
 from stumpwise.formats.model_file import read_model
+from stumpwise.model.model import Model
 
 
 def load(path: str | os.PathLike[str]) -> AdaBoostClassifier | AdaBoostRegressor:
     """Read a file that `save` or `stumpwise fit` wrote. It holds data only: no code is run."""
-    model = read_model(path)
+    return as_estimator(read_model(path))
+
+
+def as_estimator(model: Model) -> AdaBoostClassifier | AdaBoostRegressor:
     estimator = AdaBoostRegressor() if model.classes is None else AdaBoostClassifier()
     known = estimator.get_params()  # a later release may have recorded more
     estimator.set_params(**{name: v for name, v in model.parameters.items() if name in known})

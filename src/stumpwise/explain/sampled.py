@@ -40,7 +40,7 @@ def median_shapley(
     forest, roots = layout.forest, layout.forest.starts[:-1]
     # Measured from a typical leaf, or a target far from 0 would cost digits.
     origin = np.median(forest.value[forest.is_leaf, 0])
-    prior = _node_means(layout, forest.value[:, 0] - origin)
+    prior = layout.subtree_sums((forest.value[:, 0] - origin) * layout.cover) / layout.cover
     shares = weights / (weights.sum() or 1)
     base = median_by_sorting(prior[None, roots], weights)[0]
 
@@ -66,17 +66,6 @@ def median_shapley(
 
     layout.for_each_block(add_gaps, matrix, _ROWS_PER_BLOCK, n_threads)
     return values, float(origin + base)
-
-
-def _node_means(layout: Layout, leaf_values: Floats) -> Floats:
-    means, cover = leaf_values.copy(), layout.forest.cover
-    splits = np.flatnonzero(~layout.forest.is_leaf)
-    for depth in reversed(range(layout.depths.max())):
-        nodes = splits[layout.depths[splits] == depth]
-        lefts = layout.trees.left[nodes]
-        to_left = cover[lefts] / cover[nodes]
-        means[nodes] = to_left * means[lefts] + (1 - to_left) * means[lefts + 1]
-    return means
 
 
 def _orders(layout: Layout) -> list[Order]:

@@ -63,7 +63,7 @@ def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
     """Exact for a classifier; for a regressor, an estimate that still adds up."""
     layout, schema = Layout(model), model.schema
     matrix = schema.encode(X, n_threads)
-    values, base = used_column_values(model, layout, X, n_threads)
+    values, base = _used_column_values(model, layout, X, n_threads)
     if len(layout.columns) < matrix.shape[1]:
         used, values = values, np.zeros((*matrix.shape, *base.shape))
         values[:, layout.columns] = used
@@ -77,7 +77,15 @@ def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
     )
 
 
-def used_column_values(
+def mean_absolute_values(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
+    """Each column's mean absolute Shapley value, added up over the classes."""
+    layout, sizes = Layout(model), np.zeros(len(model.schema.columns))
+    each = np.abs(_used_column_values(model, layout, X, n_threads)[0]).mean(axis=0)
+    sizes[layout.columns] = each.sum(axis=1) if each.ndim == 2 else each
+    return sizes
+
+
+def _used_column_values(
     model: Model, layout: Layout, X: Any, n_threads: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The values of `layout.columns` alone, and one row's base values."""

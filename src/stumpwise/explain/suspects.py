@@ -1,34 +1,87 @@
-"""The rows that boosting found hardest, which are the likeliest to be wrong."""
+"""The rows that fit the pattern least, which are the likeliest to be wrong.
 
+Boosting bends towards a wrong row until it fits, so the finished model alone can hide one. Two
+things see past that: the earlier rounds, and the other rows that the trees put with it.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.explain.layout import Layout
 from stumpwise.explain.margins import leads
 from stumpwise.explain.truth import class_positions, numeric_targets
+from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.model.table import open_table
 
+Floats = NDArray[np.float64]
+
 _CHECKPOINTS = 10
+_TREES_ASKED = 50
+_FEWEST_NEIGHBOURS = 10
 
 
 def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.intp]:
-    """Every row's position, the most likely mislabelled or outlying first.
-
-    Boosting bends towards a wrong row until it fits, so the finished model alone can hide one.
-    Rows are ranked by their mean margin, or mean absolute error, over the course of the run.
-    """
+    """Every row's position, the most likely mislabelled or outlying first."""
     n_rows = open_table(X).shape[0]
-    ends = np.ceil(np.arange(1, _CHECKPOINTS + 1) * model.n_rounds / _CHECKPOINTS).astype(int)
-    stages = (model.truncate(end) for end in np.unique(ends))
-    fit = np.zeros(n_rows)
+    # Far fewer rows than the trees were grown on would leave each row no near neighbours.
+    has_neighbours = isinstance(model.forest, Forest) and n_rows >= max(
+        model.forest.cover[0] / 2, 2 * _FEWEST_NEIGHBOURS
+    )
     if model.classes is None:
         targets = numeric_targets(y, n_rows)
-        for stage in stages:
-            fit -= np.abs(stage.predict(X, n_threads) - targets)
-    else:
-        truth = class_positions(model.classes, y, n_rows)
-        for stage in stages:
-            fit += leads(stage.votes(X, n_threads), truth)
+        if has_neighbours:
+            targets = targets - np.median(targets)
+            expected = _neighbours_mean(model, X, targets, np.zeros(n_rows, np.intp), n_threads)
+            fit = -np.abs(expected[:, 0] - targets)
+        else:
+            fit = _over_the_run(model, lambda at: -np.abs(at.predict(X, n_threads) - targets))
+        return np.argsort(fit, kind="stable")
+
+    truth = class_positions(model.classes, y, n_rows)
+    fit = _over_the_run(model, lambda at: leads(at.votes(X, n_threads), truth))
+    # A stump cannot single a row out, and its sides are too wide to count as neighbours.
+    if has_neighbours and model.n_classes > 1 and model.trees("Suspects").depths().max() > 1:
+        nearby = leads(_neighbours_mean(model, X, np.ones(n_rows), truth, n_threads), truth)
+        fit = fit / (fit.std() or 1) + nearby / (nearby.std() or 1)
     return np.argsort(fit, kind="stable")
+
+
+def _spread(n_rounds: int, most: int) -> list[int]:
+    """Rounds, counted from 1, at even steps up to the last."""
+    return sorted({-(-step * n_rounds // most) for step in range(1, most + 1)})
+
+
+def _over_the_run(model: Model, measure: Callable[[Model], Floats]) -> Floats:
+    stages = map(model.truncate, _spread(model.n_rounds, _CHECKPOINTS))
+    return sum(map(measure, stages), start=np.zeros(1))
+
+
+def _neighbours_mean(
+    model: Model, X: Any, amounts: Floats, outputs: NDArray[np.intp], n_threads: int
+) -> Floats:
+    """[rows, outputs]: the mean of each row's neighbours, which add an amount to one output.
+
+    In each tree, they are the other rows of the smallest node that has enough of them.
+    """
+    matrix, n_outputs = model.schema.encode(X, n_threads), max(model.n_classes, 1)
+    rounds, rows = _spread(model.n_rounds, _TREES_ASKED), np.arange(len(amounts))
+    means = np.zeros((len(rows), n_outputs))
+    for number in rounds:
+        tree = model.trees("Suspects").tree(number - 1)
+        layout, n_nodes = Layout(replace(model, forest=tree)), len(tree.feature)
+        nodes = tree.leaves(matrix, model.schema.categorical, n_threads)[:, 0]
+        n_others = layout.subtree_sums(np.bincount(nodes, minlength=n_nodes)) - 1
+        cells = np.bincount(nodes * n_outputs + outputs, amounts, n_nodes * n_outputs)
+        sums = layout.subtree_sums(cells.reshape(n_nodes, n_outputs))
+        splits, parents = np.flatnonzero(~tree.is_leaf), np.zeros(n_nodes, np.intp)
+        parents[tree.left[splits]] = parents[tree.left[splits] + 1] = splits
+        while (lonely := n_others[nodes] < _FEWEST_NEIGHBOURS).any():
+            nodes[lonely] = parents[nodes[lonely]]
+        means += sums[nodes] / n_others[nodes, None]
+        means[rows, outputs] -= amounts / n_others[nodes]
+    return means / len(rounds)

@@ -1,0 +1,81 @@
+"""The checks on what a figure is asked to draw."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from stumpwise.errors import InputError
+from stumpwise.explain.truth import class_positions, numeric_targets
+from stumpwise.model.model import Model
+from stumpwise.model.table import open_table
+from stumpwise.plot.style import shortened
+
+
+def model_of(estimator: Any) -> Model:
+    check_is_fitted(estimator)
+    model = getattr(estimator, "model_", None)
+    if not isinstance(model, Model):
+        raise InputError(
+            f"This figure needs a stumpwise estimator, not {type(estimator).__module__}."
+            f"{type(estimator).__name__}. From a pipeline, pass its last step and transformed rows."
+        )
+    return model
+
+
+def truth(estimator: Any, X: Any, y: Any) -> NDArray[Any]:
+    """Each row's position in `classes_`, or its numeric target."""
+    check_is_fitted(estimator)
+    n_rows = open_table(X).shape[0]
+    if is_classifier(estimator):
+        return class_positions(estimator.classes_, y, n_rows)
+    return numeric_targets(y, n_rows)
+
+
+def positive_class(estimator: Any) -> str:
+    """What to call the second of two classes. A bare 1 or True says little without the target."""
+    label, target = (
+        estimator.classes_[1],
+        getattr(getattr(estimator, "model_", None), "target", None),
+    )
+    named = label if isinstance(label, str) or not target else f"{target} = {label}"
+    return shortened([named], 24)[0]
+
+
+def require_task(estimator: Any, figure: str, classifier: bool) -> None:
+    if is_classifier(estimator) != classifier:
+        wanted = "classifier" if classifier else "regressor"
+        raise InputError(f"plot.{figure} needs a {wanted}, not {type(estimator).__name__}.")
+
+
+def chosen_rounds(rounds: Sequence[int], n_rounds: int) -> list[int]:
+    if not len(rounds) or not all(each in range(1, n_rounds + 1) for each in rounds):
+        raise InputError(f"Give rounds from 1 to {n_rounds}, the model's last; got {rounds}.")
+    return [int(each) for each in rounds]
+
+
+def numeric_columns(X: Any, count: int, remedy: str) -> tuple[NDArray[np.float64], list[str]]:
+    """X as an array of `count` columns, and their names."""
+    table = open_table(X)
+    if table.shape[1] != count:
+        raise InputError(
+            f"This figure draws {count} of X's columns, but X has {table.shape[1]}. {remedy}"
+        )
+    names = table.names or (["x"] if count == 1 else [f"x{j}" for j in range(count)])
+    try:
+        return np.column_stack([np.asarray(table.column(j), float) for j in range(count)]), names
+    except (TypeError, ValueError) as error:
+        raise InputError(f"This figure needs numeric columns, but {error}. {remedy}") from None
+
+
+def like(X: Any, points: NDArray[np.float64]) -> Any:
+    """`points` in a table of X's kind, so that a pipeline finds its columns by name."""
+    frame = nw.from_native(X, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        return points
+    columns = dict(zip(frame.columns, points.T, strict=True))
+    return nw.from_dict(columns, backend=frame.implementation).to_native()

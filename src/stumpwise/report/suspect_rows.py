@@ -1,0 +1,45 @@
+"""The rows that a report asks someone to check, with what the other rows lead one to expect."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.analysis.dataset import Dataset
+from stumpwise.explain.suspects import suspects
+from stumpwise.report.evidence import Evidence, fit_twin, known_rows
+
+_MOST_LISTED = 15
+_MOST_SET_ASIDE = 200
+
+
+class SuspectRows(NamedTuple):
+    rows: Dataset
+    expected: NDArray[Any]
+    by_twin: bool  # whether `expected` comes from a model that was fitted without these rows
+
+
+def suspect_rows(evidence: Evidence) -> SuspectRows:
+    """Deep trees learn every training row by heart, so those are judged by a twin."""
+    model, n_threads = evidence.model, evidence.n_threads
+    data = known_rows(model, evidence.rows)
+    hardest = suspects(model, data.X, data.y, n_threads)
+    by_twin = evidence.trained_on_rows and evidence.scored_on != "training" and len(data) >= 20
+    if by_twin:
+        hardest = hardest[: np.clip(len(data) // 20, 3, _MOST_SET_ASIDE)]
+        if model.classes is not None:  # the twin needs some rows of every class
+            left = set(np.delete(data.y, hardest).tolist())
+            hardest = hardest[[label in left for label in data.y[hardest].tolist()]]
+        model = fit_twin(model, data.take(np.delete(np.arange(len(data)), hardest)), n_threads)
+    rows = data.take(hardest[:_MOST_SET_ASIDE])
+    if not len(rows):
+        return SuspectRows(rows, rows.y, by_twin)
+    expected = model.predict(rows.X, n_threads)
+    order, differs = np.arange(len(rows)), expected != rows.y
+    if model.classes is None:
+        misses = np.abs(expected - rows.y)
+        order = np.argsort(-misses, kind="stable")
+        # Three figures of the largest miss: more would be false precision.
+        expected = expected.round(2 - int(np.floor(np.log10(misses.max() or 1))))
+    listed = order[differs[order]][:_MOST_LISTED]
+    return SuspectRows(rows.take(listed), expected[listed], by_twin)

@@ -1,0 +1,89 @@
+"""Whether a model under- or overfits, judged from its error after each round."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.plot.style import figures
+
+_SMALLEST_CHANGE = 0.02  # of the error: less is not worth acting on, however many rows show it
+_FEWEST_ROWS = 10
+
+
+class Verdict(NamedTuple):
+    headline: str
+    reason: str
+
+
+TOO_FEW_ROWS = Verdict(
+    "There are too few rows to tell whether it overfits.",
+    f"That takes at least {_FEWEST_ROWS} rows that the model has not seen.",
+)
+
+
+def judge(
+    held_out: NDArray[np.float64],
+    training: NDArray[np.float64] | None,
+    baseline: float,
+    n_rows: int,
+    shares: bool,
+) -> Verdict:
+    """The errors are `shares` of mistakes, or else root mean squared errors, on `n_rows` rows."""
+
+    def shown(error: float) -> str:
+        return f"{error:.1%}" if shares else figures(error)
+
+    if n_rows < _FEWEST_ROWS:
+        return TOO_FEW_ROWS
+    last, best, n_rounds = held_out[-1], int(held_out.argmin()), len(held_out)
+    # One standard error, or the smallest change that matters.
+    chance = (
+        np.sqrt(max(last * (1 - last), 1 / n_rows) / n_rows)
+        if shares
+        else last / np.sqrt(2 * n_rows)
+    )
+    noise = max(chance, _SMALLEST_CHANGE * last)
+    has_gap = training is not None and last - training[-1] > max(2 * noise, 0.2 * last)
+    both = "" if training is None else f" On the training rows it is {shown(training[-1])}."
+
+    if last - held_out[best] > 2 * noise:
+        return Verdict(
+            "It overfits.",
+            f"The error was lowest after round {best + 1:,}, at {shown(held_out[best])}, and then "
+            f"rose to {shown(last)}.{both} Fewer rounds, shallower trees or a lower learning rate "
+            "should do better.",
+        )
+    if last > baseline - noise:
+        cause = "It has learned those rows' noise. " if has_gap else ""
+        return Verdict(
+            "It overfits, and does not clearly beat the baseline."
+            if has_gap
+            else "It does not clearly beat the baseline.",
+            f"Its error is {shown(last)} and the baseline's is {shown(baseline)}.{both} {cause}"
+            "These columns may say too little about the target, or the rows be too few.",
+        )
+    halfway = held_out[(n_rounds - 1) // 2]
+    if halfway - last > noise:
+        remedy = "More rounds" if has_gap else "More rounds or deeper trees"
+        return Verdict(
+            "It was still improving on new rows when it stopped."
+            if has_gap
+            else "It underfits: it was still improving when it stopped.",
+            f"Over the second half of the rounds the error fell from {shown(halfway)} to "
+            f"{shown(last)}.{both} {remedy} would probably help.",
+        )
+    if n_rounds == 1 and not has_gap:
+        return Verdict(
+            "There is no sign of overfitting.", f"Its one round errs by {shown(last)}.{both}"
+        )
+    level = f"The error has levelled off at {shown(last)}.{both}"
+    if has_gap:
+        return Verdict(
+            "It fits its training rows more closely than new ones, but later rounds did no harm.",
+            f"{level} Such a gap is usual in boosting. More rows would help more than more rounds.",
+        )
+    return Verdict(
+        "There is no sign of overfitting.",
+        f"{level} More rounds are unlikely to help; deeper trees or new columns might.",
+    )
