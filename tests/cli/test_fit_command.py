@@ -90,6 +90,7 @@ def test_sparse_files_train_and_predict(run, fit):
         ("x,y\n1,a\n2,b\n", ["--drop", "x"], "no column to learn from"),
         ("x,y\n1,a\n2,b\n", ["-o", "data.csv"], "overwrite the input"),
         ("x,y\n1,a\n2,b\n", ["-o", "absent/model.json"], "folder does not exist"),
+        ("x,y\n1,2024-01-01\n2,2024-01-02\n", [], "holds dates"),
         ("x,y\n1,a\n2,a\n", [], "only one class"),
         ("x,y\n1,\n2,\n", [], "empty in every row"),
         ("x,y\n1,1.5\n2,2\n3,inf\n", [], "infinite at line 4"),

@@ -27,5 +27,5 @@ def test_labels_are_respelled_as_the_model_knows_them():
     respelled = words.respell(pa.array(["YES", "A", "2,50", None]))
     assert respelled.to_pylist() == ["Yes", "A", "2.5", None]
     assert list(words.some_unknown) == ["A"]
-    numbers = KnownLabels([-1, 1]).respell(pa.array(["+1", "-1.000", "1e+00", "NA"]))
+    numbers = KnownLabels([-1, 1]).respell(pa.array(["+1", "(1.000)", "1e+00", "NA"]))
     assert numbers.to_pylist() == ["1", "-1", "1", None]

@@ -124,8 +124,11 @@ def _whole(values: NDArray[np.float64]) -> bool:
 
 
 def _as_classes(answers: pa.ChunkedArray, target: str) -> tuple[NDArray[Any], list[Any]]:
-    if pa.types.is_nested(answers.type):
-        raise InputError(f"The target {target!r} holds lists. Name another with --target.")
+    if pa.types.is_nested(answers.type) or pa.types.is_temporal(answers.type):
+        raise InputError(
+            f"The target {target!r} holds {'lists' if answers.type.num_fields else 'dates'}, not "
+            "classes or a quantity. Name another column with --target."
+        )
     if is_numeric(answers) and _whole(as_numpy(answers.cast(pa.float64(), safe=False))):
         answers = answers.cast(pa.int64())
     elif answers.type != pa.bool_():

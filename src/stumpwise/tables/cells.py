@@ -77,7 +77,12 @@ class Cells:
                 else:
                     found.numbers[""] = seen
                 found.proofs = {mark: seen} if mark else {}
-                found.some_values.update(values[row : row + 200].drop_null().to_pylist())
+                found.some_values.update(as_numpy(values[row : row + 200].drop_null()).tolist())
+            return found
+
+        if not pc.any(pc.match_substring_regex(self._spellings, r"\d|∞|(?i:inf)")).as_py():
+            self._sight(found.others, "word", as_numpy(self._spellings.is_valid()))
+            found.some_words.update(self._spellings.drop_null()[: FEW_VALUES + 1].to_pylist())
             return found
 
         numbers, dates = self._readings["number"], self._readings["date"]

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stumpwise.tables.numbers import is_number, parse_numbers
 from stumpwise.tables.readings import as_numpy, matches
 
 ALWAYS_MISSING = ("", "?")
@@ -96,17 +97,26 @@ class KnownLabels:
         self.some_unknown: dict[str, None] = {}  # the first few that were met
 
     def respell(self, labels: pa.Array) -> pa.Array:
-        return pa.array([self._known(label) for label in labels.to_pylist()], pa.string())
+        cells = labels.to_pylist()
+        keys = {cell: label_key(cell) for cell in cells if cell and cell not in self._exact}
+        self._respell_numbers(keys)
+        known = {cell: self._by_key.get(key, cell) for cell, key in keys.items()}
+        if self._numeric:
+            known |= dict.fromkeys(MISSING_AMONG_NUMBERS)
+        unknown = (cell for cell, key in keys.items() if key not in self._by_key and known[cell])
+        self.some_unknown |= dict.fromkeys(islice(unknown, max(0, 3 - len(self.some_unknown))))
+        return pa.array([known.get(cell, cell) for cell in cells], pa.string())
 
-    def _known(self, label: str | None) -> str | None:
-        if label is None or label in self._exact:
-            return label
-        key = label_key(label)
-        if key not in self._by_key and (self._numeric or re.fullmatch(r"-?\d+[.,]\d+", key)):
-            if label in MISSING_AMONG_NUMBERS:
-                return None
-            with suppress(ValueError):  # 2,50 for 2.5, or 1e+00 for 1
-                key = label_key(repr(float(key.replace(",", "."))))
-        if key not in self._by_key and len(self.some_unknown) < 3:
-            self.some_unknown[label] = None
-        return self._by_key.get(key, label)
+    def _respell_numbers(self, keys: dict[str, str]) -> None:
+        """2,50 is 2.5 and 1e+00 is 1; but among words, 007 is a code and not 7."""
+        strange = [
+            cell
+            for cell, key in keys.items()
+            if key not in self._by_key and is_number(key) and (self._numeric or not key.isdigit())
+        ]
+        if not strange:
+            return
+        for numbers in parse_numbers(pa.array([keys[cell] for cell in strange])).values.values():
+            for cell, number in zip(strange, numbers.tolist(), strict=True):
+                if keys[cell] not in self._by_key and label_key(repr(number)) in self._by_key:
+                    keys[cell] = label_key(repr(number))

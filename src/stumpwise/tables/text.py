@@ -1,8 +1,8 @@
 """A text file in any encoding, as lines or as blocks of whole lines in UTF-8."""
 
 import codecs
-import re
 from collections.abc import Iterator
+from itertools import filterfalse, islice
 from typing import IO
 
 from stumpwise.errors import InputError
@@ -10,7 +10,8 @@ from stumpwise.tables.limits import check_line
 from stumpwise.tables.source import chunks, read_at
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-_SAMPLE_CELLS = 2_000
+_SAMPLE_BYTES = 2**18
+_CELL_ENDS = bytes.maketrans(b",;\t\r", b"\n\n\n\n")
 
 
 class Text:
@@ -44,8 +45,11 @@ class Text:
         decoder = codecs.getincrementaldecoder(self.encoding)()
         try:
             for chunk in chunks(self._file, size):
-                unchanged = self.encoding == "utf-8" and not decoder.getstate()[0]
-                yield chunk if unchanged and chunk.isascii() else decoder.decode(chunk).encode()
+                if self.encoding != "utf-8":
+                    chunk = decoder.decode(chunk).encode()
+                elif decoder.getstate()[0] or not chunk.isascii():
+                    decoder.decode(chunk)  # only to check it
+                yield chunk
             decoder.decode(b"", final=True)
         except UnicodeError as error:
             raise InputError(
@@ -75,12 +79,10 @@ def _telling_bytes(file: IO[bytes]) -> bytes:
     if start.count(0) > max(1, len(start) // 500):  # UTF-16, or no text at all
         return start
     cells: dict[bytes, None] = {}
-    for chunk in chunks(file, 2**20):
-        if not chunk.isascii():
-            found = re.split(rb"[,;\t\r\n]", chunk)
-            # The cells at the ends of a chunk may be cut inside a character.
-            found = found[not chunk.startswith(start) : -1 if len(chunk) == 2**20 else None]
-            cells.update(dict.fromkeys(cell for cell in found if not cell.isascii()))
-        if len(cells) > _SAMPLE_CELLS:
-            break
+    foreign = (chunk for chunk in chunks(file, _SAMPLE_BYTES) if not chunk.isascii())
+    for chunk in islice(foreign, 4):
+        found = chunk.translate(_CELL_ENDS).split(b"\n")
+        # The cells at the ends of a chunk may be cut inside a character.
+        found = found[not chunk.startswith(start) : -1 if len(chunk) == _SAMPLE_BYTES else None]
+        cells |= dict.fromkeys(filterfalse(bytes.isascii, found))
     return b" ".join(cells) + b"\n" if cells else b""
