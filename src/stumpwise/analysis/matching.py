@@ -107,7 +107,9 @@ class Match:
         if self.expected.file_columns:
             return 0
         lowest = (pc.min(pc.list_flatten(b.column(1))).as_py() for b in self.file.grid.batches())
-        return 0 if 0 in lowest else 1
+        first_index = 0 if 0 in lowest else 1
+        self._notes[f"Took index {first_index} for the model's first column."] = None
+        return first_index
 
     def _locate(self) -> tuple[list[int], int | None]:
         """The positions of the model's columns, and of the target if it is there."""

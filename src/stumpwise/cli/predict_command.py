@@ -2,13 +2,20 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
 from stumpwise.formats.atomic import atomic_write
+from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
+
+if TYPE_CHECKING:
+    from stumpwise.tables.reader import TableFile
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
 
@@ -38,11 +45,22 @@ def run(arguments: argparse.Namespace) -> None:
     model = read_model(arguments.model)
     options, n_threads = shared.read_options(arguments), thread_count(arguments.threads)
     with open_matched(arguments.data, options, Expected.by_model(model)) as match:
+        batches = predictions(model, match, arguments.keep, arguments.proba, n_threads)
+        if sys.stderr.isatty() and (output is not None or not sys.stdout.isatty()):
+            batches = _with_progress(batches, match.file)
         with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as file:
-            write_csv(predictions(model, match, arguments.keep, arguments.proba, n_threads), file)
+            write_csv(batches, file)
         note(*match.notes())
     if output is not None:
         note(f"Wrote the predictions to {output!r}.")
+
+
+def _with_progress(batches: Iterator[Any], file: "TableFile") -> Iterator[Any]:
+    first = next(batches)  # by now the rows have been counted
+    with progress_bar("Predicting", file.n_rows, "row", shown=len(first) < file.n_rows) as bar:
+        for batch in chain([first], batches):
+            yield batch
+            bar.update(len(batch))
 
 
 class _WithoutPandas:

@@ -106,7 +106,9 @@ def _find_separator(lines: list[str]) -> str:
         if separator == " ":  # spaces are also found inside cells, so they need a clear case
             if evenness < max(best_evenness, 0 if values else 0.9):
                 continue
-            score -= 0.25 if best_evenness == evenness and best != "," else 0
+            words = (cell for row in rows for cell in row[:50] if not is_value(cell))
+            if evenness == best_evenness and (best != "," or any("," in word for word in words)):
+                continue
         if score > best_score:
             best, best_score, best_evenness = separator, score, evenness
     return best

@@ -1,6 +1,7 @@
 """The one reader behind every command: a file's columns, named and typed, whole or in batches."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -87,6 +88,8 @@ def _open_grid(file: IO[bytes], options: ReadOptions, names: Collection[str]) ->
 
         return open_parquet(file)
     text = Text(file, options.encoding)
+    if re.match(r'\s*(\[\s*)?\{\s*"', "".join(islice(text.lines(), 3))):
+        raise InputError("It is JSON, not a table. Save the data as CSV or Parquet.")
     if is_arff(text.lines()):
         return open_arff(text)
     if options.delimiter is None and is_libsvm(text.lines()):
