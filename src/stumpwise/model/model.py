@@ -1,7 +1,7 @@
 """A fitted model, and its predictions. Every X here is a table as the user passes it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Integral
@@ -106,6 +106,19 @@ class Model:
 
     def staged_votes(self, X: Any, n_threads: int = 1) -> Iterator[NDArray[np.float64]]:
         for votes in self._running_votes(X, n_threads):
+            yield votes.copy()
+
+    def votes_after(self, rounds: Sequence[int], X: Any) -> Iterator[NDArray[np.float64]]:
+        """The votes after each of these numbers of rounds, which never fall."""
+        if not isinstance(self.forest, Forest):
+            for n_rounds, votes in enumerate(self._running_votes(X, 1), 1):
+                yield from (votes.copy() for wanted in rounds if wanted == n_rounds)
+            return
+        matrix, to_class = self.schema.encode(X), self.voting == "plurality"
+        votes = rules.no_votes(matrix.shape[0], self._classes_to_vote_on())
+        totals = votes if votes.ndim == 2 else votes[:, None]
+        for some in map(slice, [0, *rounds], rounds):
+            self._predictor.add(matrix, self._ballots, totals, to_class, rounds=some)
             yield votes.copy()
 
     def staged_decision_function(self, X: Any, n_threads: int = 1) -> Iterator[NDArray[np.float64]]:

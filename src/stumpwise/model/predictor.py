@@ -47,6 +47,7 @@ class Predictor:
         totals: NDArray[np.float64],
         to_class: bool,
         n_threads: int = 1,
+        rounds: slice = slice(None),
     ) -> None:
         """Add to each row of `totals`, tree by tree, its leaves' `values`.
 
@@ -54,7 +55,7 @@ class Predictor:
         """
         action = kernels.ADD_TO_CLASS if to_class else kernels.ADD
         self.spread(
-            lambda rows: self._run(matrix, rows, self.trees, values, action, totals[rows]),
+            lambda rows: self._run(matrix, rows, self.trees[rounds], values, action, totals[rows]),
             matrix.shape[0],
             n_threads,
         )

@@ -117,8 +117,13 @@ class Booster:
         for _ in self._weights:
             self._learner.next_seed(self._generator)
             self._variant.skip(self._generator)
-        if self._weights[-1] <= NO_EDGE or earlier.history.stop_reason.endswith("every row."):
+        if self._weights[-1] <= NO_EDGE or ended_perfectly(earlier):
             self.stop_reason = earlier.history.stop_reason
+
+
+def ended_perfectly(model: Model) -> bool:
+    """Whether the last round fitted every row, and so outweighs all the others."""
+    return model.history.stop_reason.endswith("every row.")
 
 
 class NoEdgeError(InputError):

@@ -21,8 +21,9 @@ _SECONDS_BETWEEN_UPDATES = 0.25
 class _Mistakes:
     """The half of an `ErrorCurve` that lives with the rows."""
 
-    def __init__(self, data: Dataset, n_threads: int) -> None:
-        self._data, self._n_threads = data, n_threads
+    def __init__(self, data: Dataset, n_threads: int, limits: Floats | None) -> None:
+        self._data = data if limits is None else replace(data, targets=data.targets.clip(*limits))
+        self._n_threads = n_threads
         self._votes: Floats | float = 0.0
 
     def extend(self, rounds: Model) -> Floats:
@@ -39,11 +40,14 @@ class _Mistakes:
 
 
 class ErrorCurve:
-    """The ensemble's error on some rows after each round: a share, or a mean absolute error."""
+    """The ensemble's error on some rows after each round: a share, or a mean absolute error.
 
-    def __init__(self, data: Dataset, n_threads: int = 1) -> None:
+    `limits` are a low and a high to clip the targets to.
+    """
+
+    def __init__(self, data: Dataset, n_threads: int = 1, limits: Floats | None = None) -> None:
         self.errors: list[float] = []
-        self._data, self._mistakes = data, data.attach(_Mistakes, n_threads)
+        self._data, self._mistakes = data, data.attach(_Mistakes, n_threads, limits)
 
     def catch_up(self, booster: Booster) -> list[float]:
         if booster.n_rounds > len(self.errors):
@@ -115,19 +119,64 @@ def _best_round(errors: list[float], patience: int) -> int:
 def _cut_divergence(model: Model, data: Dataset, settings: Settings) -> Model:
     if data.n_classes and settings.learning_rate <= 1 and settings.algorithm != "logit":
         return model  # every such round lowers the exponential loss
-    errors = ErrorCurve(data.sample(_CHECKED_ROWS)).extend(model)
+    sample = data.sample(_CHECKED_ROWS)
+    errors = ErrorCurve(sample).extend(model)
     best = _best_round(errors, len(errors))
     least, last = errors[best - 1], errors[-1]
-    if last <= 1.25 * least + (0.02 if data.n_classes else 0.02 * errors[0]):
+    if data.n_classes:
+        diverged = last > 1.25 * least + 0.02
+    else:
+        diverged = _regression_diverged(model, best, errors, sample, settings)
+    if not diverged:
         return model
-    remedy = (
-        "a lower learning_rate" if data.n_classes or settings.learning_rate > 1 else 'loss="robust"'
-    )
+    if not data.n_classes:
+        # Against clipped targets a round loses what it gained by learning an outlier by heart.
+        clipped = ErrorCurve(sample, limits=np.quantile(sample.targets, [0.02, 0.98])).extend(model)
+        fair = np.add(errors, np.multiply(2, clipped))
+        best = int(np.where(np.less(errors, last), fair, np.inf).argmin()) + 1
+        least = errors[best - 1]
+    remedy = "a lower learning_rate"
+    if not data.n_classes and settings.learning_rate <= 1:
+        remedy = "a larger max_depth" if settings.loss == "robust" else 'loss="robust"'
     return _with_reason(
         model.truncate(best),
         f"The run diverged: its training error rose from {least:.4g} in round {best} to {last:.4g} "
         f"in round {len(errors)}, so it was cut back to round {best}. Try {remedy}.",
     )
+
+
+def _regression_diverged(
+    model: Model, best: int, errors: list[float], sample: Dataset, settings: Settings
+) -> bool:
+    """R2 trades small misses for large ones, so its mean miss often rises in an ordinary run.
+
+    Less of a rise is clear where there is a known cause: outliers, or a rate above 1.
+    """
+    first, least, last = errors[0], errors[best - 1], errors[-1]
+    if last <= 1.05 * least + 0.02 * first:
+        return False
+    targets, weights = sample.targets, sample.weights
+    predicted = [sample.map_rows(_predictions, each) for each in (model.truncate(best), model)]
+    misses = np.abs(predicted - targets) / last
+    # Learning a few outliers by heart is no good trade, so the largest misses count for less.
+    misses = np.minimum(misses, max(np.quantile(misses[0], 0.99, method="lower"), misses[1].mean()))
+    best_squares, last_squares = np.average(misses**2, axis=1, weights=weights)
+    if settings.learning_rate > 1:
+        return last_squares > 1.25 * best_squares or last > 1.4 * least
+    if last <= first or last_squares < best_squares:
+        return False
+    return last > 1.4 * least or _has_heavy_tails(targets, weights)
+
+
+def _has_heavy_tails(targets: Floats, weights: Floats) -> bool:
+    """Whether their kurtosis is over twice a Gaussian's."""
+    scaled = targets / (np.abs(targets).max() or 1.0)
+    squares = (scaled - np.average(scaled, weights=weights)) ** 2
+    return np.average(squares**2, weights=weights) > 6 * np.average(squares, weights=weights) ** 2
+
+
+def _predictions(data: Dataset, model: Model) -> Floats:
+    return model.predict(data.matrix)
 
 
 def _with_reason(model: Model, reason: str) -> Model:

@@ -1,7 +1,7 @@
 """AdaBoost.R2 (Drucker, 1997)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -114,6 +114,7 @@ class R2(Variant):
         count = 1 if settings.resample else 2 if settings.tree.min_samples_leaf > 1 else NONE
         sampled = settings.resample or settings.subsample < 1
         self.statistics = Statistics.least_squares(1, count, sampled, settings.max_bins is None)
+        self._totals: Sequence[float] = ()  # each shard's weight
         self._top_loss = 1 - math.exp(-1) if settings.loss == "exponential" else 1.0
 
     def weighting(self, held: HeldRows) -> Losses:

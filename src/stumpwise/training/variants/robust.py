@@ -11,7 +11,10 @@ predictions for it. A row whose target is further from that than the *fence* is 
 In all else this is R2 with the linear loss.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpwise.kernels.layout import Floats, Integers
 from stumpwise.training.rows import HeldRows, Leaves, Rows
@@ -33,7 +36,7 @@ class FencedLosses(Losses):
     def begin(self, centre: float) -> None:
         self._given, self._consensus = self.targets, np.full(len(self.targets), centre)
 
-    def distances(self, unit: float) -> tuple[Integers, Floats]:
+    def distances(self, unit: float) -> tuple[Integers, NDArray[Any]]:
         """A histogram of the rows' distances from the consensus, which shards can add up."""
         steps = (np.abs(self._given - self._consensus) / unit).view(np.int64) >> _DROPPED_BITS
         weights = np.bincount(steps, self.held.data.weights)
@@ -46,7 +49,7 @@ class FencedLosses(Losses):
         self._fence, self._strays = fence, np.flatnonzero(self.targets != self._given)
         return len(self._strays)
 
-    def tally(self, leaves: Integers) -> Floats:
+    def tally(self, leaves: Integers) -> NDArray[Any]:
         """By leaf: its rows; its strays below, and above; and their sums of log excess."""
         strays, n_leaves, leaf_of_rows = self._strays, len(leaves), self.held.leaf_of_rows(leaves)
         excess = self._given[strays] - self.targets[strays]

@@ -1,0 +1,96 @@
+"""What early_stopping="auto" cuts, and what it leaves."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer, load_diabetes, make_friedman1
+
+from stumpwise import AdaBoostClassifier, AdaBoostRegressor
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def friedman(seed, n_rows):
+    X, y = make_friedman1(n_rows + 1000, random_state=seed)
+    return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
+
+
+UNSEEN_IN_TRAINING = pytest.mark.xfail(
+    reason="the run learns one huge outlier by heart, which lowers its training error", strict=True
+)
+
+
+@pytest.mark.parametrize(
+    ("seed", "n_rows"),
+    [
+        pytest.param(seed, n_rows, marks=UNSEEN_IN_TRAINING if (seed, n_rows) == (1, 1000) else ())
+        for seed in range(5)
+        for n_rows in (1000, 3000)
+    ],
+)
+def test_log_normal_noise_never_leaves_it_clearly_worse_than_its_first_tree(seed, n_rows):
+    X, y, *clean = friedman(seed, n_rows)
+    y = y + np.random.default_rng(seed).lognormal(0, 1.5, n_rows)
+    model = AdaBoostRegressor(n_estimators=100, random_state=seed).fit(X, y)
+    assert model.score(*clean) > model.truncate(1).score(*clean) - 0.1
+    assert "diverged" in model.stop_reason_
+    assert 'loss="robust"' in model.stop_reason_
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_of_gaussian_noise_stops_early_and_says_why(seed):
+    rng = np.random.default_rng(seed)
+    model = AdaBoostRegressor(n_estimators=200, random_state=seed)
+    model.fit(rng.random((5000, 5)), rng.normal(size=5000))
+    assert model.n_estimators_ < 100
+    assert "needs less than 0.5" in model.stop_reason_
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("loss", ["linear", "square", "exponential", "robust"])
+def test_ordinary_regressions_are_not_cut(seed, loss):
+    X, y, *_ = friedman(seed, 500)
+    noisy = y + np.random.default_rng(seed).normal(0, 3, len(y))
+    for rows in ((X, y), (X, noisy), load_diabetes(return_X_y=True)):
+        model = AdaBoostRegressor(loss=loss, random_state=seed).fit(*rows)
+        assert "diverged" not in model.stop_reason_
+
+
+def test_california_is_not_cut(data_dir):
+    X = pd.read_csv(data_dir / "california.csv.gz")
+    y = X.pop("median_house_value")
+    assert "diverged" not in AdaBoostRegressor(random_state=0).fit(X, y).stop_reason_
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("learning_rate", [3, 50])
+def test_a_classifier_at_a_high_rate_is_cut_back_and_says_so(seed, learning_rate):
+    X, y = load_breast_cancer(return_X_y=True)
+    trains = np.random.default_rng(seed).random(len(y)) < 0.7
+    model = AdaBoostClassifier(learning_rate=learning_rate).fit(X[trains], y[trains])
+    assert model.score(X[~trains], y[~trains]) > 0.85
+    assert "diverged" in model.stop_reason_
+    assert "learning_rate" in model.stop_reason_
+
+
+@pytest.mark.parametrize("algorithm", ["SAMME", "real", "gentle", "logit"])
+@pytest.mark.parametrize("learning_rate", [3, 50, 1e100])
+@pytest.mark.parametrize("early_stopping", ["auto", False])
+def test_everything_stays_finite_at_any_rate(algorithm, learning_rate, early_stopping):
+    X, y = load_breast_cancer(return_X_y=True)
+    model = AdaBoostClassifier(
+        algorithm=algorithm, learning_rate=learning_rate, early_stopping=early_stopping
+    ).fit(X, y)
+    assert np.isfinite(model.estimator_weights_).all()
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert model.score(X, y) > 0.85 or not early_stopping
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("learning_rate", [3, 50])
+@pytest.mark.parametrize("loss", ["linear", "robust"])
+def test_a_regressor_at_a_high_rate_is_no_worse_than_its_first_tree(seed, learning_rate, loss):
+    X, y, *clean = friedman(seed, 500)
+    model = AdaBoostRegressor(learning_rate=learning_rate, loss=loss, random_state=seed).fit(X, y)
+    assert np.isfinite(model.estimator_weights_).all()
+    assert model.score(*clean) > model.truncate(1).score(*clean) - 0.1
