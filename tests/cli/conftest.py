@@ -56,11 +56,12 @@ def refused(run):
 
 @pytest.fixture
 def fit(run):
-    """`fit`, with every setting fixed so that there is no search, saved as model.json."""
+    """`fit`, with the settings fixed so that it is quick, saved as model.json."""
 
     def fit_quickly(*words, regression=False):
         variant = ("--loss", "linear") if regression else ("--algorithm", "samme")
         fixed = ("--rounds", 10, "--max-depth", 2, "--learning-rate", 1, "--min-samples-leaf", 1)
+        fixed += ("--subsample", 1, "--max-features", 1)
         return run("fit", *fixed, *variant, "-o", "model.json", *words)
 
     return fit_quickly

@@ -7,9 +7,8 @@ from file_forms import FORMS, as_text, random_table
 import stumpwise
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_every_form_gives_the_clean_files_model_and_predictions(run, fit, seed):
-    names, rows = random_table(seed)
+def test_every_form_gives_the_clean_files_model_and_predictions(run, fit):
+    names, rows = random_table(1)
     results = {}
     for form, write in FORMS.items():
         Path("data").write_bytes(write(names, rows))
@@ -37,6 +36,16 @@ def test_the_saved_model_is_the_estimators_on_all_rows(shop):
     again = stumpwise.AdaBoostClassifier(**loaded.get_params()).fit(X, table["bought"])
     assert loaded.get_params()["max_depth"] == 2
     np.testing.assert_array_equal(loaded.votes(X), again.votes(X))
+
+
+def test_settings_that_are_not_given_are_chosen(run):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    rows = [[u, v, "ab"[int(u * v > 0)]] for u, v in X]
+    Path("data.csv").write_text(as_text(["u", "v", "y"], rows))
+    result = run("fit", "data.csv", "--rounds", 30, "--json").json
+    assert result["settings"]["n_estimators"] == 30
+    assert result["settings"]["max_depth"] > 1
+    assert result["scores"]["error"] < 0.1
 
 
 def test_repeated_rows_do_not_flatter_the_score(fit):

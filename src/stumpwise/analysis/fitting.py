@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from stumpwise.analysis.dataset import CLASSIFICATION, REGRESSION, Dataset
 from stumpwise.analysis.holdout import held_out_rows
@@ -12,10 +13,13 @@ from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.parameters import checked_parameters
 from stumpwise.estimators.regressor import AdaBoostRegressor
+from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 
 _ESTIMATORS = {CLASSIFICATION: AdaBoostClassifier, REGRESSION: AdaBoostRegressor}
+_SEARCHES = {CLASSIFICATION: AdaBoostClassifierCV, REGRESSION: AdaBoostRegressorCV}
+_ROUTINE = ("random_state", "early_stopping")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,23 +53,21 @@ def fit_and_score(
     verbose: bool = False,
 ) -> Fit:
     """`fixed` are the estimator's parameters that the user has set."""
-    estimator = _ESTIMATORS[data.task]
-    common = {"random_state": seed, "n_jobs": n_jobs, "verbose": verbose}
 
-    def fitted(unfitted: Any, rows: Dataset) -> Model:
-        model = unfitted.fit(rows.X, rows.y, sample_weight=rows.weights).model_
+    def as_saved(estimator: Any) -> Model:
         # How it was run is no part of the model: the same data gives the same file.
-        parameters = model.parameters | {"n_jobs": None, "verbose": False}
-        return replace(
-            model, target=data.target, file_columns=data.file_columns, parameters=parameters
-        )
+        parameters = estimator.model_.parameters | {"n_jobs": None, "verbose": False}
+        facts = {"target": data.target, "file_columns": data.file_columns}
+        return replace(estimator.model_, parameters=parameters, **facts)
 
     training, scored, scored_on = data, test or data, "training" if test is None else "test"
     if test is None and (held_out := held_out_rows(data, seed)).any():
         training, scored = data.take(np.flatnonzero(~held_out)), data.take(np.flatnonzero(held_out))
         scored_on = "held-out"
-    settings = fixed
-    scored_model = fitted(estimator(**settings, **common), training)
-    model = scored_model if training is data else fitted(estimator(**settings, **common), data)
+    search = _SEARCHES[data.task](fixed=fixed, random_state=seed, n_jobs=n_jobs, verbose=verbose)
+    model = scored_model = as_saved(search.fit(training.X, training.y, training.weights))
+    if training is not data:
+        model = as_saved(clone(search.best_estimator_).fit(data.X, data.y, data.weights))
+    settings = {name: value for name, value in search.best_params_.items() if name not in _ROUTINE}
     scores = score(scored_model, scored, thread_count(n_jobs))
     return Fit(model, settings, scores, scored_on, scored_model, training, scored)

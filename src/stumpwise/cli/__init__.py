@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
@@ -32,6 +33,7 @@ COMMANDS = {
     "report": report_command,
     "export": export_command,
 }
+_SECONDS_TO_UNWIND = 1
 
 
 class _Parser(argparse.ArgumentParser):
@@ -71,8 +73,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), 2)
-    except KeyboardInterrupt:
-        return _fail("interrupted.", 130)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -84,10 +84,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
-    # Unwinding, unlike dying, deletes the draft of an output file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGTERM, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _stop(signal_number: int, _: object) -> NoReturn:
+    """Unwind, which deletes the draft of an output file, but do not wait long for threads."""
+    os.write(2, b"stumpwise: interrupted.\n")  # `print` may be what was interrupted
+    deadline = threading.Timer(_SECONDS_TO_UNWIND, os._exit, [128 + signal_number])
+    deadline.daemon = True
+    deadline.start()
+    sys.exit(128 + signal_number)
 
 
 def _fail(message: str, status: int) -> int:

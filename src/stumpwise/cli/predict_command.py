@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.terminal import note
@@ -13,9 +13,6 @@ from stumpwise.errors import InputError
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
-
-if TYPE_CHECKING:
-    from stumpwise.tables.reader import TableFile
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
 
@@ -46,8 +43,11 @@ def run(arguments: argparse.Namespace) -> None:
     options, n_threads = shared.read_options(arguments), thread_count(arguments.threads)
     with open_matched(arguments.data, options, Expected.by_model(model)) as match:
         batches = predictions(model, match, arguments.keep, arguments.proba, n_threads)
-        if sys.stderr.isatty() and (output is not None or not sys.stdout.isatty()):
-            batches = _with_progress(batches, match.file)
+        first = next(batches)  # the whole file is checked before the output is touched
+        batches = chain([first], batches)
+        watched = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
+        if watched and len(first) < match.file.n_rows:
+            batches = _with_progress(batches, match.file.n_rows)
         with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as file:
             write_csv(batches, file)
         note(*match.notes())
@@ -55,10 +55,9 @@ def run(arguments: argparse.Namespace) -> None:
         note(f"Wrote the predictions to {output!r}.")
 
 
-def _with_progress(batches: Iterator[Any], file: "TableFile") -> Iterator[Any]:
-    first = next(batches)  # by now the rows have been counted
-    with progress_bar("Predicting", file.n_rows, "row", shown=len(first) < file.n_rows) as bar:
-        for batch in chain([first], batches):
+def _with_progress(batches: Iterator[Any], n_rows: int) -> Iterator[Any]:
+    with progress_bar("Predicting", n_rows, " rows", shown=True) as bar:
+        for batch in batches:
             yield batch
             bar.update(len(batch))
 

@@ -45,12 +45,7 @@ def say_confusion(scores: "Scores") -> None:
 
 
 def say_fit(fit: "Fit") -> None:
-    settings = ", ".join(f"{name}={value}" for name, value in fit.settings.items())
-    n_rounds = fit.model.n_rounds
-    say(
-        f"Fitted {n_rounds:,} round{'s' * (n_rounds > 1)}"
-        + (f" ({settings})." if settings else ".")
-    )
+    say("Settings: " + ", ".join(f"{name}={value}" for name, value in fit.settings.items()))
     say(fit.model.history.stop_reason)
     say()
     say_scores(fit.scores, f"{fit.scored_on} rows")
