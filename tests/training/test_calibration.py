@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 from sklearn.tree import ExtraTreeClassifier
+from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data
 
 from stumpwise import AdaBoostClassifier
 from stumpwise.estimators import fitting
@@ -222,6 +223,10 @@ def test_scales_do_not_depend_on_the_form_of_the_rows():
         np.testing.assert_allclose(same, fitted(X))
     np.testing.assert_allclose(fitted(X[::-1], y[::-1]), fitted(X))
     np.testing.assert_allclose(fitted(X.repeat(times, 0), y.repeat(times)), fitted(X, y, times))
+
+
+def test_weights_are_copies_for_scikit_learns_check():
+    check_sample_weight_equivalence_on_dense_data("AdaBoostClassifier", AdaBoostClassifier())
 
 
 def test_early_stopping_lends_its_rows(twin_sizes):

@@ -209,7 +209,7 @@ def _as_twins_show(own: Floats, twins: Sequence[_Twin], n_scored: int) -> Floats
     """The scales for held-out rows, from the model's `own` for its training rows."""
     shares, *sides = zip(*twins, strict=True)
     training, held_out = (list(map(Votes.join, zip(*side, strict=True))) for side in sides)
-    held = _best_scales(held_out, min(n_scored, len(held_out[0].targets))).clip(_LEAST_SCALE)
+    held = _best_scales(held_out, n_scored).clip(_LEAST_SCALE)
     scales = own * held / _best_scales(training, n_scored)
     # With more rows the model deserves the twin's confidence at least, and not many times more.
     return np.minimum(np.clip(scales, held, held / np.mean(shares) ** 0.8), own)
