@@ -15,6 +15,8 @@ from stumpwise.report.verdict import judge
         ([0.4, 0.3, 0.25, 0.2], 0.0, 1000, "It was still improving"),
         ([0.4, 0.2, 0.2, 0.2], 0.0, 1000, "It fits its training rows more closely"),
         ([0.4, 0.2, 0.2, 0.201], 0.2, 10**7, "There is no sign of overfitting."),
+        ([0.1, 0.02, 0.01, 0.0], 0.0, 113, "There is no sign of overfitting."),
+        ([0.1, 0.03, 0.02, 0.01], 0.0, 500, "It was still improving"),
         ([0.0], 0.0, 50, "There is no sign of overfitting."),
         ([0.0, 0.0], 0.0, 5, "There are too few rows"),
     ],

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
@@ -87,7 +88,10 @@ def effect(
     labels = style.shortened(np.asarray(model.classes)[shown], 20) if model.n_classes > 2 else []
     handles = lines[: len(labels)] + lines[len(shown) :]
     if handles:
-        style.add_legend(ax, handles, [*labels, "if missing"][: len(handles)], loc="best")
+        labels = [*labels, "if missing"][: len(handles)]
+        above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        across = max(1, 48 // (6 + max(map(len, labels))))
+        style.add_legend(ax, handles, labels, ncols=across, columnspacing=1, **above)
     return style.figure_of(ax)
 
 
@@ -153,9 +157,9 @@ def _draw_numbers(ax: Axes, found: Effect, shown: NDArray[np.intp], is_date: boo
         for series, k in enumerate(shown):
             ax.update_datalim([(0, found.if_missing[k])], updatex=False)
             colour = style.line_style(series)["color"]
-            marks = ax.plot(1, found.if_missing[k], "D", color=colour, markersize=5, **beside)  # type: ignore[arg-type]
+            ax.plot(1, found.if_missing[k], "D", color=colour, markersize=5, **beside)  # type: ignore[arg-type]
         ax.autoscale_view()
-        lines += marks
+        lines.append(Line2D([], [], ls="", marker="D", ms=5, mfc="white", mec=style.INK))
     if is_date:
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)
         ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))

@@ -59,7 +59,7 @@ def draw_errors(
         best, least = curves[best_of].argmin() + 1, curves[best_of].min()
         lines += ax.plot(best, least, "o", color=style.INK, mfc="white", mew=1.5, clip_on=False)
         labels.append(
-            f"best round: {best:,} ({f'{least:.1%}' if shares else style.figures(least)})"
+            f"best round: {best:,} ({(style.percent if shares else style.figures)(least)})"
         )
     style.name_axes(ax, "Round", "Error" if shares else "Root mean squared error")
     ax.xaxis.set_major_locator(

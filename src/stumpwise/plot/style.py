@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from math import ceil
+from math import ceil, log10
 from typing import Any
 
 import matplotlib as mpl
@@ -76,6 +76,13 @@ def percentages(axis: Axis) -> None:
 def figures(value: float) -> str:
     """A measured number for reading: three significant figures, or a whole number."""
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """To one decimal, or to as many as it takes not to read as none or all."""
+    nearest_end = min(share, 1 - share)
+    decimals = max(1, ceil(-log10(nearest_end)) - 2) if nearest_end > 1e-9 else 1
+    return f"{share:.{decimals}%}"
 
 
 def as_typed(*texts: object) -> dict[str, Any]:

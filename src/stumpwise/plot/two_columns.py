@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from stumpwise.errors import InputError
+from stumpwise.estimators.loading import as_estimator
 from stumpwise.estimators.trace import trace
 from stumpwise.explain.truth import class_positions
+from stumpwise.model.model import Model
 from stumpwise.plot import inputs, style
 
 _GRID_STEPS = 300
@@ -30,7 +32,7 @@ def boosting_in_2d(estimator: Any, X: Any, y: Any, rounds: Sequence[int] | None 
     points, names = inputs.numeric_columns(X, 2, "Fit the model on two numeric columns.")
     first_five = range(1, min(model.n_rounds, 5) + 1)
     rounds = inputs.chosen_rounds(first_five if rounds is None else rounds, model.n_rounds)
-    weights = _weights_before_each_round(estimator, X, y, max(rounds))
+    weights = _weights_before_each_round(model, X, y, max(rounds))
     plane = _Plane(X, points, true, estimator.classes_)
 
     *steps, last = axes = style.panels(len(rounds) + 1, size=(3.6, 3.5))
@@ -50,11 +52,13 @@ def boosting_in_2d(estimator: Any, X: Any, y: Any, rounds: Sequence[int] | None 
     return figure
 
 
-def _weights_before_each_round(estimator: Any, X: Any, y: Any, n_rounds: int) -> list[Any]:
+def _weights_before_each_round(model: Model, X: Any, y: Any, n_rounds: int) -> list[Any]:
     """The model keeps no row weights, so its first rounds are run again and watched."""
-    again = trace(clone(estimator).set_params(n_estimators=n_rounds, verbose=False), X, y)
+    model.trees("plot.boosting_in_2d")
+    unfitted = clone(as_estimator(model)).set_params(n_estimators=n_rounds, verbose=False)
+    again = trace(unfitted.set_params(early_stopping=unfitted.early_stopping is True), X, y)
     errors = [each.error for each in again.rounds]
-    recorded = estimator.model_.history.errors[:n_rounds]
+    recorded = model.history.errors[:n_rounds]
     if len(errors) != n_rounds or not np.allclose(errors, recorded):
         raise InputError(
             "Fitting again on these rows gives other rounds, so the points' weights cannot be "

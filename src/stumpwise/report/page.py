@@ -13,7 +13,7 @@ from stumpwise import __version__
 from stumpwise.analysis.dataset import Dataset, counted
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.model.model import Model
-from stumpwise.plot.style import figures
+from stumpwise.plot.style import figures, percent
 from stumpwise.report import sections
 from stumpwise.report.evidence import Evidence
 from stumpwise.report.suspect_rows import suspect_rows
@@ -44,7 +44,7 @@ def render(evidence: Evidence) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(counted=counted, figures=figures, cell=_cell, percent="{:.1%}".format)
+    templates.filters.update(counted=counted, figures=figures, cell=_cell, percent=percent)
     return templates.get_template("page.html").render(
         evidence=evidence,
         model=model,
@@ -53,6 +53,7 @@ def render(evidence: Evidence) -> str:
         settings=_settings(evidence),
         scores={score.key: score for score in evidence.scores.scores},
         quality_pictures=sections.quality_pictures(evidence),
+        error_range=sections.error_range(evidence),
         confusions=sections.commonest_confusions(evidence),
         most_rows_drawn=sections.MOST_ROWS_DRAWN,
         verdict=verdict,

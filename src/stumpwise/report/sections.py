@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
 from stumpwise import plot
 from stumpwise.explain.shapley import mean_absolute_values
@@ -53,6 +54,14 @@ def quality_pictures(evidence: Evidence) -> list[Picture]:
         of(plot.roc, "ROC curve", roc + each),
         of(plot.precision_recall, "Precision and recall", precision + each),
     ]
+
+
+def error_range(evidence: Evidence) -> tuple[float, float] | None:
+    """A classifier's error on new rows, with 95% confidence, where its rows count alike."""
+    confusion, n_rows = evidence.scores.confusion, evidence.scores.n_rows
+    if confusion is None or evidence.scored_rows.weights is not None:
+        return None
+    return binomtest(n_rows - int(confusion.trace()), n_rows).proportion_ci(method="wilson")
 
 
 def commonest_confusions(evidence: Evidence) -> list[tuple[Any, Any, int]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.plot.style import figures
+from stumpwise.plot.style import figures, percent
 
 _SMALLEST_CHANGE = 0.02  # of the error: less is not worth acting on, however many rows show it
 _FEWEST_ROWS = 10
@@ -32,21 +32,20 @@ def judge(
     """The errors are `shares` of mistakes, or else root mean squared errors, on `n_rows` rows."""
 
     def shown(error: float) -> str:
-        return f"{error:.1%}" if shares else figures(error)
+        return percent(error) if shares else figures(error)
 
     if n_rows < _FEWEST_ROWS:
         return TOO_FEW_ROWS
     last, best, n_rounds = held_out[-1], int(held_out.argmin()), len(held_out)
     # One standard error, or the smallest change that matters.
-    chance = (
-        np.sqrt(max(last * (1 - last), 1 / n_rows) / n_rows)
-        if shares
-        else last / np.sqrt(2 * n_rows)
-    )
+    share = (last * n_rows + 2) / (n_rows + 4)  # Agresti and Coull's: no mistakes is no certainty
+    chance = np.sqrt(share * (1 - share) / n_rows) if shares else last / np.sqrt(2 * n_rows)
     noise = max(chance, _SMALLEST_CHANGE * last)
     has_gap = training is not None and last - training[-1] > max(2 * noise, 0.2 * last)
     both = "" if training is None else f" On the training rows it is {shown(training[-1])}."
 
+    if last == 0:
+        return Verdict("There is no sign of overfitting.", "It gets every one of these rows right.")
     if last - held_out[best] > 2 * noise:
         return Verdict(
             "It overfits.",
@@ -63,12 +62,13 @@ def judge(
             f"Its error is {shown(last)} and the baseline's is {shown(baseline)}.{both} {cause}"
             "These columns may say too little about the target, or the rows be too few.",
         )
-    halfway = held_out[(n_rounds - 1) // 2]
+    halfway = held_out[: (n_rounds + 1) // 2].min()
     if halfway - last > noise:
-        remedy = "More rounds" if has_gap else "More rounds or deeper trees"
+        fits_closely = has_gap or (training is not None and training[-1] == 0)
+        remedy = "More rounds" if fits_closely else "More rounds or deeper trees"
         return Verdict(
             "It was still improving on new rows when it stopped."
-            if has_gap
+            if fits_closely
             else "It underfits: it was still improving when it stopped.",
             f"Over the second half of the rounds the error fell from {shown(halfway)} to "
             f"{shown(last)}.{both} {remedy} would probably help.",
@@ -80,8 +80,8 @@ def judge(
     level = f"The error has levelled off at {shown(last)}.{both}"
     if has_gap:
         return Verdict(
-            "It fits its training rows more closely than new ones, but later rounds did no harm.",
-            f"{level} Such a gap is usual in boosting. More rows would help more than more rounds.",
+            "It fits its training rows more closely than new ones; later rounds did no clear harm.",
+            f"{level} Such a gap is usual in boosting. More rows should help most.",
         )
     return Verdict(
         "There is no sign of overfitting.",
