@@ -180,3 +180,11 @@ def assert_same_model(first, second, rtol=0.0):
     np.testing.assert_allclose(one.forest.value, other.forest.value, rtol, rtol)
     np.testing.assert_allclose(one.history.weights, other.history.weights, rtol)
     np.testing.assert_allclose(one.history.errors, other.history.errors, rtol, rtol)
+
+
+def booster(algorithm, **parameters):
+    """An estimator that keeps all of its rounds, and fits nothing else."""
+    parameters = {"random_state": 0, "early_stopping": False} | parameters
+    if algorithm == "r2":
+        return AdaBoostRegressor(**parameters)
+    return AdaBoostClassifier(algorithm=algorithm, **{"probability": "sklearn"} | parameters)

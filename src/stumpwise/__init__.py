@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from stumpwise.estimators.classifier import AdaBoostClassifier
     from stumpwise.estimators.loading import load
     from stumpwise.estimators.regressor import AdaBoostRegressor
+    from stumpwise.estimators.trace import trace
     from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
     from stumpwise.tables import read_table
 
@@ -18,6 +19,7 @@ __all__ = [
     "AdaBoostRegressorCV",
     "load",
     "read_table",
+    "trace",
 ]
 
 # Imported on first use, so that `stumpwise predict` never waits for scikit-learn.
@@ -28,6 +30,7 @@ _HOMES = {
     "AdaBoostRegressorCV": "estimators.tuned",
     "load": "estimators.loading",
     "read_table": "tables",
+    "trace": "estimators.trace",
 }
 
 

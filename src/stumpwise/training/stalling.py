@@ -16,8 +16,8 @@ from stumpwise.training.settings import Settings
 
 _CHECKED_ROWS = 1500
 _TRIAL_ROUNDS = 30
-_NEAR_CHANCE = 0.7  # of the error of always naming the commonest class
-_FAR_BETTER = 0.8  # of SAMME's error
+_NEAR_CHANCE = 0.5  # of the error of always naming the commonest class
+_FAR_BETTER = 0.17  # a fall in the share of rows wrong
 
 Start = Callable[[Dataset, Settings, np.random.RandomState], AbstractContextManager[Booster]]
 
@@ -47,12 +47,12 @@ def describe_stall(model: Model, data: Dataset, settings: Settings, start: Start
                 booster.step()
     except NoEdgeError:
         return None
-    if _error(booster.model(), held_out) >= _FAR_BETTER * error:
+    if _error(booster.model(), held_out) > error - _FAR_BETTER:
         return None
     return (
-        f"The model is little better than chance ({1 - error:.0%} of training rows right), as "
-        f'SAMME often is with {data.n_classes} classes and small trees. Try algorithm="real", or '
-        "a larger max_depth."
+        f"The model is nearer to chance than to a good fit ({1 - error:.0%} of training rows "
+        f"right), as SAMME often is with {data.n_classes} classes and small trees. "
+        'Try algorithm="real", or a larger max_depth.'
     )
 
 

@@ -1,0 +1,68 @@
+"""Single splits whose right answer is known."""
+
+import itertools
+
+import numpy as np
+import pytest
+from problems import booster
+
+every_search = pytest.mark.parametrize("max_bins", [None, 255])
+
+
+def first_tree(X, y, weights=None, algorithm="samme", **parameters):
+    parameters = {"n_estimators": 1, "max_depth": 1} | parameters
+    return booster(algorithm, **parameters).fit(X, y, weights)[0]
+
+
+@every_search
+def test_a_tie_goes_to_the_first_column_then_the_lowest_threshold(max_bins):
+    x = np.arange(3000.0) // (1 if max_bins is None else 20)
+    y = (np.arange(3000) >= 1000) & (np.arange(3000) < 2000)
+    X = np.column_stack([np.ones(3000), x, *[-x, x] * 30])
+    tree = first_tree(X, y, np.full(3000, 0.1), max_bins=max_bins).tree_
+    assert (tree.feature[0], tree.threshold[0]) == (1, x[1000] - 0.5)
+
+
+@every_search
+@pytest.mark.parametrize(
+    ("below", "above"),
+    [(1.0, np.nextafter(1, 2)), (0, 5e-324), (1e308, np.inf), (-np.inf, -1e308), (-np.inf, np.inf)],
+)
+def test_any_two_values_can_be_told_apart(below, above, max_bins):
+    X, y = np.array([[below], [above]] * 3), np.array([0, 1] * 3)
+    np.testing.assert_array_equal(first_tree(X, y, max_bins=max_bins).predict(X), y)
+
+
+@every_search
+@pytest.mark.parametrize("side", [0, 1])
+def test_missing_values_learn_their_side_or_else_take_the_heavier(side, max_bins):
+    X = np.array([[0.0], [1], [2], [3], [np.nan]])
+    learned = first_tree(X, [0, 0, 1, 1, side], max_bins=max_bins)
+    weights = np.where(np.array([0, 0, 1, 1]) == side, 2, 1)
+    unseen = first_tree(X[:4], [0, 0, 1, 1], weights, max_bins=max_bins)
+    assert learned.predict(X[4:]) == unseen.predict(X[4:]) == side
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_subset_of_the_categories_beats_the_one_chosen(seed):
+    rng = np.random.default_rng(seed)
+    codes, weights = rng.integers(8, size=200), rng.exponential(size=200)
+    y = (rng.random(200) < rng.random(8)[codes]) * 1.0
+    X = np.where(codes == 7, np.nan, codes)[:, None]
+
+    def impurity(left):  # with two classes, Gini is twice this too
+        sides = (left, ~left)
+        return sum(weights[s] @ (y[s] - np.average(y[s], weights=weights[s])) ** 2 for s in sides)
+
+    subsets = (subset for n in range(1, 5) for subset in itertools.combinations(range(8), n))
+    least = min(impurity(np.isin(codes, subset)) for subset in subsets)
+    for options in ({}, {"algorithm": "r2", "resample": False}):
+        tree = first_tree(X, y, weights, categorical_features=[0], **options)
+        assert impurity(tree.apply(X) == 1) == pytest.approx(least, rel=1e-12)
+
+
+def test_max_features_draws_every_column_and_looks_past_constant_ones():
+    x = np.arange(20.0)
+    X, y = np.column_stack([x, x, x, np.ones((20, 5))]), x > 7
+    trees = [first_tree(X, y, max_features=1, random_state=seed) for seed in range(30)]
+    assert {tree.tree_.feature[0] for tree in trees} == {0, 1, 2}

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from problems import ALGORITHMS, NUMBER_KINDS, booster, make_column, make_rows
+from scipy import sparse
+
+from stumpwise.model.schema import learn_schema
+from stumpwise.training.bins import dense_bins
+
+
+def bin_of_each(values, max_bins, binning="quantile"):
+    matrix = values[:, None]
+    bins = dense_bins(matrix, learn_schema(matrix), max_bins, binning, 1)
+    return bins, np.searchsorted(bins.edges[:-1], values[~np.isnan(values)])
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 2**31),
+    kind=st.sampled_from(NUMBER_KINDS),
+    n_rows=st.sampled_from([1, 30, 2000, 50_000]),
+    max_bins=st.sampled_from([2, 3, 16, 255, 1000]),
+)
+def test_at_most_max_bins_and_one_for_each_of_fewer_values(seed, kind, n_rows, max_bins):
+    values = make_column(np.random.default_rng(seed), kind, n_rows, [])
+    bins, codes = bin_of_each(values, max_bins)
+    present = values[~np.isnan(values)]
+    n_values, n_used = len(np.unique(present)), len(np.unique(codes))
+    assert n_used == n_values if n_values <= max_bins else 2 <= n_used <= max_bins
+    sole_values = bins.values[codes]
+    assert (np.isnan(sole_values) | (sole_values == present)).all()
+
+
+@pytest.mark.parametrize("n_rows", [5000, 100_000])
+def test_quantile_bins_are_about_equally_full_whatever_the_skew(n_rows):
+    sizes = np.bincount(bin_of_each(np.geomspace(1e-9, 1e9, n_rows), 50)[1])
+    np.testing.assert_allclose(sizes, n_rows / 50, rtol=0.1)
+    assert len(sizes) == 50
+
+
+def test_a_value_in_one_row_of_many_gets_its_bin():
+    values = np.append(np.arange(100_000) % 5, 2.5)
+    assert len(np.unique(bin_of_each(values, 255)[1])) == 6
+
+
+def test_uniform_thresholds_start_at_the_minimum():
+    bins, _ = bin_of_each(np.array([2.0, 3, 10, np.inf, np.nan]), 4, "uniform")
+    assert bins.edges[np.isfinite(bins.edges)].tolist() == [2, 4, 6, 8]
+
+
+@pytest.mark.parametrize(("n_rows", "exact"), [(10_000, True), (10_001, False)])
+def test_auto_is_exact_up_to_10000_rows(n_rows, exact):
+    X = np.arange(float(n_rows))[:, None]
+    stump = booster("samme", n_estimators=1).fit(X, X[:, 0] > 1234)[0]
+    assert (stump.tree_.threshold[0] == 1234.5) == exact
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("bins", [{"max_bins": None}, {"max_bins": 20, "binning": "uniform"}])
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_matrix])
+def test_sparse_rows_give_the_dense_model(algorithm, bins, layout):
+    kinds = ["zeros", "zeros", "coarse", "missing", "infinite", "constant"]
+    X, y = make_rows(np.random.default_rng(0), 700, kinds, 0 if algorithm == "r2" else 3, 0.5)
+    dense, other = (
+        booster(algorithm, n_estimators=8, max_depth=4, **bins).fit(rows, y)
+        for rows in (X, layout(X))
+    )
+    np.testing.assert_allclose(other.estimator_errors_, dense.estimator_errors_)
+    np.testing.assert_array_equal(other.model_.forest.threshold, dense.model_.forest.threshold)
+    np.testing.assert_allclose(other.predict(layout(X)), dense.predict(X))
