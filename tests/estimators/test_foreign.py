@@ -132,7 +132,7 @@ def test_sparse_rows_and_images_reach_the_learner_as_they_are():
 
 
 def test_a_tiny_draw_still_has_every_class():
-    fitted = booster("samme", estimator=RecordingTree(), subsample=1e-6, n_estimators=2)
+    fitted = booster("real", estimator=RecordingTree(), subsample=1e-6, n_estimators=2)
     assert sorted(fitted.fit(*noisy_rows(100, 3))[0].given_[1]) == [0, 1, 2]
 
 

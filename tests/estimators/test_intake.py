@@ -83,7 +83,7 @@ def test_undersampling_finds_the_rare_class(algorithm):
 )
 def test_each_tree_sees_a_new_draw_of_the_size_asked_for(options, expected):
     X, scores = noisy_rows(4000, 0)
-    y, draws = scores > np.quantile(scores, 0.9), []
+    y, draws = scores.argsort().argsort() >= 3600, []
 
     def watch(run):
         draws.append(run.rows.order[run.rows.drawn > 0])

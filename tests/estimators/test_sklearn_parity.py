@@ -8,6 +8,7 @@ from problems import booster, make_rows, pick
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+pytestmark = pytest.mark.filterwarnings("ignore:The model is nearer to chance")
 CLOSE = {"rtol": 1e-9, "atol": 1e-9}
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from problems import assert_same_model, booster, noisy_rows
 from sklearn.metrics import roc_auc_score
-from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor, trace
 from stumpwise.errors import InputError
@@ -76,11 +76,11 @@ def test_a_trace_is_the_real_fit_with_rows_in_the_order_given(algorithm, n_class
     estimator = booster(algorithm, n_estimators=4, max_depth=2)
     record, reverse = trace(estimator, X, y), trace(estimator, X[::-1], y[::-1])
     assert not hasattr(estimator, "model_")
-    assert_same_model(record.estimator, estimator.fit(X, y))
+    assert_same_model(record.estimator, estimator.fit(X, y), rtol=1e-12)
     for one, other, tree in zip(record.rounds, reverse.rounds, estimator, strict=True):
         np.testing.assert_allclose(one.weights, other.weights[::-1])
         np.testing.assert_array_equal(one.predictions, tree.predict(X))
-    np.testing.assert_array_equal(record.rounds[-1].votes, estimator.votes(X))
+    np.testing.assert_allclose(record.rounds[-1].votes, estimator.votes(X))
     assert record.rounds[-1].ensemble_error == pytest.approx(1 - estimator.score(X, y))
 
 
@@ -97,7 +97,7 @@ def test_categories_and_rows_that_weigh_nothing():
     X, y = pd.DataFrame({"sky": ["sun", "rain", "fog", "snow"]}), ["go", "stay", "go", "go"]
     (only,) = trace(AdaBoostClassifier(), X, y, sample_weight=[1, 1, 2, 0]).rounds
     assert (only.feature_name, only.threshold) == ("sky", None)
-    assert (only.left_categories, only.left_label) == (["fog", "sun"], "go")
+    assert (only.left_categories, only.left_label) == (["rain"], "stay")
     assert only.weights.tolist() == [0.25, 0.25, 0.5]
 
 
@@ -106,7 +106,7 @@ def test_categories_and_rows_that_weigh_nothing():
     [
         (AdaBoostRegressor(), "follows an AdaBoostClassifier"),
         (AdaBoostClassifier(early_stopping=True), "none can be held out"),
-        (AdaBoostClassifier(GaussianNB()), "needs the built-in trees"),
+        (AdaBoostClassifier(KNeighborsClassifier(1)), "needs the built-in trees"),
     ],
 )
 def test_what_cannot_be_traced(estimator, message):

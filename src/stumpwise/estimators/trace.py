@@ -64,8 +64,7 @@ def trace(estimator: Any, X: Any, y: Any, X_new: Any = None, sample_weight: Any 
     fitted, watched = clone(estimator), []
 
     def watch(booster: Booster) -> None:
-        (weights,) = booster.rows.ask(_weights_as_given)
-        watched.append((weights / weights.sum(), booster))
+        watched.append((booster.row_weights(), booster))
 
     fitted.model_ = model = fit_model(fitted, X, y, sample_weight, after_round=watch)
     model.trees("A trace")
@@ -91,12 +90,6 @@ def trace(estimator: Any, X: Any, y: Any, X_new: Any = None, sample_weight: Any 
         )
         before = votes
     return Trace(rounds, shares, fitted)
-
-
-def _weights_as_given(weighting: Any) -> NDArray[np.float64]:
-    weights = np.empty(len(weighting.held.order))
-    weights[weighting.held.order] = weighting.row_weights()
-    return weights
 
 
 def _root_split(model: Model, index: int) -> dict[str, Any]:

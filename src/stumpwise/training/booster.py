@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
 from stumpwise.kernels.layout import Floats
 from stumpwise.kernels.team import helpers, idle_board
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
+from stumpwise.model.voting import winners
 from stumpwise.training.coding import CodedRows, useful_threads
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.grower import Grower, max_leaves
@@ -97,14 +99,21 @@ class Booster:
         forest = self._learner.forest(first)
         return Model(self.data.schema, forest, self._variant.voting, history, classes)
 
+    def row_weights(self) -> Floats:
+        """The weights after the latest round, in the order of `data`. They sum to 1."""
+        self._variant.settle(self.rows)
+        weights = np.concatenate(self.rows.ask(_weights_in_order))
+        return weights / weights.sum()
+
     def _as_only_round(self, outcome: Round, leaves: Leaves) -> Round:
         """A model needs one round. If the columns allowed no split, a constant is the answer."""
         if not self.data.n_classes:
             return outcome
         if len(leaves.nodes) > 1:
+            remedy = "try max_depth=2 or more" if leaves.predictions is None else "try another one"
             raise NoEdgeError(
                 f"The first learner {outcome.useless}, so boosting cannot start. If the class "
-                "depends on columns only in combination, as in XOR, try max_depth=2 or more."
+                f"depends on columns only in combination, as in XOR, {remedy}."
             )
         return outcome._replace(weight=NO_EDGE)
 
@@ -117,8 +126,22 @@ class Booster:
         for _ in self._weights:
             self._learner.next_seed(self._generator)
             self._variant.skip(self._generator)
-        if self._weights[-1] <= NO_EDGE or ended_perfectly(earlier):
+        never_started = self._weights in ([0.0], [NO_EDGE])
+        if never_started or (ended_perfectly(earlier) and self.data.map_rows(_fits, earlier).all()):
             self.stop_reason = earlier.history.stop_reason
+
+
+def _weights_in_order(weighting: Any) -> Floats:
+    weights = np.empty(len(weighting.held.order))
+    weights[weighting.held.order] = weighting.row_weights()
+    return weights
+
+
+def _fits(data: Dataset, model: Model) -> NDArray[np.bool_]:
+    if data.n_classes:
+        return winners(model.votes(data.matrix)) == data.targets
+    rounding = 1e-12 * np.abs(data.targets).max(initial=0)
+    return np.abs(model.predict(data.matrix) - data.targets) <= rounding
 
 
 def ended_perfectly(model: Model) -> bool:

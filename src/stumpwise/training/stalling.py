@@ -17,7 +17,7 @@ from stumpwise.training.settings import Settings
 _CHECKED_ROWS = 1500
 _TRIAL_ROUNDS = 30
 _NEAR_CHANCE = 0.5  # of the error of always naming the commonest class
-_FAR_BETTER = 0.17  # a fall in the share of rows wrong
+_FAR_BETTER = 0.15  # a fall in the share of rows wrong
 
 Start = Callable[[Dataset, Settings, np.random.RandomState], AbstractContextManager[Booster]]
 
@@ -40,14 +40,15 @@ def describe_stall(model: Model, data: Dataset, settings: Settings, start: Start
 
     generator = np.random.RandomState(0)
     rest, held_out = sample.hold_out(sample.class_sizes() // 3, generator)
-    trial = replace(settings, algorithm="real", learning_rate=1.0, max_bins=32, n_threads=1)
+    trial = replace(settings, algorithm="real", max_bins=32, n_threads=1)
     try:
         with start(rest, trial, generator) as booster:
             for _ in range(min(settings.n_rounds, _TRIAL_ROUNDS)):
                 booster.step()
     except NoEdgeError:
         return None
-    if _error(booster.model(), held_out) > error - _FAR_BETTER:
+    standard_error = 0.5 / np.sqrt(len(held_out))
+    if _error(booster.model(), held_out) + standard_error > error - _FAR_BETTER:
         return None
     return (
         f"The model is nearer to chance than to a good fit ({1 - error:.0%} of training rows "

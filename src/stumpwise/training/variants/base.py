@@ -53,6 +53,9 @@ class Variant(ABC):
     def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
         """Change the row weights after a round."""
 
+    def settle(self, rows: Rows) -> None:  # noqa: B027
+        """Make any change to the weights that `reweight` left for the next `prepare`."""
+
     def skip(self, generator: np.random.RandomState) -> None:  # noqa: B027
         """Use up the random numbers that `prepare` would."""
 

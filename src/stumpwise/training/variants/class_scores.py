@@ -48,6 +48,7 @@ class ClassScores(LabelledRows):
 
 class ClassScored(Classifier):
     voting = "sum"
+    _leaves: Integers | None
 
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
@@ -58,8 +59,7 @@ class ClassScored(Classifier):
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
         super().start(rows, model, generator)
-        self._leaves: Integers | None = None
-        self._factors = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
+        self._clear_factors()
 
     def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
         shares = self.shares if self.sampled else None
@@ -79,6 +79,14 @@ class ClassScored(Classifier):
         """The rows are changed in the next `prepare`, in the pass that writes their statistics."""
         self._leaves = leaves.nodes
         self._factors = self.factors(outcome.weight * outcome.values, self._pull or self.n_rows)
+
+    def settle(self, rows: Rows) -> None:
+        rows.ask(ClassScores.update, self._leaves, self._factors, None, 0)
+        self._clear_factors()
+
+    def _clear_factors(self) -> None:
+        self._leaves = None
+        self._factors = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
 
     @abstractmethod
     def leaf_values(self, sums: Floats, weights: Floats) -> Floats:
