@@ -1,0 +1,235 @@
+"""From what `fit` is given to a data set on the cluster: local checks, on facts from all of it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from distributed import Client
+from numpy.typing import NDArray
+
+from stumpwise.dask.cluster import Cluster, Remote
+from stumpwise.dask.dataset import SpreadDataset, take_part
+from stumpwise.dask.host import Each, Partition
+from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
+from stumpwise.dask.rows import cluster_booster
+from stumpwise.errors import InputError
+from stumpwise.estimators import inputs
+from stumpwise.estimators.intake import Intake, check_class_count, class_factors, class_indices
+from stumpwise.estimators.parameters import DEFAULT_BINS
+from stumpwise.kernels.layout import Floats
+from stumpwise.model.cells import Label, read_cells
+from stumpwise.model.model import Model
+from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
+from stumpwise.model.table import open_table
+from stumpwise.training.booster import Booster
+from stumpwise.training.dataset import Dataset, EncodedSchema
+from stumpwise.training.settings import Settings
+
+
+class Survey(NamedTuple):
+    """One partition's weights and labels."""
+
+    number: int
+    heaviest: float
+    labels: NDArray[Any] | None  # of the rows that have some weight
+    totals: Floats  # for each label, or for all rows: the weight, in units of `heaviest`
+
+
+class GivenPart:
+    """A partition on its worker, on the way to being a `Dataset`."""
+
+    def __init__(self, given: tuple[Any, Any, Any], number: int) -> None:
+        self._number, (self._X, self._y, self._sample_weight) = number, unpack(given)
+
+    def survey(self, classifying: bool) -> Survey | None:
+        """Check the weights and the targets. Gives None if no row counts."""
+        n_rows, labels = count_rows(self._X), None
+        if not n_rows:
+            return None
+        with self._naming():
+            inputs.count_rows(self._X)
+            self._own = inputs.checked_weights(self._sample_weight, n_rows)
+            heaviest, self._kept = float(self._own.max()), _positive(self._own)
+            if not heaviest:
+                return None
+            if classifying:
+                labels, self._targets = inputs.read_labels(self._y, n_rows, self._kept)
+                totals = np.bincount(self._targets.clip(0), self._own / heaviest)
+            else:
+                self._targets = inputs.read_targets(self._y, n_rows, self._kept)
+                totals = np.sum(self._own / heaviest, keepdims=True)
+        return Survey(self._number, heaviest, labels, totals)
+
+    def weigh(self, heaviest: float, indices: Any, factors: Floats | None) -> tuple[int, float]:
+        """Take the whole data's classes and their weights. Give the rows left, and their weight."""
+        self._weights = self._own = self._own / heaviest
+        if indices is not None:
+            self._targets = indices[self._targets]
+        if factors is not None:
+            self._weights = self._own * factors[self._targets]
+        self._kept = _positive(self._weights)
+        return np.count_nonzero(self._weights), float(self._weights.sum())
+
+    def kinds(self, categorical_features: Any) -> Schema:
+        """The schema of these rows alone, without its categories."""
+        with self._naming():
+            schema = learn_schema(self._X, categorical_features, self._kept)
+        if schema.all_numbers:
+            return schema
+        return Schema(tuple(Column(c.name, c.kind) for c in schema.columns), schema.named)
+
+    def count_labels(self, columns: list[int]) -> list[Counter[Label]]:
+        column = open_table(self._X).column
+        return [read_cells(column(j), True).label_counts(self._kept) for j in columns]
+
+    def encode(
+        self, schema: Schema, n_classes: int, mean: float, here: Partition
+    ) -> Dataset | None:
+        with self._naming():
+            matrix = schema.encode(self._X, here.n_threads)
+        own = None if self._sample_weight is None else self._own
+        encoded = EncodedSchema(schema.columns, schema.named)
+        data = Dataset(matrix, encoded, self._targets, n_classes, self._weights / mean, own)
+        return data if self._kept is None else take_part(data, np.flatnonzero(self._kept))
+
+    @contextmanager
+    def _naming(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"In partition {self._number}: {error}") from None
+
+
+def _positive(weights: Floats) -> NDArray[np.bool_] | None:
+    return None if weights.all() else weights > 0
+
+
+def _given_part(given: tuple[Any, Any, Any], here: Partition) -> GivenPart:
+    return GivenPart(given, here.number)
+
+
+def _only_if(part: GivenPart, wanted: bool) -> GivenPart | None:
+    return part if wanted else None
+
+
+class _Reading:
+    """The steps that training rows and held-out rows share."""
+
+    def __init__(self, cluster: Cluster, classifying: bool, weighted: bool) -> None:
+        parts = cluster.given.make(_given_part, Partition)
+        surveys = parts.ask(GivenPart.survey, classifying)
+        self._surveys: list[Survey] = [survey for survey in surveys if survey is not None]
+        if not self._surveys:
+            raise InputError(
+                "There are no rows to learn from: X has 0 samples, or every sample weight is zero."
+            )
+        self.parts = parts.make(_only_if, Each([survey is not None for survey in surveys]))
+        self._weighted = weighted
+        self._heaviest = max(survey.heaviest for survey in self._surveys)
+        self._indices: dict[int, Any] = {survey.number: None for survey in self._surveys}
+
+    def labels(self) -> NDArray[Any]:
+        found = [np.asarray(survey.labels) for survey in self._surveys]
+        if len({labels.dtype.kind for labels in found}) > 1:  # or numbers could turn into text
+            found = [labels.astype(object) for labels in found]
+        return inputs.read_labels(np.concatenate(found), sum(map(len, found)))[0]
+
+    def match(self, classes: NDArray[Any], name: str) -> Floats:
+        """Find each partition's labels among the classes, and give each class's weight."""
+        totals = np.zeros(len(classes))
+        for number, heaviest, labels, own in self._surveys:
+            self._indices[number] = class_indices(np.asarray(labels), classes, name)
+            totals[self._indices[number]] += own * (heaviest / self._heaviest)
+        return totals
+
+    def weigh(self, factors: Floats | None) -> None:
+        answers = self.parts.ask(GivenPart.weigh, self._heaviest, Each(self._indices), factors)
+        counts, totals = zip(*answers, strict=True)
+        if not sum(counts):
+            raise InputError("Every row has a class_weight of zero. Give some classes more.")
+        self._sizes = np.zeros(self.parts.cluster.n_partitions, np.int64)
+        self._sizes[list(self._indices)] = counts
+        self._mean = sum(totals) / sum(counts)
+
+    def encode(self, schema: Schema, n_classes: int) -> Dataset:
+        parts = self.parts.make(GivenPart.encode, schema, n_classes, self._mean, Partition)
+        encoded = EncodedSchema(schema.columns, schema.named)
+        return cast(Dataset, SpreadDataset(parts, self._sizes, encoded, n_classes, self._weighted))
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadIntake(Intake):
+    open_rows: Callable[[Any, Any, Any], _Reading]
+
+    def tree_booster(
+        self,
+        data: Dataset,
+        settings: Settings,
+        generator: np.random.RandomState,
+        earlier: Model | None,
+    ) -> AbstractContextManager[Booster]:
+        settings = replace(settings, max_bins=settings.max_bins or DEFAULT_BINS)  # for "auto"
+        return cluster_booster(cast(SpreadDataset, data), settings, generator, earlier)
+
+    def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        reading = self.open_rows(X, y, sample_weight)
+        if self.classes is not None:
+            reading.match(self.classes, "y_val")
+        reading.weigh(self.class_weights)
+        return reading.encode(self.schema, self.data.n_classes)
+
+
+def read_spread_rows(
+    client: Client,
+    stack: ExitStack,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    parameters: Mapping[str, Any],
+    schema: Schema | None = None,
+) -> Intake:
+    """As `read_training_rows`. The rows stay on the cluster until `stack` closes."""
+    classifying, n_jobs = "algorithm" in parameters, parameters["n_jobs"] or 0
+
+    def open_rows(X: Any, y: Any, sample_weight: Any) -> _Reading:
+        partitions = stack.enter_context(matched_partitions(client, X, y, sample_weight))
+        cluster = stack.enter_context(Cluster(client, partitions, n_jobs if n_jobs > 0 else None))
+        return _Reading(cluster, classifying, sample_weight is not None)
+
+    reading = open_rows(X, y, sample_weight)
+    classes = factors = None
+    if classifying:
+        classes = reading.labels()
+        check_class_count(classes)
+        factors = class_factors(parameters, classes, reading.match(classes, "y"))
+    reading.weigh(factors)
+    schema = schema or _merged_schema(reading.parts, parameters["categorical_features"])
+    data = reading.encode(schema, 0 if classes is None else len(classes))
+    return SpreadIntake(data, schema, classes, factors, None, open_rows)
+
+
+def _merged_schema(parts: Remote, categorical_features: Any) -> Schema:
+    """A column that is empty in one partition, or all digits, takes its kind from the others."""
+    schemas: list[Schema] = parts.ask(GivenPart.kinds, categorical_features)
+    first = schemas[0]
+    for other in schemas:
+        if len(other.columns) != len(first.columns) or (first.named and other.names != first.names):
+            raise InputError("The partitions of X have different columns. Give them all the same.")
+    if all(isinstance(schema.columns, NumberedColumns) for schema in schemas):
+        return first
+    kinds = [{c.kind for c in same} for same in zip(*(s.columns for s in schemas), strict=True)]
+    columns = [
+        Column(name, "date" if "date" in found else "number")
+        for name, found in zip(first.names, kinds, strict=True)
+    ]
+    if chosen := [j for j, found in enumerate(kinds) if "category" in found]:
+        by_column = zip(*parts.ask(GivenPart.count_labels, chosen), strict=True)
+        for j, counts in zip(chosen, by_column, strict=True):
+            total: Counter[Label] = Counter()
+            for own in counts:
+                total.update(own)
+            columns[j] = Column.from_counts(first.names[j], total)
+    return Schema(tuple(columns), first.named)

@@ -1,0 +1,176 @@
+"""X, y and the weights as partitions on the cluster, cut at the same rows."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import numpy as np
+from dask.core import flatten
+from distributed import Client, Future, get_client
+
+from stumpwise.dask.cluster import await_rows
+from stumpwise.errors import InputError
+from stumpwise.estimators import inputs
+from stumpwise.model.table import is_sparse
+
+_NAMES = ("X", "y", "sample_weight")
+
+
+@dataclass(frozen=True)
+class _InFrame:
+    """A column that travels in X's frame."""
+
+    heading: str
+
+
+def current_client() -> Client:
+    try:
+        return get_client()
+    except ValueError:
+        raise InputError(
+            "stumpwise.dask needs a cluster. Create a dask.distributed.Client first: Client() "
+            "starts one on this machine, and Client(ADDRESS) joins a scheduler."
+        ) from None
+
+
+def is_frame(collection: Any) -> bool:
+    return hasattr(collection, "map_partitions")
+
+
+def in_row_blocks(X: Any) -> Any:
+    """A Dask array or frame, each of whose partitions holds whole rows."""
+    if getattr(X, "ndim", None) != 2:
+        raise InputError(
+            "X must be a Dask array or frame with rows and columns. For one column, use "
+            "X[:, None] or X.to_frame()."
+        )
+    return X if is_frame(X) or X.numblocks[1] == 1 else X.rechunk({1: -1})
+
+
+@contextmanager
+def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator[list[tuple]]:
+    """For each partition, what `unpack` takes. X stays where it is, and the others are cut to fit.
+
+    The futures are released on leaving, even if a traceback still refers to them.
+    """
+    if y is None:
+        raise InputError("Boosting requires y to be passed, but the target y is None.")
+    given = [in_row_blocks(X) if dask.is_dask_collection(X) else X, y, weights]
+    _join_columns(given)
+    with ExitStack() as stack:
+
+        def owned(future: Future) -> Future:
+            stack.callback(future.release)
+            return future
+
+        pieces = _computed(client, given)
+        for futures in pieces.values():
+            for future in futures:
+                owned(future)
+        if 0 not in pieces:
+            pieces[0] = [owned(client.submit(_same, _Whole(X), pure=False))]
+        separate = [i for i in (1, 2) if not _is_constant(given[i])]
+        lengths = {i: _lengths(client, given[i], pieces[i]) for i in pieces if separate}
+        for i in separate:
+            if i not in pieces:  # in memory here
+                whole = _as_column(given[i])
+                lengths[i] = [len(whole)]
+            if sum(lengths[i]) != sum(lengths[0]):
+                raise InputError(
+                    "Found input variables with inconsistent numbers of samples: X has "
+                    f"{sum(lengths[0])} rows and {_NAMES[i]} has {sum(lengths[i])}."
+                )
+            if i not in pieces:
+                cut = np.split(whole, np.cumsum(lengths[0])[:-1])
+                pieces[i] = [owned(client.submit(_same, _Whole(part), pure=False)) for part in cut]
+            elif lengths[i] != lengths[0]:
+                pieces[i] = list(map(owned, _recut(client, pieces[i], lengths[i], lengths[0])))
+        yield [
+            tuple(pieces[i][number] if i in pieces else given[i] for i in range(3))
+            for number in range(len(pieces[0]))
+        ]
+
+
+def unpack(partition: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+    """On a worker: the partition's X, y and weights."""
+    X = partition[0]
+    headings = [part.heading for part in partition if isinstance(part, _InFrame)]
+    y, weights = (X[part.heading] if isinstance(part, _InFrame) else part for part in partition[1:])
+    return X.drop(columns=headings) if headings else X, y, weights
+
+
+def _join_columns(given: list[Any]) -> None:
+    """Put columns of X's own frame into X. Computed apart, a shuffle could order them otherwise."""
+    for i in (1, 2):
+        if is_frame(given[0]) and is_frame(given[i]) and given[i].ndim == 1:
+            from dask.dataframe.dask_expr._expr import are_co_aligned
+
+            if are_co_aligned(given[0].expr, given[i].expr):
+                heading = f"__stumpwise_{_NAMES[i]}__"
+                given[0], given[i] = given[0].assign(**{heading: given[i]}), _InFrame(heading)
+
+
+def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:
+    """Start computing the collections together. Give futures of our own for their partitions."""
+    lazy = {i: each for i, each in enumerate(given) if dask.is_dask_collection(each)}
+    for i, each in lazy.items():
+        if i and (getattr(each, "ndim", 0) == 0 or (each.ndim > 1 and each.shape[1:] != (1,))):
+            raise InputError(f"{_NAMES[i]} should be a 1d array. Give one value for each row.")
+    persisted = client.persist(list(lazy.values())) if lazy else []
+    return {
+        i: [Future(key, client) for key in flatten(collection.__dask_keys__())]
+        for i, collection in zip(lazy, persisted, strict=True)
+    }
+
+
+def _is_constant(given: Any) -> bool:
+    return given is None or isinstance(given, _InFrame) or np.isscalar(given)
+
+
+def _lengths(client: Client, collection: Any, futures: list[Future]) -> list[int]:
+    chunks = getattr(collection, "chunks", [[np.nan]])[0]
+    if dask.is_dask_collection(collection) and not np.isnan(sum(chunks)):
+        return list(chunks)
+    counts = client.map(count_rows, futures, pure=False)
+    try:
+        await_rows(client, futures + counts)
+        return client.gather(counts)
+    finally:
+        for count in counts:
+            count.release()
+
+
+def count_rows(block: Any) -> int:
+    return block.shape[0] if is_sparse(block) else len(block)
+
+
+def _recut(client: Client, futures: list[Future], old: list[int], new: list[int]) -> list[Future]:
+    starts, recut = np.cumsum([0, *old]), []
+    for stop, length in zip(np.cumsum(new).tolist(), new, strict=True):
+        first = min(int(starts.searchsorted(stop - length, "right")) - 1, len(old) - 1)
+        sources = futures[first : max(int(starts.searchsorted(stop)), first + 1)]
+        skipped = stop - length - int(starts[first])
+        recut.append(client.submit(_rows_of, skipped, length, *sources, pure=False))
+    return recut
+
+
+def _rows_of(skipped: int, length: int, *blocks: Any) -> Any:
+    filled = [_as_column(block) for block in blocks if len(block)]
+    return np.concatenate(filled or [np.empty(0)])[skipped : skipped + length]
+
+
+def _as_column(values: Any) -> Any:
+    return inputs.as_vector(values, len(values))
+
+
+class _Whole:
+    """Data that travels inside its task, so that Dask can send it again after a loss."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+
+def _same(whole: _Whole) -> Any:
+    return whole.data
