@@ -1,5 +1,7 @@
 """Data cut into partitions, and the comparison of models, for the tests on Dask."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -29,7 +31,7 @@ def pinned(client, array, chunks, n_workers=3):
     import dask.array as da
 
     workers, bounds = sorted(client.nthreads()), np.cumsum([0, *chunks])
-    blocks = [array[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+    blocks = [array[start:stop] for start, stop in pairwise(bounds)]
     futures = [
         client.scatter([block], workers=[workers[i % n_workers]], hash=False)[0]
         for i, block in enumerate(blocks)

@@ -1,6 +1,7 @@
 """What users give the estimators, and get back."""
 
 import pickle
+from itertools import pairwise
 
 import dask.array as da
 import dask.dataframe as dd
@@ -42,7 +43,7 @@ def table():
 
 
 def partitioned(frame, bounds=(0, 400, 400, 900, 1500)):
-    parts = [frame[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+    parts = [frame[start:stop] for start, stop in pairwise(bounds)]
     return dd.from_map(lambda i: parts[i], range(len(parts)), meta=frame[:0])
 
 

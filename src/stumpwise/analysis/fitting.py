@@ -23,11 +23,15 @@ _ROUTINE = ("random_state", "early_stopping")
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Outcome:
     model: Model  # fitted on every row
     settings: dict[str, Any]  # those given and those chosen
     scores: Scores
     scored_on: str  # "test", "held-out" or, where there are too few rows for that, "training"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Outcome):
     # The model that was scored and the rows on its two sides: what a report's figures need.
     scored_model: Model
     fitted_rows: Dataset
@@ -44,6 +48,12 @@ def check_settings(fixed: dict[str, Any], task: str) -> None:
     checked_parameters(estimator.set_params(**fixed))
 
 
+def as_fitted_on(model: Model, target: str, file_columns: tuple[str, ...]) -> Model:
+    """How it was run is no part of the model: the same data gives the same file."""
+    parameters = model.parameters | {"n_jobs": None, "verbose": False}
+    return replace(model, target=target, file_columns=file_columns, parameters=parameters)
+
+
 def fit_and_score(
     data: Dataset,
     test: Dataset | None,
@@ -55,10 +65,7 @@ def fit_and_score(
     """`fixed` are the estimator's parameters that the user has set."""
 
     def as_saved(estimator: Any) -> Model:
-        # How it was run is no part of the model: the same data gives the same file.
-        parameters = estimator.model_.parameters | {"n_jobs": None, "verbose": False}
-        facts = {"target": data.target, "file_columns": data.file_columns}
-        return replace(estimator.model_, parameters=parameters, **facts)
+        return as_fitted_on(estimator.model_, data.target, data.file_columns)
 
     training, scored, scored_on = data, test or data, "training" if test is None else "test"
     if test is None and (held_out := held_out_rows(data, seed)).any():

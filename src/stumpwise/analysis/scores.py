@@ -39,14 +39,24 @@ class Scores:
 
 def score(model: Model, data: Dataset, n_threads: int = 1) -> Scores:
     """Scores follow the rows' weights, if there are any."""
+    return score_answers(model, data.y, answers(model, data.X, n_threads), data.weights)
+
+
+def answers(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
+    """What is scored: a classifier's votes, or a regressor's predictions."""
+    return (model.predict if model.classes is None else model.votes)(X, n_threads)
+
+
+def score_answers(
+    model: Model, y: NDArray[Any], given: NDArray[np.float64], weights: NDArray[np.float64] | None
+) -> Scores:
     if model.classes is None:
-        return _regression_scores(data.y, model.predict(data.X, n_threads), data.weights)
-    votes = model.votes(data.X, n_threads)
-    labels = list(dict.fromkeys([*model.classes.tolist(), *data.y.tolist()]))
+        return _regression_scores(y, given, weights)
+    labels = list(dict.fromkeys([*model.classes.tolist(), *y.tolist()]))
     position_of = {label: position for position, label in enumerate(labels)}
-    truth = np.array([position_of[label] for label in data.y.tolist()])
-    probabilities = voting.probabilities(votes, model.scale())
-    return _class_scores(labels, truth, voting.winners(votes), probabilities, data.weights)
+    truth = np.array([position_of[label] for label in y.tolist()])
+    probabilities = voting.probabilities(given, model.scale())
+    return _class_scores(labels, truth, voting.winners(given), probabilities, weights)
 
 
 def _class_scores(

@@ -27,7 +27,7 @@ from stumpwise.tables.names import listed
 from stumpwise.tables.reader import TableFile, Wanted
 from stumpwise.tables.readings import as_numpy
 
-_MOST_NUMBERED_CLASSES = 20
+MOST_NUMBERED_CLASSES = 20
 
 
 class Roles(NamedTuple):
@@ -47,7 +47,7 @@ def read_training_data(path: str, options: ReadOptions, roles: Roles) -> Dataset
 
 
 def training_data(file: TableFile, roles: Roles) -> Dataset:
-    target, weight, unwanted, kept = _resolve(file, roles)
+    target, weight, unwanted, kept = resolve_roles(file, roles)
     table = file.read([Wanted(j, name) for name, j in file.columns.items() if name not in unwanted])
     rows, weights, row_notes = usable_rows(file, table, target, weight)
     answers = table[target].take(rows)
@@ -70,7 +70,7 @@ def training_data(file: TableFile, roles: Roles) -> Dataset:
         X = libsvm.as_matrix(features, libsvm.largest_index(features) + 1)
         notes.append(f"Learning from sparse columns, up to index {X.shape[1] - 1:,}.")
     else:
-        dropped = _useless_columns(file, features, kept) if roles.drop_identifiers else {}
+        dropped = useless_columns(file, features, kept) if roles.drop_identifiers else {}
         X = features.drop_columns(list(dropped))
         if not X.num_columns:
             raise InputError(_nothing_left(file, dropped))
@@ -82,7 +82,7 @@ def training_data(file: TableFile, roles: Roles) -> Dataset:
     return Dataset(X, y, weights, rows, target, task, tuple(file.columns), dropped, tuple(notes))
 
 
-def _resolve(file: TableFile, roles: Roles) -> tuple[str, str | None, set[str], set[str]]:
+def resolve_roles(file: TableFile, roles: Roles) -> tuple[str, str | None, set[str], set[str]]:
     """The names of the target, the weight, the columns to drop and the columns to keep."""
     if file.is_sparse:
         if roles.weight or roles.drop or roles.target not in (None, libsvm.LABEL, "1"):
@@ -115,7 +115,7 @@ def _likely_task(answers: pa.ChunkedArray) -> str:
     if not is_numeric(answers):
         return CLASSIFICATION
     values = as_numpy(answers.unique().cast(pa.float64(), safe=False))
-    few = len(values) <= min(_MOST_NUMBERED_CLASSES, len(answers) / 2)
+    few = len(values) <= min(MOST_NUMBERED_CLASSES, len(answers) / 2)
     return CLASSIFICATION if len(values) <= 2 or (few and _whole(values)) else REGRESSION
 
 
@@ -154,7 +154,7 @@ def _as_classes(answers: pa.ChunkedArray, target: str) -> tuple[NDArray[Any], li
     return as_numpy(answers), classes
 
 
-def _useless_columns(file: TableFile, features: pa.Table, kept: set[str]) -> dict[str, str]:
+def useless_columns(file: TableFile, features: pa.Table, kept: set[str]) -> dict[str, str]:
     header = file.grid.header
     reasons = {
         name: reason_to_drop(None if header is None else header[file.columns[name]], column)

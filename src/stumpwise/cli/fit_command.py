@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
+from stumpwise.cli import cluster
 from stumpwise.cli.results import note_compiling, say_fit
 from stumpwise.cli.terminal import note, say_json
 from stumpwise.errors import InputError
@@ -13,7 +14,8 @@ from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
     from stumpwise.analysis.dataset import Dataset
-    from stumpwise.analysis.fitting import Fit
+    from stumpwise.analysis.fitting import Fit, Outcome
+    from stumpwise.dask.folder_data import Described
 
 
 def _or_none(parse: Any) -> Any:
@@ -62,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_scoring(parser)
     shared.add_json(parser)
     shared.add_running(parser)
+    cluster.add_scheduler(parser)
     group = parser.add_argument_group("settings; those not given are chosen by validation")
     for name, keywords in SETTINGS.items():
         options = ["--rounds"] * (name == "n_estimators") + ["--" + name.replace("_", "-")]
@@ -75,7 +78,6 @@ def fixed_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 def run(arguments: argparse.Namespace) -> None:
     from stumpwise.analysis.matching import Expected, read_scored_data
     from stumpwise.analysis.training_data import Roles, read_training_data
-    from stumpwise.formats.model_file import write_model
 
     shared.check_output(arguments.output, arguments.data, arguments.test)
     shared.check_output(arguments.report, arguments.data, arguments.test)
@@ -84,6 +86,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("-o and --report name the same file. Give each its own.")
     options = shared.read_options(arguments)
     roles = Roles(arguments.target, arguments.task, arguments.weight, arguments.drop, arguments.use)
+    if arguments.scheduler is not None:
+        _deliver(*cluster.fit(arguments, options, roles, fixed_settings(arguments)), arguments)
+        return
     data, test = read_training_data(arguments.data, options, roles), None
     if arguments.test is not None:
         test = read_scored_data(
@@ -93,6 +98,14 @@ def run(arguments: argparse.Namespace) -> None:
             allow_new_labels=arguments.allow_new_labels,
         )
     fit = fit_with_notes(data, test, fixed_settings(arguments), arguments)
+    _deliver(data, fit, arguments)
+    if arguments.report is not None:
+        report_on_fit(fit, data, arguments)
+
+
+def _deliver(data: "Dataset | Described", fit: "Outcome", arguments: argparse.Namespace) -> None:
+    from stumpwise.formats.model_file import write_model
+
     if arguments.output is not None:
         write_model(fit.model, arguments.output)
     if arguments.json:
@@ -103,8 +116,6 @@ def run(arguments: argparse.Namespace) -> None:
         note("The model was not saved; -o MODEL.json saves it.")
     else:
         note(f"Saved the model as {arguments.output!r}.")
-    if arguments.report is not None:
-        report_on_fit(fit, data, arguments)
 
 
 def report_on_fit(fit: "Fit", data: "Dataset", arguments: argparse.Namespace) -> None:
@@ -125,7 +136,7 @@ def fit_with_notes(
     return fit_and_score(data, test, fixed, arguments.seed, arguments.threads, sys.stderr.isatty())
 
 
-def _as_dict(data: "Dataset", fit: "Fit", output: str | None) -> dict[str, Any]:
+def _as_dict(data: "Dataset | Described", fit: "Outcome", output: str | None) -> dict[str, Any]:
     schema = fit.model.schema
     return {
         "rows": len(data),

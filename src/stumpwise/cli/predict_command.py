@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from stumpwise.cli import arguments as shared
+from stumpwise.cli import cluster
 from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
 from stumpwise.formats.atomic import atomic_write
@@ -25,10 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--proba", action="store_true", help="add each class's probability")
     shared.add_repeated(add, "--keep", "COL", "carry this column through")
     shared.add_running(parser)
+    cluster.add_scheduler(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.whole_process:
+    if arguments.whole_process and arguments.scheduler is None:
         sys.meta_path.insert(0, _WithoutPandas())
     from stumpwise.analysis.matching import Expected, open_matched
     from stumpwise.analysis.predictions import predictions
@@ -41,16 +43,20 @@ def run(arguments: argparse.Namespace) -> None:
     shared.check_output(output, arguments.data, arguments.model)
     model = read_model(arguments.model)
     options, n_threads = shared.read_options(arguments), thread_count(arguments.threads)
-    with open_matched(arguments.data, options, Expected.by_model(model)) as match:
-        batches = predictions(model, match, arguments.keep, arguments.proba, n_threads)
-        first = next(batches)  # the whole file is checked before the output is touched
-        batches = chain([first], batches)
-        watched = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
-        if watched and len(first) < match.file.n_rows:
-            batches = _with_progress(batches, match.file.n_rows)
-        with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as file:
-            write_csv(batches, file)
-        note(*match.notes())
+    destination = nullcontext(sys.stdout.buffer) if output is None else atomic_write(output)
+    if arguments.scheduler is not None:
+        cluster.predict(arguments, options, model, destination)
+    else:
+        with open_matched(arguments.data, options, Expected.by_model(model)) as match:
+            batches = predictions(model, match, arguments.keep, arguments.proba, n_threads)
+            first = next(batches)  # the whole file is checked before the output is touched
+            batches = chain([first], batches)
+            watched = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
+            if watched and len(first) < match.file.n_rows:
+                batches = _with_progress(batches, match.file.n_rows)
+            with destination as file:
+                write_csv(batches, file)
+            note(*match.notes())
     if output is not None:
         note(f"Wrote the predictions to {output!r}.")
 

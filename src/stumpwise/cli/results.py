@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from stumpwise.cli.terminal import note, say, say_table
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.fitting import Fit
+    from stumpwise.analysis.fitting import Outcome
     from stumpwise.analysis.scores import Scores
 
 _WIDEST_MATRIX = 30
@@ -44,7 +44,7 @@ def say_confusion(scores: "Scores") -> None:
     say_table([("true", "predicted", "rows"), *table], n_left=2)
 
 
-def say_fit(fit: "Fit") -> None:
+def say_fit(fit: "Outcome") -> None:
     say("Settings: " + ", ".join(f"{name}={value}" for name, value in fit.settings.items()))
     say(fit.model.history.stop_reason)
     say()

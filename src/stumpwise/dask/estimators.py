@@ -33,7 +33,7 @@ class _OnCluster(FittedBooster):
         y and the weights may be Dask collections, partitioned in any way, or be in memory.
         `X_val` and `y_val` are rows for early stopping to watch, in place of a part of X.
         """
-        _refuse_what_needs_one_machine(checked_parameters(self))
+        check_for_cluster(self)
         held_out = (X_val, y_val, sample_weight_val)
         with ExitStack() as stack:
             read = partial(read_spread_rows, current_client(), stack)
@@ -56,7 +56,9 @@ class _OnCluster(FittedBooster):
         return method(self._model, X, self._n_threads)
 
 
-def _refuse_what_needs_one_machine(parameters: dict[str, Any]) -> None:
+def check_for_cluster(estimator: Any) -> None:
+    """Refuse the parameters that need all the rows on one machine."""
+    parameters = checked_parameters(estimator)
     if parameters["max_bins"] is None:
         raise InputError(
             "max_bins=None asks for exact splits, which need each column's rows sorted in one "

@@ -19,10 +19,17 @@ _NAMES = ("X", "y", "sample_weight")
 
 
 @dataclass(frozen=True)
-class _InFrame:
-    """A column that travels in X's frame."""
+class InTable:
+    """Stands for y or the weights, where they are a column of X's partitions."""
 
     heading: str
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Stands for X, where its partitions are the caller's futures and hold y too."""
+
+    futures: list[Future]
 
 
 def current_client() -> Client:
@@ -69,8 +76,10 @@ def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator
         for futures in pieces.values():
             for future in futures:
                 owned(future)
-        if 0 not in pieces:
-            pieces[0] = [owned(client.submit(_same, _Whole(X), pure=False))]
+        if isinstance(X, Blocks):
+            pieces[0] = X.futures
+        elif 0 not in pieces:
+            pieces[0] = [owned(shipped(client, X))]
         separate = [i for i in (1, 2) if not _is_constant(given[i])]
         lengths = {i: _lengths(client, given[i], pieces[i]) for i in pieces if separate}
         for i in separate:
@@ -84,7 +93,7 @@ def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator
                 )
             if i not in pieces:
                 cut = np.split(whole, np.cumsum(lengths[0])[:-1])
-                pieces[i] = [owned(client.submit(_same, _Whole(part), pure=False)) for part in cut]
+                pieces[i] = [owned(shipped(client, part)) for part in cut]
             elif lengths[i] != lengths[0]:
                 pieces[i] = list(map(owned, _recut(client, pieces[i], lengths[i], lengths[0])))
         yield [
@@ -96,9 +105,11 @@ def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator
 def unpack(partition: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
     """On a worker: the partition's X, y and weights."""
     X = partition[0]
-    headings = [part.heading for part in partition if isinstance(part, _InFrame)]
-    y, weights = (X[part.heading] if isinstance(part, _InFrame) else part for part in partition[1:])
-    return X.drop(columns=headings) if headings else X, y, weights
+    headings = [part.heading for part in partition if isinstance(part, InTable)]
+    y, weights = (X[part.heading] if isinstance(part, InTable) else part for part in partition[1:])
+    if headings:
+        X = X.drop_columns(headings) if hasattr(X, "drop_columns") else X.drop(columns=headings)
+    return X, y, weights
 
 
 def _join_columns(given: list[Any]) -> None:
@@ -109,7 +120,7 @@ def _join_columns(given: list[Any]) -> None:
 
             if are_co_aligned(given[0].expr, given[i].expr):
                 heading = f"__stumpwise_{_NAMES[i]}__"
-                given[0], given[i] = given[0].assign(**{heading: given[i]}), _InFrame(heading)
+                given[0], given[i] = given[0].assign(**{heading: given[i]}), InTable(heading)
 
 
 def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:
@@ -126,7 +137,7 @@ def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:
 
 
 def _is_constant(given: Any) -> bool:
-    return given is None or isinstance(given, _InFrame) or np.isscalar(given)
+    return given is None or isinstance(given, InTable) or np.isscalar(given)
 
 
 def _lengths(client: Client, collection: Any, futures: list[Future]) -> list[int]:
@@ -165,12 +176,16 @@ def _as_column(values: Any) -> Any:
     return inputs.as_vector(values, len(values))
 
 
-class _Whole:
-    """Data that travels inside its task, so that Dask can send it again after a loss."""
+def shipped(client: Client, data: Any) -> Future:
+    """Unlike scattered data, this is inside its task, so Dask can send it again after a loss."""
+    return client.submit(_Parcel.open, _Parcel(data), pure=False)
+
+
+class _Parcel:
+    """Keeps Dask from looking through lists and tuples for tasks."""
 
     def __init__(self, data: Any) -> None:
-        self.data = data
+        self._data = data
 
-
-def _same(whole: _Whole) -> Any:
-    return whole.data
+    def open(self) -> Any:
+        return self._data

@@ -1,0 +1,104 @@
+"""`fit` and `predict` with --scheduler: the same commands, on a Dask cluster."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from stumpwise.cli.arguments import check_output
+from stumpwise.cli.terminal import note
+from stumpwise.errors import InputError
+
+if TYPE_CHECKING:
+    from stumpwise.analysis.fitting import Outcome
+    from stumpwise.analysis.training_data import Roles
+    from stumpwise.dask.folder import Folder, Tasks
+    from stumpwise.dask.folder_data import Described
+    from stumpwise.model.model import Model
+    from stumpwise.tables import ReadOptions
+
+_SECONDS_TO_CONNECT = 10
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="run on this Dask cluster; DATA is a folder of Parquet or CSV files that it can read",
+    )
+
+
+def fit(
+    arguments: argparse.Namespace, options: "ReadOptions", roles: "Roles", fixed: dict[str, Any]
+) -> tuple["Described", "Outcome"]:
+    if arguments.report is not None:
+        raise InputError(
+            "A report needs the rows, and with --scheduler they stay on the workers. Save the "
+            "model with -o, then run `stumpwise report MODEL FILE` on one of the files."
+        )
+    with _connected(arguments.scheduler) as tasks:
+        from stumpwise.analysis.fitting import check_settings
+        from stumpwise.dask.folder_data import read_folder, read_test_file
+        from stumpwise.dask.folder_fit import fit_and_score
+
+        folder = _open_folder(tasks, arguments.data, arguments.output)
+        (data, files), test = read_folder(tasks, folder, options, roles), None
+        check_settings(fixed, data.task)
+        note(*data.notes)
+        if arguments.test is not None:
+            reading = (tasks.ship(options), tasks.ship(data.expected), arguments.allow_new_labels)
+            paths = _open_folder(tasks, arguments.test, arguments.output).files
+            test = tasks.map(read_test_file, paths, *reading)
+        running = (arguments.seed, arguments.threads, sys.stderr.isatty())
+        return data, fit_and_score(tasks, data, files, test, fixed, *running)
+
+
+def predict(
+    arguments: argparse.Namespace,
+    options: "ReadOptions",
+    model: "Model",
+    destination: AbstractContextManager[Any],
+) -> None:
+    with _connected(arguments.scheduler) as tasks:
+        from stumpwise.dask.folder import folder_predictions
+        from stumpwise.tables.writing import write_csv
+
+        folder = _open_folder(tasks, arguments.data, arguments.output)
+        notes: list[str] = []
+        wanted = (arguments.keep, arguments.proba, notes)
+        with destination as file:
+            write_csv(folder_predictions(tasks, model, folder, options, *wanted), file)
+    note(*notes)
+
+
+def _open_folder(tasks: "Tasks", path: str, output: str | None) -> "Folder":
+    folder = tasks.open_folder(path)
+    check_output(None if output == "-" else output, *folder.files)
+    return folder
+
+
+@contextmanager
+def _connected(address: str) -> Iterator["Tasks"]:
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'stumpwise[dask]'")
+    from distributed import Client, KilledWorker
+
+    from stumpwise.dask import ClusterError
+    from stumpwise.dask.folder import Tasks
+
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}). Give the address that "
+            "`dask scheduler` printed."
+        ) from None
+    with client, client.as_current(), Tasks(client) as tasks:
+        if not client.nthreads():
+            note(f"Waiting for a worker. Start one with `dask worker {address}`.")
+        try:
+            yield tasks
+        except (ClusterError, KilledWorker) as error:
+            raise OSError(str(error).rstrip(".")) from None

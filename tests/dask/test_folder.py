@@ -1,0 +1,128 @@
+"""`fit` and `predict` with --scheduler."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from spreading import assert_same_model
+
+import stumpwise
+from stumpwise.cli import main
+
+SETTINGS = ["--rounds", "4", "--max-depth", "2", "--learning-rate", "1", "--max-bins", "255"]
+
+
+@pytest.fixture
+def run(client, capsys):
+    def run(*words, on_cluster=True):
+        address = ["--scheduler", client.scheduler.address] * on_cluster
+        return main([*map(str, words), *address]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def table():
+    rng, n_rows = np.random.default_rng(0), 1200
+    age, town = rng.integers(18, 80, n_rows), rng.choice(["Lund", "Oslo", "Turku"], n_rows)
+    score = age / 30 + (town == "Oslo") + rng.normal(0, 0.4, n_rows)
+    return pd.DataFrame(
+        {
+            "index": np.arange(n_rows),
+            "age": age,
+            "town": town,
+            "bonus": np.where(np.arange(n_rows) < 600, np.nan, rng.integers(0, 9, n_rows) / 2),
+            "weight": rng.integers(0, 3, n_rows) * (1 + np.arange(n_rows) // 100),
+            "bought": np.where(np.arange(n_rows) >= 1190, "rare", np.where(score > 2, "yes", "no")),
+        }
+    )
+
+
+def write_folder(folder, table, form):
+    """Numbered past 9, with an empty part and a writer's marker."""
+    folder.mkdir()
+    (folder / "_SUCCESS").write_text("done")
+    for number, start, stop in [(1, 0, 500), (2, 500, 500), (9, 500, 900), (10, 900, None)]:
+        getattr(table[start:stop], f"to_{form}")(folder / f"part.{number}.{form}", index=False)
+    return folder
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_folder_gives_what_its_rows_give_in_one_file(run, table, tmp_path, form, leftovers):
+    folder, whole = write_folder(tmp_path / "parts", table, form), tmp_path / "whole.csv"
+    table.to_csv(whole, index=False)
+    words = [*SETTINGS, "--algorithm", "real", "--weight", "weight", "--json"]
+    ours, theirs = tmp_path / "ours.json", tmp_path / "theirs.json"
+    status, out, err = run("fit", folder, *words, "--test", folder, "-o", ours)
+    assert status == 0, err
+    assert "Read 1,200 rows from 4 files" in err
+    expected = run("fit", whole, *words, "--test", whole, "-o", theirs, on_cluster=False)[1]
+    result, expected = json.loads(out), json.loads(expected)
+    for key in ("rows", "target", "task", "columns", "dropped", "scored_on"):
+        assert result[key] == expected[key]
+    assert result["scores"]["confusion"] == expected["scores"]["confusion"]
+    assert_same_model(stumpwise.load(ours), stumpwise.load(theirs))
+
+    words = ["--proba", "--keep", "index"]
+    status, out, _ = run("predict", ours, folder, *words)
+    assert (status, out) == run("predict", ours, whole, *words, on_cluster=False)[:2]
+    assert not leftovers()
+
+
+def test_a_regression_is_scored_on_held_out_rows(run, table, tmp_path):
+    table["price"] = 3.5 * table["age"] + np.random.default_rng(1).normal(0, 1, len(table))
+    table["noise"] = np.random.default_rng(2).random(len(table))
+    table.loc[:3, "price"] = np.nan
+    table.loc[900:, "town"] = table["town"][900:].str.upper()
+    folder, model = write_folder(tmp_path / "parts", table, "csv"), tmp_path / "model.json"
+    status, out, err = run("fit", folder, "--target", "price", "--rounds", 3, "--json", "-o", model)
+    assert status == 0, err
+    result = json.loads(out)
+    assert (result["rows"], result["task"], result["scored_on"]) == (1196, "regression", "held-out")
+    assert result["scores"]["rows"] == pytest.approx(1196 / 5, abs=3)
+    assert result["scores"]["r2"] > 0.9
+    fitted = stumpwise.load(model).model_
+    assert fitted.forest.cover[0] == 1196
+    assert fitted.schema.columns[1].categories == ("Lund", "Oslo", "Turku")
+
+
+def test_a_sample_misses_no_class_and_no_counter(client, table, tmp_path):
+    from stumpwise.analysis.training_data import Roles
+    from stumpwise.dask.folder import Tasks
+    from stumpwise.dask.folder_data import read_folder
+    from stumpwise.tables import ReadOptions
+
+    large = table[:1190].sample(250_000, replace=True, random_state=0).reset_index(drop=True)
+    large["index"] = large.index
+    large.loc[123_456, "bought"] = "rare"
+    large.to_parquet(tmp_path / "all.parquet")
+    with Tasks(client) as tasks:
+        data, _ = read_folder(tasks, tasks.open_folder(str(tmp_path)), ReadOptions(), Roles())
+    assert data.expected.classes.tolist() == ["no", "rare", "yes"]
+    assert list(data.dropped) == ["index"]
+
+
+def test_mistakes_get_one_message(run, table, tmp_path):
+    folder = write_folder(tmp_path / "parts", table, "csv")
+    part = folder / "part.9.csv"
+
+    def refusal(*words):
+        status, out, err = run("fit", *words)
+        assert (status, out) == (2, "")
+        return err.splitlines()[-1]
+
+    assert "cannot find" in refusal(tmp_path / "absent")
+    assert "other folders" in refusal(tmp_path)
+    assert "would overwrite the input" in refusal(folder, "-o", part)
+    assert "exact splits" in refusal(folder, "--max-bins", "none")
+    assert "stumpwise report" in refusal(folder, "--report", tmp_path / "page.html")
+    table.assign(age="old").to_csv(part, index=False)
+    assert "Column 'age' holds int64" in refusal(folder)
+    table.drop(columns="age")[:9].to_csv(part, index=False)
+    assert "the same columns" in refusal(folder)
+
+
+def test_a_bad_address_is_a_users_mistake(tmp_path, capsys):
+    assert main(["fit", str(tmp_path), "--scheduler", "nonsense://"]) == 2
+    assert "No Dask scheduler answers" in capsys.readouterr().err
