@@ -7,8 +7,7 @@ from typing import Any
 
 import dask
 import numpy as np
-from dask.core import flatten
-from distributed import Client, Future, get_client
+from distributed import Client, Future, futures_of, get_client
 
 from stumpwise.dask.cluster import await_rows
 from stumpwise.errors import InputError
@@ -131,7 +130,7 @@ def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:
             raise InputError(f"{_NAMES[i]} should be a 1d array. Give one value for each row.")
     persisted = client.persist(list(lazy.values())) if lazy else []
     return {
-        i: [Future(key, client) for key in flatten(collection.__dask_keys__())]
+        i: [Future(key, client) for key in sorted(future.key for future in futures_of(collection))]
         for i, collection in zip(lazy, persisted, strict=True)
     }
 
