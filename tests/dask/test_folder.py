@@ -10,7 +10,7 @@ from spreading import assert_same_model
 import stumpwise
 from stumpwise.cli import main
 
-SETTINGS = ["--rounds", "4", "--max-depth", "2", "--learning-rate", "1", "--max-bins", "255"]
+SETTINGS = ["--rounds", "4", "--max-depth", "2", "--learning-rate", "1", "--subsample", "1"]
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def table():
     score = age / 30 + (town == "Oslo") + rng.normal(0, 0.4, n_rows)
     return pd.DataFrame(
         {
-            "index": np.arange(n_rows),
+            "id": np.arange(n_rows),
             "age": age,
             "town": town,
             "bonus": np.where(np.arange(n_rows) < 600, np.nan, rng.integers(0, 9, n_rows) / 2),
@@ -64,7 +64,7 @@ def test_a_folder_gives_what_its_rows_give_in_one_file(run, table, tmp_path, for
     assert result["scores"]["confusion"] == expected["scores"]["confusion"]
     assert_same_model(stumpwise.load(ours), stumpwise.load(theirs))
 
-    words = ["--proba", "--keep", "index"]
+    words = ["--proba", "--keep", "id"]
     status, out, _ = run("predict", ours, folder, *words)
     assert (status, out) == run("predict", ours, whole, *words, on_cluster=False)[:2]
     assert not leftovers()
@@ -94,7 +94,7 @@ def test_a_sample_misses_no_class_and_no_counter(client, table, tmp_path):
     from stumpwise.tables import ReadOptions
 
     large = table[:1190].sample(250_000, replace=True, random_state=0).reset_index(drop=True)
-    large["index"] = large.index
+    large = large.drop(columns="id").reset_index()
     large.loc[123_456, "bought"] = "rare"
     large.to_parquet(tmp_path / "all.parquet")
     with Tasks(client) as tasks:

@@ -18,7 +18,7 @@ from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 
 _ESTIMATORS = {CLASSIFICATION: AdaBoostClassifier, REGRESSION: AdaBoostRegressor}
-_SEARCHES = {CLASSIFICATION: AdaBoostClassifierCV, REGRESSION: AdaBoostRegressorCV}
+SEARCHES = {CLASSIFICATION: AdaBoostClassifierCV, REGRESSION: AdaBoostRegressorCV}
 _ROUTINE = ("random_state", "early_stopping")
 
 
@@ -48,6 +48,10 @@ def check_settings(fixed: dict[str, Any], task: str) -> None:
     checked_parameters(estimator.set_params(**fixed))
 
 
+def notable_settings(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if name not in _ROUTINE}
+
+
 def as_fitted_on(model: Model, target: str, file_columns: tuple[str, ...]) -> Model:
     """How it was run is no part of the model: the same data gives the same file."""
     parameters = model.parameters | {"n_jobs": None, "verbose": False}
@@ -71,10 +75,10 @@ def fit_and_score(
     if test is None and (held_out := held_out_rows(data, seed)).any():
         training, scored = data.take(np.flatnonzero(~held_out)), data.take(np.flatnonzero(held_out))
         scored_on = "held-out"
-    search = _SEARCHES[data.task](fixed=fixed, random_state=seed, n_jobs=n_jobs, verbose=verbose)
+    search = SEARCHES[data.task](fixed=fixed, random_state=seed, n_jobs=n_jobs, verbose=verbose)
     model = scored_model = as_saved(search.fit(training.X, training.y, training.weights))
     if training is not data:
         model = as_saved(clone(search.best_estimator_).fit(data.X, data.y, data.weights))
-    settings = {name: value for name, value in search.best_params_.items() if name not in _ROUTINE}
+    settings = notable_settings(search.best_params_)
     scores = score(scored_model, scored, thread_count(n_jobs))
     return Fit(model, settings, scores, scored_on, scored_model, training, scored)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from distributed import Future
 
 from stumpwise.analysis.dataset import CLASSIFICATION, Dataset
-from stumpwise.analysis.fitting import Outcome, as_fitted_on
+from stumpwise.analysis.fitting import SEARCHES, Outcome, as_fitted_on, notable_settings
 from stumpwise.analysis.holdout import held_out_rows
 from stumpwise.analysis.scores import Scores, answers, score_answers
 from stumpwise.dask.estimators import AdaBoostClassifier, AdaBoostRegressor, check_for_cluster
@@ -16,11 +16,11 @@ from stumpwise.dask.folder import Tasks
 from stumpwise.dask.folder_data import Described, joined_tables
 from stumpwise.dask.partitions import Blocks, InTable
 from stumpwise.errors import InputError
-from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
 from stumpwise.model.model import Model
 from stumpwise.training.dataset import spread_rows
 
 _MOST_SCORED_ROWS = 5_000_000
+_DEEPEST_CHOSEN = 8  # each further level doubles the histograms that travel
 _TARGET, _WEIGHT = InTable("__stumpwise_y__"), InTable("__stumpwise_sample_weight__")
 
 
@@ -42,7 +42,7 @@ def fit_and_score(
         return sum(tasks.client.gather(tasks.map(_count, parts)))
 
     def fitted(parts: list[Future]) -> Model:
-        unfitted = estimator(**settings, random_state=seed, n_jobs=n_jobs, verbose=verbose)
+        unfitted = estimator(**chosen, n_jobs=n_jobs, verbose=verbose)
         tables, weights = tasks.map(_as_table, parts), folder.weight and _WEIGHT
         model = unfitted.fit(Blocks(tables), _TARGET, weights).model_
         return as_fitted_on(model, folder.target, tuple(folder.expected.file_columns))
@@ -55,16 +55,17 @@ def fit_and_score(
         raise InputError("The data given to --test has no rows. Check that the export had them.")
 
     samples = tasks.map(_thinned, training, math.ceil(count(training) / folder.n_sampled))
-    settings = tasks.submit(_choose_settings, tasks.ship(fixed), seed, n_jobs, *samples).result()
+    chosen = tasks.submit(_choose_settings, tasks.ship(fixed), seed, n_jobs, *samples).result()
     scored_model = fitted(training)
     model = tasks.ship(scored_model)
     answered = tasks.map(_answer, scored, model, math.ceil(n_scored / _MOST_SCORED_ROWS))
     scores = tasks.submit(_score, model, *answered).result()
-    if training is files:
-        return Outcome(scored_model, settings, scores, scored_on)
-    for future in (*training, *scored):
-        future.release()
-    return Outcome(fitted(files), settings, scores, scored_on)
+    final = scored_model
+    if training is not files:
+        for future in (*training, *scored):
+            future.release()
+        final = fitted(files)
+    return Outcome(final, notable_settings(chosen), scores, scored_on)
 
 
 def _count(data: Dataset | None) -> int:
@@ -97,10 +98,11 @@ def _choose_settings(
     """Race the candidates on a sample, on one worker."""
     X = joined_tables({str(number): sample.X for number, sample in enumerate(samples)})
     y, weights = (_joined([getattr(s, name) for s in samples]) for name in ("y", "weights"))
-    tuner = AdaBoostClassifierCV if samples[0].task == CLASSIFICATION else AdaBoostRegressorCV
-    return (
-        fixed | tuner(fixed=fixed, random_state=seed, n_jobs=n_jobs).fit(X, y, weights).best_params_
-    )
+    search = SEARCHES[samples[0].task](fixed=fixed, random_state=seed, n_jobs=n_jobs)
+    chosen = search.fit(X, y, weights).best_params_
+    if "max_depth" in fixed or chosen["max_depth"] <= _DEEPEST_CHOSEN:
+        return chosen
+    return _choose_settings(fixed | {"max_depth": _DEEPEST_CHOSEN}, seed, n_jobs, *samples)
 
 
 def _answer(data: Dataset | None, model: Model, step: int) -> tuple[Any, Any, Any] | None:

@@ -35,7 +35,7 @@ class Survey(NamedTuple):
     number: int
     heaviest: float
     labels: NDArray[Any] | None  # of the rows that have some weight
-    totals: Floats  # for each label, or for all rows: the weight, in units of `heaviest`
+    totals: NDArray[Any]  # for each label, or for all rows: the weight, in units of `heaviest`
 
 
 class GivenPart:
@@ -47,6 +47,7 @@ class GivenPart:
     def survey(self, classifying: bool) -> Survey | None:
         """Check the weights and the targets. Gives None if no row counts."""
         n_rows, labels = count_rows(self._X), None
+        totals: NDArray[Any]
         if not n_rows:
             return None
         with self._naming():
@@ -71,7 +72,7 @@ class GivenPart:
         if factors is not None:
             self._weights = self._own * factors[self._targets]
         self._kept = _positive(self._weights)
-        return np.count_nonzero(self._weights), float(self._weights.sum())
+        return int(np.count_nonzero(self._weights)), float(self._weights.sum())
 
     def kinds(self, categorical_features: Any) -> Schema:
         """The schema of these rows alone, without its categories."""

@@ -128,11 +128,14 @@ def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:
     for i, each in lazy.items():
         if i and (getattr(each, "ndim", 0) == 0 or (each.ndim > 1 and each.shape[1:] != (1,))):
             raise InputError(f"{_NAMES[i]} should be a 1d array. Give one value for each row.")
-    persisted = client.persist(list(lazy.values())) if lazy else []
-    return {
-        i: [Future(key, client) for key in sorted(future.key for future in futures_of(collection))]
-        for i, collection in zip(lazy, persisted, strict=True)
-    }
+    pieces: dict[int, list[Future]] = {}
+    for frames in (False, True):  # Dask warns against computing both kinds at once
+        alike = {i: each for i, each in lazy.items() if is_frame(each) == frames}
+        persisted = client.persist(list(alike.values())) if alike else []
+        for i, collection in zip(alike, persisted, strict=True):
+            keys = sorted(future.key for future in futures_of(collection))
+            pieces[i] = [Future(key, client) for key in keys]
+    return pieces
 
 
 def _is_constant(given: Any) -> bool:
