@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from stumpwise.kernels.compiler import inlined, kernel, subroutine
+from stumpwise.kernels.intrinsics import count_ones
+from stumpwise.kernels.lanes import LANES, above, load
 from stumpwise.kernels.layout import Bins, Floats, Integers, RowNumbers
 
 
 @subroutine
-def midpoint(below: float, above: float) -> float:
+def midpoint(low: float, high: float) -> float:
     """A threshold between two values: at least the lower, and under the higher."""
-    middle = below / 2 + above / 2
-    if np.isinf(below) and np.isinf(above):
+    middle = low / 2 + high / 2
+    if np.isinf(low) and np.isinf(high):
         return 0.0
-    return below if middle >= above else middle
+    return low if middle >= high else middle
 
 
 @kernel
@@ -72,24 +74,22 @@ def cut_columns(
 
 
 @inlined
-def _search(edges: Floats, n_bins: int, a: float, b: float, c: float, d: float) -> Any:
-    """Four binary searches at once, with no branch, so that their loads overlap."""
-    i = j = k = m = np.uint64(0)
-    size, one = np.uint64(n_bins), np.uint64(1)
-    while size > one:
-        half = size >> one
-        i += half * np.uint64(edges[i + half - one] < a)
-        j += half * np.uint64(edges[j + half - one] < b)
-        k += half * np.uint64(edges[k + half - one] < c)
-        m += half * np.uint64(edges[m + half - one] < d)
-        size -= half
-    missing = np.uint64(n_bins)
-    return (
-        missing if np.isnan(a) else i,
-        missing if np.isnan(b) else j,
-        missing if np.isnan(c) else k,
-        missing if np.isnan(d) else m,
-    )
+def _plant_ladder(edges: Floats, ladder: Floats) -> int:
+    """Copy edges into the rungs of an eight-way search tree, the finest first. Give their number.
+
+    A rung's cell holds the last of eight cells in the rung before it.
+    """
+    n_rungs, step = 0, 1
+    while n_rungs == 0 or step < len(edges):
+        for i in range(((len(edges) - 1) // (step * LANES) + 1) * LANES):
+            ladder[n_rungs, i] = edges[min((i + 1) * step, len(edges)) - 1]
+        n_rungs, step = n_rungs + 1, step * LANES
+    return n_rungs
+
+
+@inlined
+def _step_down(ladder: Floats, rung: int, position: int, value: float) -> int:
+    return LANES * position + count_ones(above(value, load(ladder, rung, LANES * position)))
 
 
 @kernel
@@ -101,34 +101,47 @@ def code_dense(
     first_row: int,
     by_row: Any,
     by_column: Any,
+    ladder: Floats,
+    values: Floats,
+    found: Integers,
 ) -> None:
-    """Code some `rows` of a flattened matrix, as the rows from `first_row` on."""
-    last, first, step = len(rows) - 1, np.uint64(first_row), np.uint64(strides[0])
-    for tile in range(0, len(rows), 128):  # small enough to stay in cache across the columns
+    """Code some `rows` of a flattened matrix, as the rows from `first_row` on.
+
+    The scratch arrays `values` and `found` hold a run of rows that stays in cache across the
+    columns. The run goes down the ladder together, so that its loads overlap.
+    """
+    step = np.uint64(strides[0])
+    for start in range(0, len(rows), len(values)):
+        run, first = rows[start : start + len(values)], np.uint64(first_row + start)
         for column in range(by_row.shape[1]):
             edges = bins.edges[bins.starts[column] : bins.starts[column + 1] - 1]
             own = cells[column * strides[1] :]
-            for i in range(tile, min(tile + 128, len(rows)), 4):
-                a, b = np.uint64(i), np.uint64(min(i + 1, last))
-                c, d = np.uint64(min(i + 2, last)), np.uint64(min(i + 3, last))
-                found = _search(
-                    edges,
-                    len(edges),
-                    np.float64(own[rows[a] * step]),
-                    np.float64(own[rows[b] * step]),
-                    np.float64(own[rows[c] * step]),
-                    np.float64(own[rows[d] * step]),
-                )
-                by_row[first + a, column] = by_column[column, first + a] = found[0]
-                by_row[first + b, column] = by_column[column, first + b] = found[1]
-                by_row[first + c, column] = by_column[column, first + c] = found[2]
-                by_row[first + d, column] = by_column[column, first + d] = found[3]
+            for i in range(len(run)):
+                values[i], found[i] = own[run[i] * step], 0
+            for rung in range(_plant_ladder(edges, ladder) - 1, -1, -1):
+                for i in range(len(run)):
+                    found[i] = _step_down(ladder, rung, found[i], values[i])
+            for i in range(len(run)):
+                code, row = len(edges) if np.isnan(values[i]) else found[i], first + np.uint64(i)
+                by_row[row, column] = by_column[column, row] = code
 
 
 @kernel
-def code_sparse(bins: Bins, columns: Any, values: Floats, entries: RowNumbers) -> None:
-    """Give each stored cell its bin, numbered across all the columns."""
-    for i in range(len(values)):
-        first, value = bins.starts[columns[i]], values[i]
-        edges = bins.edges[first : bins.starts[columns[i] + 1] - 1]
-        entries[i] = first + np.int64(_search(edges, len(edges), value, value, value, value)[0])
+def code_sparse(
+    bins: Bins,
+    first: int,
+    end: int,
+    starts: Integers,
+    values: Floats,
+    entries: RowNumbers,
+    ladder: Floats,
+) -> None:
+    """Give each stored cell in the CSC columns `first:end` its bin, numbered across all columns."""
+    for column in range(first, end):
+        edges = bins.edges[bins.starts[column] : bins.starts[column + 1] - 1]
+        n_rungs = _plant_ladder(edges, ladder)
+        for i in range(starts[column], starts[column + 1]):
+            found = 0
+            for rung in range(n_rungs - 1, -1, -1):
+                found = _step_down(ladder, rung, found, values[i])
+            entries[i] = bins.starts[column] + (len(edges) if np.isnan(values[i]) else found)

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 _INT32 = ir.IntType(32)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def element_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
     """The address of the element at a flat offset into a contiguous array."""
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
 
@@ -21,7 +21,9 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     """Start loading the element at a flat offset. An offset out of range is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        address = builder.bitcast(
+            element_address(context, builder, array, *arguments), cgutils.voidptr_t
+        )
         function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
         builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
@@ -38,9 +40,17 @@ def trailing_zeros(typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
+def count_ones(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def atomic_load(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments)
+        address = element_address(context, builder, array, *arguments)
         return builder.load_atomic(address, "acquire", 8)
 
     return types.int64(array, types.intp), generate
@@ -51,7 +61,7 @@ def atomic_add(typing_context: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to an element, and give its value before."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments[:2])
+        address = element_address(context, builder, array, *arguments[:2])
         return builder.atomic_rmw("add", address, arguments[2], "acq_rel")
 
     return types.int64(array, types.intp, types.int64), generate
@@ -62,7 +72,7 @@ def atomic_replace(typing_context: Any, array: Any, index: Any, expected: Any, n
     """Replace an element if it still holds `expected`, and say whether it did."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments[:2])
+        address = element_address(context, builder, array, *arguments[:2])
         outcome = builder.cmpxchg(address, arguments[2], arguments[3], "acq_rel", "acquire")
         return builder.extract_value(outcome, 1)
 

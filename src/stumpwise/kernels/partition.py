@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.compiler import kernel, subroutine, summing_subroutine
+from stumpwise.kernels.compiler import inlined, kernel, subroutine, summing_subroutine
+from stumpwise.kernels.dealing import HAND, compare_codes, compare_consecutive_codes, deal_hand
+from stumpwise.kernels.intrinsics import count_ones, trailing_zeros
 from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
 from stumpwise.kernels.team import Board, parallel
 
@@ -45,7 +47,7 @@ def shrinkage(before: Floats, after: Floats, first_unsigned: int) -> float:
     return worst
 
 
-@subroutine
+@inlined
 def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin: int) -> int:
     low, end = codes.entry_starts[row], codes.entry_starts[row + 1]
     size = end - low
@@ -68,34 +70,52 @@ def _deal(
     """
     feature, last_left, threshold = node.feature, node.last_left_bin, node.threshold
     first_bin, end_bin = bins.starts[feature], bins.starts[feature + 1]
-    left_missing = end_bin - first_bin - 1 if node.missing_left else -1
-    sparse, categorical = len(bins.zero_bins) > 0, bins.categorical[feature]
-    low, high, one = np.uint64(0), np.uint64(len(source) - 1), np.uint64(1)
-    if not (sparse or categorical or node.straddles):
-        column = codes.by_column[feature]
-        for row in source:
-            code = column[row]
-            goes_left = np.uint64((code <= last_left) | (code == left_missing))
-            target[low] = target[high] = row
-            low += goes_left
-            high += goes_left - one
-        return np.int64(low)
-    doubtful = last_left if node.straddles else -1
-    for row in source:
-        if sparse:
-            found = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
-        else:
-            found = np.int64(codes.by_column[feature, row])
+    missing_bin, left_missing = end_bin - first_bin - 1, -np.int64(node.missing_left)
+    sparse, categorical, straddles = (
+        len(bins.zero_bins) > 0,
+        bins.categorical[feature],
+        node.straddles,
+    )
+    column = codes.by_column[0 if sparse else feature]
+    done, low, high = 0, 0, len(source) - 1
+    consecutive = node.depth == 0 and source[-1] - source[0] == high
+    while high - low >= 2 * HAND and not sparse:
         if categorical:
-            goes_left = np.uint64(sides[found])
-        elif found == doubtful:
-            goes_left = np.uint64(values[feature, row] <= threshold)
+            mask = 0
+            for lane in range(HAND):
+                mask |= np.int64(sides[column[source[np.uint64(done + lane)]]]) << lane
         else:
-            goes_left = np.uint64((found <= last_left) | (found == left_missing))
-        target[low] = target[high] = row
-        low += goes_left
-        high += goes_left - one
-    return np.int64(low)
+            if consecutive:
+                mask, missing = compare_consecutive_codes(
+                    column, source, done, last_left, missing_bin
+                )
+            else:
+                mask, missing = compare_codes(column, source, done, last_left, missing_bin)
+            mask |= missing & left_missing
+            doubtful = (
+                compare_codes(column, source, done, last_left, last_left)[1] if straddles else 0
+            )
+            while doubtful:
+                lane = trailing_zeros(doubtful)
+                mask ^= np.int64(values[feature, source[done + lane]] > threshold) << lane
+                doubtful &= doubtful - 1
+        deal_hand(source, done, mask, target, low, high)
+        n_left = count_ones(mask)
+        done, low, high = done + HAND, low + n_left, high + n_left - HAND
+    for row in source[done:]:
+        if sparse:
+            code = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
+        else:
+            code = np.int64(column[row])
+        if categorical:
+            n_left = np.int64(sides[code])
+        elif straddles and code == last_left:
+            n_left = np.int64(values[feature, row] <= threshold)
+        else:
+            n_left = np.int64(code <= last_left) | (np.int64(code == missing_bin) & left_missing)
+        target[np.uint64(low)] = target[np.uint64(high)] = row
+        low, high = low + n_left, high + n_left - 1
+    return low
 
 
 @parallel

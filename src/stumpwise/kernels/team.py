@@ -28,8 +28,10 @@ Board = NDArray[np.int64]
 # Places on the board. Both counters only ever grow, so a stale claim cannot succeed.
 _CLAIMED, _POSTED, _FIRST, _FUNCTION, _ARGUMENTS, _CLOSED = range(6)
 _FINISHED = 16  # on a cache line of its own
-_LOOKS_BEFORE_YIELDING = 2_000
-_YIELDS_BEFORE_SLEEPING = 1_000
+# A look takes about a nanosecond. Yielding any sooner would hand a whole time slice to other
+# programs at every step.
+_LOOKS_BEFORE_YIELDING = 2**18
+_YIELDS_BEFORE_SLEEPING = 8
 
 _INT64 = ir.IntType(64)
 _TASK_TYPE = ir.FunctionType(ir.VoidType(), [_INT64, _INT64, _INT64])
@@ -149,7 +151,7 @@ def _serve(board: Board, thread: int) -> None:
     looks = 0
     while looks < _LOOKS_BEFORE_YIELDING * _YIELDS_BEFORE_SLEEPING:
         looks = 0 if _work(board, thread) else looks + 1
-        if looks % _LOOKS_BEFORE_YIELDING == 1:
-            if atomic_load(board, _CLOSED):
-                return
+        if atomic_load(board, _CLOSED):
+            return
+        if (looks + 1) % _LOOKS_BEFORE_YIELDING == 0:
             yield_core()

@@ -107,7 +107,7 @@ def dense_bins(matrix: Matrix, schema: Schema, max_bins: int, binning: str, n_th
 
 def sparse_bins(matrix: Matrix, schema: Schema, max_bins: int | None, binning: str) -> Bins:
     """Without `max_bins` every value has a bin, which makes the splits exact."""
-    by_column = matrix.tocsc()
+    by_column = matrix.tocsc(copy=True)
     n_zeros = matrix.shape[0] - np.diff(by_column.indptr)
     by_column.data[
         ~np.isfinite(by_column.data) if binning == "uniform" else np.isnan(by_column.data)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from stumpwise.kernels.binning import code_dense, code_sparse
 from stumpwise.kernels.exact import NEW_VALUE, SortedColumns
-from stumpwise.kernels.layout import NONE, Bins, Codes, Integers, RowNumbers
+from stumpwise.kernels.lanes import LANES
+from stumpwise.kernels.layout import NONE, Bins, Codes, Floats, Integers, RowNumbers
 from stumpwise.model.table import Matrix, is_sparse
 from stumpwise.threads import map_on_threads, row_blocks
 from stumpwise.training import bins as cutting
@@ -21,6 +22,7 @@ from stumpwise.training.settings import Settings
 
 _CELLS_PER_JOB = 400_000
 _CELLS_PER_THREAD = 40_000
+_RUN_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +56,11 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         small = data.targets.astype(np.min_scalar_type(data.n_classes))
         order = np.argsort(small, kind="stable").astype(np.uint32)
     if is_sparse(matrix):
-        bins = bins or cutting.sparse_bins(matrix, data.schema, settings.max_bins, settings.binning)
-        return CodedRows(data, order, bins, _code_sparse(matrix[order], bins, n_threads), None)
+        by_column = matrix[order].tocsc()
+        bins = bins or cutting.sparse_bins(
+            by_column, data.schema, settings.max_bins, settings.binning
+        )
+        return CodedRows(data, order, bins, _code_sparse(by_column, bins, n_threads), None)
     if bins is None and settings.max_bins is not None:
         bins = cutting.dense_bins(
             matrix, data.schema, settings.max_bins, settings.binning, n_threads
@@ -74,26 +79,35 @@ def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -
     cells.flags.writeable = False  # one compiled kernel then serves read-only input too
 
     def code(rows: slice) -> None:
-        code_dense(bins, cells, strides, order[rows], rows.start, by_row, by_column)
+        scratch = _ladder(bins), np.empty(_RUN_ROWS), np.empty(_RUN_ROWS, np.int64)
+        code_dense(bins, cells, strides, order[rows], rows.start, by_row, by_column, *scratch)
 
-    map_on_threads(code, row_blocks(len(order), _CELLS_PER_JOB // matrix.shape[1] + 128), n_threads)
+    map_on_threads(
+        code, row_blocks(len(order), _CELLS_PER_JOB // matrix.shape[1] + _RUN_ROWS), n_threads
+    )
     return Codes(by_row, by_column, np.empty(0, np.int64), order[:0], order[:0])
 
 
-def _code_sparse(matrix: Matrix, bins: Bins, n_threads: int) -> Codes:
-    entries = np.empty(matrix.nnz, np.uint32)
+def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
+    """Cells are coded a column at a time, while its edges are in cache, and then put by row."""
+    n_columns, entries = by_column.shape[1], np.empty(by_column.nnz, np.uint32)
+    starts, values = by_column.indptr.astype(np.int64), by_column.data.astype(np.float64)
 
-    def code(cells: slice) -> None:
-        columns, values = (
-            matrix.indices[cells].astype(np.int64),
-            matrix.data[cells].astype(np.float64),
-        )
-        code_sparse(bins, columns, values, entries[cells])
+    def code(columns: slice) -> None:
+        code_sparse(bins, columns.start, columns.stop, starts, values, entries, _ladder(bins))
 
-    map_on_threads(code, row_blocks(matrix.nnz, _CELLS_PER_JOB), n_threads)
-    column_of_bin = np.repeat(np.arange(matrix.shape[1], dtype=np.uint32), np.diff(bins.starts))
-    dense = np.empty((0, 0), np.uint8)
-    return Codes(dense, dense, matrix.indptr.astype(np.int64), entries, column_of_bin)
+    map_on_threads(code, row_blocks(n_columns, n_columns // 16 + 1), n_threads)
+    by_row = type(by_column)(
+        (entries, by_column.indices, by_column.indptr), by_column.shape
+    ).tocsr()
+    column_of_bin = np.repeat(np.arange(n_columns, dtype=np.uint32), np.diff(bins.starts))
+    dense = np.empty((1, 0), np.uint8)
+    return Codes(dense, dense, by_row.indptr.astype(np.int64), by_row.data, column_of_bin)
+
+
+def _ladder(bins: Bins) -> Floats:
+    most_bins = int(np.diff(bins.starts).max())
+    return np.empty((most_bins.bit_length() // 3 + 1, most_bins + LANES))
 
 
 def _exact_bin_count(n_rows: int) -> int:
