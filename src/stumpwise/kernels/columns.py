@@ -10,9 +10,10 @@ import numpy as np
 
 from stumpwise.kernels.compiler import inlined, subroutine
 from stumpwise.kernels.intrinsics import trailing_zeros
-from stumpwise.kernels.lanes import LANES, load, spread, store
+from stumpwise.kernels.lanes import LANES, even_lanes, load, spread, store
 from stumpwise.kernels.layout import (
     EMPTY,
+    GINI,
     NONE,
     SQUARES,
     TIE,
@@ -72,6 +73,7 @@ class Open(NamedTuple):
     min_count: float  # a side must have more than this, in the count channel
     min_weight: float
     tolerance: float
+    ceiling: float  # no split can gain more
 
 
 @inlined
@@ -123,15 +125,17 @@ def open_node(source: Source, tree: Tree, rule: Rule, node: int, work: Workspace
                 spread_ -= sums[0, k] / sums[0, n_outputs + k] * (sums[0, k] * unit)
         pure = not spread_ > 1e-13 * about_zero
         tolerance = TIE * np.sqrt(about_zero * abs(spread_))
+        ceiling = spread_ + 1e-13 * about_zero
     else:
         n_outputs, heaviest, tolerance = 0, 0.0, TIE
+        ceiling = 1.0 if rule.criterion == GINI else np.inf
         for group in range(len(hists.inflation)):
             work.by_group[CHANNELS, group] = n_outputs
             if sums[group, 0] > 0:
                 share = sums[group, 0] * hists.inflation[group] * unit
                 totals[NODE_TOTALS, n_outputs], heaviest = share, max(heaviest, share)
                 totals[FACTORS, n_outputs] = place.scales[group] * hists.inflation[group] * unit
-                n_outputs += 1
+                n_outputs, ceiling = n_outputs + 1, ceiling - share * share
         count_channel = NONE if rule.count_statistic == NONE else n_outputs
         n_channels, pure = n_outputs + (count_channel != NONE), heaviest > 1 - EMPTY
         totals[NODE_TOTALS, n_outputs] = count * unit
@@ -170,6 +174,7 @@ def open_node(source: Source, tree: Tree, rule: Rule, node: int, work: Workspace
         min_count,
         min_weight,
         tolerance,
+        ceiling,
     )
 
 
@@ -191,6 +196,11 @@ def _sort_entries(starts: Integers, codes: Codes, n_loose: int, work: Workspace)
         total = 0
         for column in range(0 if placing else len(starts)):
             ends[column], total = total, total + ends[column]
+
+
+@inlined
+def _every_second(pool: Floats, plane: int, cell: int) -> Any:
+    return even_lanes(load(pool, plane, cell), load(pool, plane, cell + LANES))
 
 
 @inlined
@@ -241,16 +251,19 @@ def load_column(source: Source, node: Open, column: int, work: Workspace) -> int
         elif width == 1:
             for i in range(0, n_bins, LANES):
                 store(cells, channel, i, load(hists.pool, plane, first_bin + i) * factor)
+        elif width == 2:
+            for i in range(0, n_bins, LANES):
+                cell = 2 * (first_bin + i) + (channel if squares else 0)
+                store(cells, channel, i, _every_second(hists.pool, plane, cell) * factor)
         else:
-            own = hists.pool[plane, first_bin * width + (channel if squares else 0) :]
+            own = hists.pool[plane, first_bin * width + channel :]
             for i in range(n_bins):
                 cells[channel, i] = own[np.uint64(i * width)] * factor
     if not squares and node.count_channel != NONE and node.n_planes:
         for plane in work.by_group[PLANES, : node.n_outputs]:
-            for i in range(0 if plane == NONE else n_bins):
-                cells[node.count_channel, i] += (
-                    hists.pool[plane, 2 * (first_bin + i) + 1] * node.unit
-                )
+            for i in range(0, 0 if plane == NONE else n_bins, LANES):
+                counts = _every_second(hists.pool, plane, 2 * (first_bin + i) + 1) * node.unit
+                store(cells, node.count_channel, i, load(cells, node.count_channel, i) + counts)
 
     for i in range(len(codes)):
         owner, code = np.uint64(owners[i]) if sparse else np.uint64(i), codes[i]

@@ -7,6 +7,8 @@ from typing import Any
 
 import numba
 
+from stumpwise.kernels.linking import KernelPipeline, SubroutinePipeline
+
 # Numba's cache watches only a function's own file. With this in every cached name, a change to
 # a callee in another file cannot leave stale code behind.
 _SOURCES_DIGEST = zlib.crc32(
@@ -16,6 +18,12 @@ _SOURCES_DIGEST = zlib.crc32(
 # Without reference counting, threads do not contend for the arrays that they share, and
 # compiling is quicker. The price is that kernels cannot allocate: callers pass scratch space.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_KERNEL: dict[str, Any] = {**_OPTIONS, "pipeline_class": KernelPipeline}
+_SUBROUTINE: dict[str, Any] = {
+    **_OPTIONS,
+    "pipeline_class": SubroutinePipeline,
+    "no_cpython_wrapper": True,
+}
 
 
 def is_first_run() -> bool:
@@ -30,21 +38,21 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile, on first use, a function that Python calls; keep the result on disk."""
     function.__qualname__ += f"_{_SOURCES_DIGEST:08x}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_KERNEL)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_KERNEL)(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_SUBROUTINE)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A subroutine that is copied into its callers, since passing its arrays costs too much."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **_SUBROUTINE)(function)
 
 
 def summing_subroutine(function: Callable[..., Any]) -> Any:
     """A subroutine whose sums may be reordered, so that they vectorise."""
-    return numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function)
+    return numba.njit(fastmath={"reassoc", "nsz"}, **_SUBROUTINE)(function)

@@ -5,9 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from stumpwise.kernels.intrinsics import element_address
+from stumpwise.kernels.intrinsics import element_address, intrinsic
+from stumpwise.kernels.lanes import build_vector
 
 HAND = 8
 _INT32 = ir.IntType(32)
@@ -20,13 +20,6 @@ _ORDERS = bytearray(
     for mask in range(1 << HAND)
     for lane in sorted(range(HAND), key=lambda i: i if mask >> i & 1 else 2 * HAND - i)
 )
-
-
-def _build(builder: Any, vector_type: Any, elements: list[Any]) -> Any:
-    vector = vector_type(None)
-    for lane, element in enumerate(elements):
-        vector = builder.insert_element(vector, element, _INT32(lane))
-    return vector
 
 
 def _comparer(consecutive: bool) -> Any:
@@ -50,12 +43,14 @@ def _comparer(consecutive: bool) -> Any:
                     builder.bitcast(code_address(0), vector_type.as_pointer()), align=1
                 )
             else:
-                codes = _build(
+                codes = build_vector(
                     builder, vector_type, [builder.load(code_address(i)) for i in range(HAND)]
                 )
             masks = []
             for test, value in (("<=", values[3]), ("==", values[4])):
-                operand = _build(builder, vector_type, [builder.trunc(value, code_type)] * HAND)
+                operand = build_vector(
+                    builder, vector_type, [builder.trunc(value, code_type)] * HAND
+                )
                 bits = builder.bitcast(
                     builder.icmp_unsigned(test, codes, operand), ir.IntType(HAND)
                 )
@@ -90,7 +85,9 @@ def deal_hand(
         order = builder.gep(builder.bitcast(orders, _PICKS.as_pointer()), [values[2]])
         picks = builder.zext(builder.load(order, align=1), _ROWS)
         lanes = [builder.extract_element(picks, _INT32(lane)) for lane in range(HAND)]
-        dealt = _build(builder, _ROWS, [builder.extract_element(rows, lane) for lane in lanes])
+        dealt = build_vector(
+            builder, _ROWS, [builder.extract_element(rows, lane) for lane in lanes]
+        )
         for offset in (values[4], builder.sub(values[5], values[5].type(HAND - 1))):
             builder.store(dealt, hand_at(target, values[3], offset), align=4)
 

@@ -221,9 +221,9 @@ def _refine_column(
 ) -> None:
     index, stamp, column = where
     bins, n_listed = source.bins, load_column(source, node, column, work)
-    n_scans = scan_count(source, node, column, n_listed, work)
+    n_scans, n_listed = scan_count(source, node, column, n_listed, work)
     for turn in range(n_scans):
-        scan(node, n_listed, turn == MISSING_LEFT, work)
+        scan(node, n_listed, n_listed + 1, turn == MISSING_LEFT, work)
         if node.n_outputs == 2 and node.criterion != SQUARES:
             _bound_by_corners(node, n_listed, work, walk)
         elif node.criterion == SQUARES or node.criterion == GINI:
@@ -315,7 +315,8 @@ def _refine(
         column = turn
         if rule.max_features < n_columns:
             column = draw_column(work.by_column[DRAWS], n_columns, turn, seed + (index << 32))
-        if columns.first_ranks[bins.starts[column]] != NONE:
+        beatable = column <= best.feature or best.gain + node.tolerance < node.ceiling
+        if beatable and columns.first_ranks[bins.starts[column]] != NONE:
             _refine_column(source, columns, node, (index, stamp, column), best, work, walk)
     if own_column and best.position != best.next_bin and best.threshold < np.inf:
         if columns.first_ranks[bins.starts[best.feature]] != NONE:

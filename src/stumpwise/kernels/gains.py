@@ -16,6 +16,7 @@ from stumpwise.kernels.lanes import (
     last_lane,
     load,
     running_sum,
+    shifted,
     spread,
     store,
 )
@@ -29,8 +30,10 @@ def accumulate(node: Open, cells: Floats, n_cells: int, left: Floats) -> None:
         before = left[channel, 0]
         for i in range(0, n_cells, LANES):
             sums = running_sum(load(cells, channel, i))
-            store(left, channel, i + 1, sums + before)
+            store(left, channel, i, shifted(sums) + before)
             before += last_lane(sums)
+        if n_cells % LANES == 0:
+            left[channel, n_cells] = before
 
 
 @subroutine

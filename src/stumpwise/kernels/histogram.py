@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stumpwise.kernels.compiler import inlined, kernel, subroutine
 from stumpwise.kernels.intrinsics import prefetch
-from stumpwise.kernels.lanes import add_four, add_two
+from stumpwise.kernels.lanes import LANES, add_at, load, store
 from stumpwise.kernels.layout import Codes, Floats, Histograms, Integers, Placement, RowNumbers
 from stumpwise.kernels.team import Board, parallel
 
@@ -35,6 +35,13 @@ class Plan(NamedTuple):
     rows_per_plane: float  # how many rows hold as many cells as a plane does
 
 
+@inlined
+def _prefetch_row(by_row: Any, statistics: Floats, tile: tuple[int, int], row: int) -> None:
+    prefetch(by_row, row * by_row.shape[1] + tile[0])
+    prefetch(by_row, row * by_row.shape[1] + tile[1] - 1)
+    prefetch(statistics, row * statistics.shape[1])
+
+
 @subroutine
 def _add_weights(
     plane: Floats,
@@ -46,14 +53,11 @@ def _add_weights(
     factor: float,
 ) -> None:
     """The hottest loop. Four rows at a time share the look-up of each column's first bin."""
-    last, n_columns = len(rows) - 1, by_row.shape[1]
+    last = len(rows) - 1
     for i in range(0, len(rows), 4):
         if i + _LOOK_AHEAD + 3 <= last:
             for ahead in range(i + _LOOK_AHEAD, i + _LOOK_AHEAD + 4):
-                coming = np.int64(rows[np.uint64(ahead)])
-                prefetch(by_row, coming * n_columns + tile[0])
-                prefetch(by_row, coming * n_columns + tile[1] - 1)
-                prefetch(weights, coming)
+                _prefetch_row(by_row, weights, tile, rows[np.uint64(ahead)])
         # Past the end, the last row stands in with no weight.
         a, b = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))]
         c, d = rows[np.uint64(min(i + 2, last))], rows[np.uint64(min(i + 3, last))]
@@ -71,49 +75,69 @@ def _add_weights(
             plane[bin_d] += weight_d
 
 
-@inlined
-def _add_to_bin(
-    pool: Floats, plane: int, bin_: int, statistics: Floats, row: int, width: int, factor: float
-) -> None:
-    if width == 1:
-        pool[plane, bin_] += factor * statistics[row, 0]
-    elif width == 2:
-        add_two(pool, plane, 2 * bin_, statistics, row, 0, factor)
-    else:
-        for i in range(0, width, 4):
-            add_four(pool, plane, width * bin_ + i, statistics, row, i, factor)
-
-
 @subroutine
-def _add_statistics(
+def _add_pairs(
     pool: Floats,
     plane: int,
-    width: int,
     starts: Integers,
-    codes: Codes,
+    by_row: Any,
     tile: tuple[int, int],
     rows: RowNumbers,
     statistics: Floats,
     factor: float,
 ) -> None:
-    by_row, sparse = codes.by_row, len(codes.entry_starts) > 0
-    for i in range(len(rows)):
-        row, coming = np.int64(rows[i]), np.int64(rows[min(i + _LOOK_AHEAD, len(rows) - 1)])
-        if sparse:
-            for bin_ in codes.entries[codes.entry_starts[row] : codes.entry_starts[row + 1]]:
-                _add_to_bin(pool, plane, np.int64(bin_), statistics, row, width, factor)
-            continue
-        prefetch(by_row, coming * by_row.shape[1] + tile[0])
-        prefetch(statistics, coming * statistics.shape[1])
-        columns = range(np.uint64(tile[0]), np.uint64(tile[1]))
-        if width == 2:  # a constant width spares the tests in `_add_to_bin`
+    """As `_add_weights`, for two statistics in a bin."""
+    last = len(rows) - 1
+    for i in range(0, len(rows), 2):
+        for ahead in range(i + _LOOK_AHEAD, i + _LOOK_AHEAD + 2):
+            _prefetch_row(by_row, statistics, tile, rows[np.uint64(min(ahead, last))])
+        a, b, factor_b = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))], factor * (i < last)
+        pair_a = statistics[a, 0] * factor, statistics[a, 1] * factor
+        pair_b = statistics[b, 0] * factor_b, statistics[b, 1] * factor_b
+        for column in range(np.uint64(tile[0]), np.uint64(tile[1])):
+            bin_a, bin_b = starts[column] + by_row[a, column], starts[column] + by_row[b, column]
+            add_at(pool, plane, 2 * bin_a, pair_a)
+            add_at(pool, plane, 2 * bin_b, pair_b)
+
+
+@subroutine
+def _add_vectors(
+    pool: Floats,
+    plane: int,
+    width: int,
+    starts: Integers,
+    by_row: Any,
+    tile: tuple[int, int],
+    rows: RowNumbers,
+    statistics: Floats,
+    factor: float,
+) -> None:
+    """Eight statistics at a time, held in a register across the columns; then any last four."""
+    columns = range(np.uint64(tile[0]), np.uint64(tile[1]))
+    for position, row in enumerate(rows):
+        _prefetch_row(by_row, statistics, tile, rows[min(position + _LOOK_AHEAD, len(rows) - 1)])
+        for i in range(0, width - LANES + 1, LANES):
+            eight = load(statistics, row, i) * factor
             for column in columns:
-                cell = 2 * (starts[column] + by_row[row, column])
-                add_two(pool, plane, cell, statistics, row, 0, factor)
-        else:
+                cell = width * (starts[column] + by_row[row, column]) + i
+                store(pool, plane, cell, load(pool, plane, cell) + eight)
+        if width % LANES:
+            own = statistics[row, width - 4 :]
+            four = own[0] * factor, own[1] * factor, own[2] * factor, own[3] * factor
             for column in columns:
-                own_bin = starts[column] + by_row[row, column]
-                _add_to_bin(pool, plane, own_bin, statistics, row, width, factor)
+                add_at(pool, plane, width * (starts[column] + by_row[row, column] + 1) - 4, four)
+
+
+@subroutine
+def _add_sparse(
+    plane: Floats, width: int, codes: Codes, rows: RowNumbers, statistics: Floats, factor: float
+) -> None:
+    for row in rows:
+        bins = codes.entries[codes.entry_starts[row] : codes.entry_starts[row + 1]]
+        for i in range(width):
+            amount = statistics[row, i] * factor
+            for bin_ in bins:
+                plane[np.uint64(bin_ * width + i)] += amount
 
 
 @parallel
@@ -136,10 +160,15 @@ def _fill(
             cells[cell] = 0.0
     for piece in steps[PIECES, fill.first : fill.end]:
         rows, factor = all_rows[piece.first : piece.end], piece.factor
-        if width == 1 and len(codes.entry_starts) == 0:
-            _add_weights(pool[fill.plane], starts, codes.by_row, tile, rows, statistics, factor)
+        plane, by_row = fill.plane, codes.by_row
+        if len(codes.entry_starts):
+            _add_sparse(pool[plane], width, codes, rows, statistics, factor)
+        elif width == 1:
+            _add_weights(pool[plane], starts, by_row, tile, rows, statistics, factor)
+        elif width == 2:
+            _add_pairs(pool, plane, starts, by_row, tile, rows, statistics, factor)
         else:
-            _add_statistics(pool, fill.plane, width, starts, codes, tile, rows, statistics, factor)
+            _add_vectors(pool, plane, width, starts, by_row, tile, rows, statistics, factor)
 
 
 @parallel

@@ -4,9 +4,10 @@ import os
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Any = extending.intrinsic  # its functions are called without their first argument
 
 _INT32 = ir.IntType(32)
 

@@ -5,17 +5,32 @@ and every one is compiled several times over. LLVM maps a vector of eight to wha
 the processor has. Loads and stores do not check bounds: scratch arrays carry LANES spare cells.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+from stumpwise.kernels.intrinsics import intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+# Shifting in +0 compiles to an instruction that, on AMD, waits for the loop's previous step.
+_NOTHING = _VECTOR([-0.0] * LANES)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector in it lies across two."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(n_bytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + n_bytes].view(dtype).reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -34,6 +49,13 @@ class _LanesModel(models.PrimitiveModel):
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), LANES)(picks))
+
+
+def build_vector(builder: Any, vector_type: Any, elements: list[Any]) -> Any:
+    vector = vector_type(None)
+    for lane, element in enumerate(elements):
+        vector = builder.insert_element(vector, element, ir.IntType(32)(lane))
+    return vector
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -66,6 +88,10 @@ def above(first: Any, second: Any) -> Any:
     """An integer whose bit i says whether `first` is the greater in lane i."""
 
 
+def even_lanes(first: Any, second: Any) -> Any:
+    """Lanes 0, 2, 4 and 6 of each vector."""
+
+
 def _emit_larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
@@ -79,6 +105,7 @@ _binary(operator.add, ir.IRBuilder.fadd)
 _binary(operator.sub, ir.IRBuilder.fsub)
 _binary(operator.mul, ir.IRBuilder.fmul)
 _binary(operator.truediv, ir.IRBuilder.fdiv)
+_binary(even_lanes, lambda builder, *both: _shuffle(builder, *both, [*range(0, 2 * LANES, 2)]))
 _binary(larger, _emit_larger)
 _binary(above, _emit_above, types.int64)
 
@@ -133,8 +160,18 @@ def running_sum(typing_context: Any, vector: Any) -> Any:
         sums = values[0]
         for shift in (1, 2, 4):
             picks = [lane - shift if lane >= shift else LANES for lane in range(LANES)]
-            sums = builder.fadd(sums, _shuffle(builder, sums, _VECTOR(None), picks))
+            sums = builder.fadd(sums, _shuffle(builder, sums, _NOTHING, picks))
         return sums
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def shifted(typing_context: Any, vector: Any) -> Any:
+    """Each lane moved one on, with 0 in the first."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], _NOTHING, [LANES, *range(LANES - 1)])
 
     return _lanes(_lanes), generate
 
@@ -147,25 +184,14 @@ def last_lane(typing_context: Any, vector: Any) -> Any:
     return types.float64(_lanes), generate
 
 
-def _adder(width: int) -> Any:
-    """Make `add(target, row, column, source, row, column, factor)` for `width` adjacent cells."""
-    vector = ir.VectorType(ir.DoubleType(), width)
+@intrinsic
+def add_at(typing_context: Any, table: Any, row: Any, column: Any, amounts: Any) -> Any:
+    """Add a tuple of numbers to adjacent cells, as one vector."""
+    vector_type = ir.VectorType(ir.DoubleType(), len(amounts))
 
-    @intrinsic
-    def add(typing: Any, target: Any, i: Any, j: Any, source: Any, k: Any, m: Any, by: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            cells = _pointer(context, builder, target, values[:3], vector)
-            amounts = builder.load(_pointer(context, builder, source, values[3:], vector), align=8)
-            factors = vector(None)
-            for lane in range(width):
-                factors = builder.insert_element(factors, values[6], ir.IntType(32)(lane))
-            sums = builder.fadd(builder.load(cells, align=8), builder.fmul(amounts, factors))
-            builder.store(sums, cells, align=8)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cells = _pointer(context, builder, table, values, vector_type)
+        vector = build_vector(builder, vector_type, cgutils.unpack_tuple(builder, values[3]))
+        builder.store(builder.fadd(builder.load(cells, align=8), vector), cells, align=8)
 
-        index = types.intp
-        return types.void(target, index, index, source, index, index, types.float64), generate
-
-    return add
-
-
-add_two, add_four = _adder(2), _adder(4)
+    return types.void(table, types.intp, types.intp, amounts), generate

@@ -10,7 +10,8 @@ from stumpwise.kernels.intrinsics import count_ones, trailing_zeros
 from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
 from stumpwise.kernels.team import Board, parallel
 
-_MAX_TASKS = 128
+_MAX_TASKS = 64
+_NODES_PER_TASK = 32
 
 
 @summing_subroutine
@@ -60,7 +61,7 @@ def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin:
     return zero_bin
 
 
-@subroutine
+@inlined
 def _deal(
     bins: Bins, codes: Codes, values: Floats, node: Any, sides: Any, source: Any, target: Any
 ) -> int:
@@ -162,10 +163,14 @@ def _split_segments(
                     break
 
 
-@subroutine
-def _total_blocks(tree: Tree, place: Placement, inflation: Floats, first: int, end: int) -> None:
-    """Add up the blocks of each group, for the nodes `first:end`."""
-    for node in range(first, end):
+@parallel
+def _total_blocks(
+    task: int, thread: int, tree: Tree, place: Placement, inflation: Floats, first: int, end: int
+) -> None:
+    """Add up the blocks of each group, for a run of the nodes `first:end`."""
+    for node in range(
+        first + task * _NODES_PER_TASK, min(first + (task + 1) * _NODES_PER_TASK, end)
+    ):
         drawn = everyone = 0
         for group in range(place.counts.shape[1]):
             count = 0
@@ -204,7 +209,8 @@ def split_rows(
     n_tasks = min(n_segments, _MAX_TASKS)
     job = (first_child, n_segments, n_tasks)
     _split_segments(board, n_tasks, (bins, codes, values, tree, place, job))
-    _total_blocks(tree, place, inflation, first_child, end)
+    n_tasks = (end - first_child - 1) // _NODES_PER_TASK + 1
+    _total_blocks(board, n_tasks, (tree, place, inflation, first_child, end))
 
 
 @parallel
@@ -230,7 +236,7 @@ def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> N
 def fill_root(board: Board, tree: Tree, place: Placement, inflation: Floats, drawn: Any) -> None:
     """Put every row into the root. `drawn` is a flag for each row, or empty for all."""
     _fill_root_block(board, len(place.block_starts) - 1, (place, drawn))
-    _total_blocks(tree, place, inflation, np.int64(0), np.int64(1))
+    _total_blocks(board, 1, (tree, place, inflation, np.int64(0), np.int64(1)))
 
 
 @parallel

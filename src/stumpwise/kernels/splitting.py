@@ -44,22 +44,28 @@ _MAX_ORDERINGS = 4  # with many classes, categories are ordered by this many of 
 
 
 @inlined
-def scan_count(source: Source, node: Open, column: int, n_listed: int, work: Workspace) -> int:
-    """How many scans a loaded numeric column takes: two if the node has missing values in it."""
+def scan_count(
+    source: Source, node: Open, column: int, n_listed: int, work: Workspace
+) -> tuple[int, int]:
+    """How many scans a loaded numeric column takes, and of how many bins.
+
+    Missing values, which come last, are tried on each side if the node has any.
+    """
     missing_bin = source.bins.starts[column + 1] - source.bins.starts[column] - 1
-    listed = bin_at(work, n_listed - 1) == missing_bin
-    return 1 + (listed and holds_rows(node, work.cells, n_listed - 1))
+    if bin_at(work, n_listed - 1) != missing_bin:
+        return 1, n_listed
+    return (2, n_listed) if holds_rows(node, work.cells, n_listed - 1) else (1, n_listed - 1)
 
 
 @inlined
-def scan(node: Open, n_listed: int, missing_left: bool, work: Workspace) -> None:
-    """Score a split after each listed bin. The scan with missing values on the right goes first."""
+def scan(node: Open, n_listed: int, end: int, missing_left: bool, work: Workspace) -> None:
+    """Score the splits before `end`. The scan with missing values on the right must go first."""
     for channel in range(node.n_channels):
         work.left[channel, 0] = work.cells[channel, n_listed - 1] if missing_left else 0.0
     accumulate(node, work.cells, n_listed, work.left)
     for channel in range(0 if missing_left else node.n_channels):
         work.by_channel[TOTALS, channel] = work.left[channel, n_listed]
-    score(node, work.left, n_listed + 1, work.by_channel, work.lines)
+    score(node, work.left, end, work.by_channel, work.lines)
 
 
 @subroutine
@@ -173,10 +179,10 @@ def _search_column(
             n_turns = 1 if two_classes else min(node.n_outputs, _MAX_ORDERINGS)
             _order_categories(node, n_listed, _promising_channel(node, n_listed, turn, work), work)
         elif turn == 0:
-            n_turns = scan_count(source, node, column, n_listed, work)
+            n_turns, n_listed = scan_count(source, node, column, n_listed, work)
         missing_left = turn == MISSING_LEFT and not categorical
-        scan(node, n_listed, missing_left, work)
         end, bar = n_listed - missing_left, best.gain + node.tolerance
+        scan(node, n_listed, end, missing_left, work)
         position = best_candidate(node, work.left, end, work.by_channel, work.lines, bar)
         if position != NONE:
             best.feature, best.position = column, position
@@ -225,7 +231,8 @@ def _search(
                 break
             column = draw_column(work.by_column[DRAWS], n_columns, turn, seed + (index << 32))
         best.n_columns_seen = turn + 1
-        _search_column(source, node, column, best, sides, work)
+        if best.gain + node.tolerance < node.ceiling:
+            _search_column(source, node, column, best, sides, work)
     best.gain, best.tolerance = best.gain / node.unit, node.tolerance / node.unit
 
 

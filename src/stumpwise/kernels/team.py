@@ -17,11 +17,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from stumpwise.kernels.compiler import kernel, subroutine
-from stumpwise.kernels.intrinsics import atomic_add, atomic_load, atomic_replace, yield_core
+from stumpwise.kernels.intrinsics import (
+    atomic_add,
+    atomic_load,
+    atomic_replace,
+    intrinsic,
+    yield_core,
+)
 
 Board = NDArray[np.int64]
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stumpwise.kernels.binning import code_dense, code_sparse
 from stumpwise.kernels.exact import NEW_VALUE, SortedColumns
-from stumpwise.kernels.lanes import LANES
+from stumpwise.kernels.lanes import LANES, aligned_zeros
 from stumpwise.kernels.layout import NONE, Bins, Codes, Floats, Integers, RowNumbers
 from stumpwise.model.table import Matrix, is_sparse
 from stumpwise.threads import map_on_threads, row_blocks
@@ -107,7 +107,7 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
 
 def _ladder(bins: Bins) -> Floats:
     most_bins = int(np.diff(bins.starts).max())
-    return np.empty((most_bins.bit_length() // 3 + 1, most_bins + LANES))
+    return aligned_zeros((most_bins.bit_length() // 3 + 1, (most_bins // LANES + 1) * LANES))
 
 
 def _exact_bin_count(n_rows: int) -> int:

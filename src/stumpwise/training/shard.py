@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stumpwise.kernels import histogram, partition, planning, reweighting
 from stumpwise.kernels.columns import Source
-from stumpwise.kernels.lanes import LANES
+from stumpwise.kernels.lanes import LANES, aligned_zeros
 from stumpwise.kernels.layout import NONE, Floats, Histograms, Integers, Placement, Tree
 from stumpwise.kernels.team import Board
 from stumpwise.training.coding import CodedRows
@@ -148,7 +148,7 @@ class Shard:
     def _lay_out_histograms(self, kept: Statistics, max_leaves: int) -> None:
         """Rows are left loose where that is quicker, or where planes would take too much memory."""
         starts, n_rows = self.coded.bins.starts, len(self.order)
-        plane_size = -(-int(starts[-1]) * kept.width // LANES) * LANES + LANES
+        plane_size = -(-int(starts[-1]) * kept.width // LANES) * LANES + 2 * LANES
         rows_per_plane = int(starts[-1]) / self.coded.cells_per_row
         affordable = max(_POOL_BYTES // (8 * plane_size), 4)
         n_planes, min_rows = (
@@ -162,7 +162,7 @@ class Shard:
         self.max_loose_rows = min(n_rows, kept.n_groups * min_rows)
 
         self._hists = Histograms(
-            pool=np.zeros((n_planes + n_spares, plane_size)),
+            pool=aligned_zeros((n_planes + n_spares, plane_size)),
             planes=np.empty((0, kept.n_groups), np.int64),
             noise=np.ones(n_planes),
             inflation=self.inflation,

@@ -4,7 +4,7 @@ import numpy as np
 
 from stumpwise.kernels import exact, splitting
 from stumpwise.kernels.columns import Source, Workspace
-from stumpwise.kernels.lanes import LANES
+from stumpwise.kernels.lanes import LANES, aligned_zeros
 from stumpwise.kernels.layout import ENTROPY, ERROR, GINI, NODE, SQUARES, Bins, Rule, Tree
 from stumpwise.kernels.team import Board
 from stumpwise.training.rows import Statistics, TreeRows
@@ -43,7 +43,9 @@ class Splitter:
         self._found = empty_tree(splitting.MAX_PARTS, bins, kept)
 
         def scratch(*shape: int, dtype: type = np.float64) -> np.ndarray:
-            return np.zeros((n_threads, *shape[:-1], shape[-1] // LANES * LANES + _SPARE), dtype)
+            return aligned_zeros(
+                (n_threads, *shape[:-1], shape[-1] // LANES * LANES + _SPARE), dtype
+            )
 
         n_channels = kept.width if kept.n_outputs else kept.n_groups + 1
         n_bins, n_entries = int(np.diff(bins.starts).max()), n_loose
