@@ -1,9 +1,11 @@
 """A race between settings on held-out rows: short runs for all, longer ones for the best."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +13,8 @@ import numpy as np
 from stumpwise.kernels.layout import Floats
 from stumpwise.model.model import Model
 from stumpwise.progress import progress_bar
-from stumpwise.threads import map_on_threads
 from stumpwise.training import stopping
-from stumpwise.training.booster import NoEdgeError, tree_booster
+from stumpwise.training.booster import Booster, NoEdgeError, tree_booster
 from stumpwise.training.coding import CodedRows
 from stumpwise.training.settings import Settings
 
@@ -23,8 +24,10 @@ class Heat(NamedTuple):
     n_entrants: int | None  # None for all
 
 
-HEATS = (Heat(1 / 16, None), Heat(1 / 4, 5), Heat(1, 2))
-_MARKS_PER_DOUBLING = 2
+HEATS = (Heat(1 / 12, None), Heat(1 / 3, 4), Heat(1, 2))
+_MARKS = 2.0 ** (np.arange(-9, 1) / 2)  # where a fit is scored, as shares of its length
+_SHORTEST_FIXED_RUN = 200  # a short run would favour the learning rates that overfit in a long one
+_CELLS_PER_THREAD = 10_000  # with fewer, a round is mostly Python, and threads wait for each other
 
 # From a fold's number, a model and some numbers of rounds: [those rounds, (merit, score)].
 # Merit decides the race, the score is what gets reported, and higher is better for both.
@@ -33,18 +36,18 @@ Judge = Callable[[int, Model, Sequence[int]], Floats]
 
 @dataclass(frozen=True)
 class Result:
-    """A candidate at its best number of rounds, in the last heat that it ran."""
+    """A candidate at its best number of rounds, in the last heat that it reached."""
 
     heat: int
     n_rounds: int
     merits: Floats  # [fold]; NaN where it could not be fitted or scored
     scores: Floats
     seconds: Floats
-    improving: bool  # whether more rounds might do better
+    unfinished: bool  # whether a longer run could change the result
 
     @property
     def merit(self) -> float:
-        return float(np.nan_to_num(mean_over_folds(self.merits), nan=-np.inf))
+        return float(_overall(self.merits))
 
 
 def mean_over_folds(values: Floats) -> Floats:
@@ -54,9 +57,39 @@ def mean_over_folds(values: Floats) -> Floats:
         return values.sum(axis=0, where=known) / known.sum(axis=0)
 
 
+def _overall(merits: Floats) -> Floats:
+    return np.fmax(mean_over_folds(merits), -np.inf)
+
+
 def ranking(results: Sequence[Result]) -> list[int]:
     """Positions, best first. Of equals, the earlier candidate wins."""
-    return sorted(range(len(results)), key=lambda i: (-results[i].heat, -results[i].merit))
+
+    def standing(result: Result) -> tuple[int, int, float]:
+        return -result.heat, int(np.isnan(result.merits).sum()), -result.merit
+
+    return sorted(range(len(results)), key=lambda position: standing(results[position]))
+
+
+@dataclass
+class _Fit:
+    """One candidate on one fold, as far as it has run."""
+
+    settings: Settings
+    fold: int
+    model: Model | None = None
+    seconds: float = 0.0
+    marks: list[int] = field(init=False)
+    curve: Floats = field(init=False)  # the judge's verdict at each mark
+
+
+def _result(heat: int, fits: Sequence[_Fit]) -> Result:
+    curves, marks = np.array([fit.curve for fit in fits]), fits[0].marks
+    best = int(_overall(curves[:, :, 0]).argmax())
+    unfinished = marks[-1] < min(fits[0].settings.n_rounds, 3 * marks[best])
+    merits, scores = curves[:, best].T
+    return Result(
+        heat, marks[best], merits, scores, np.array([f.seconds for f in fits]), unfinished
+    )
 
 
 @dataclass(frozen=True)
@@ -67,60 +100,60 @@ class Race:
     choose_rounds: bool  # False holds each candidate to its `n_rounds`
     n_threads: int = 1
     verbose: bool = False
+    _abandoned: threading.Event = field(default_factory=threading.Event)
 
     def run(self, candidates: Sequence[Settings]) -> list[Result]:
+        """A result for each candidate. None of them depends on the number of threads."""
         results: dict[int, Result] = {}
-        entrants = list(range(len(candidates)))
-        n_fits = len(self.folds) * sum(len(entrants[: heat.n_entrants]) for heat in HEATS)
+        fits = {
+            i: [_Fit(each, k) for k in range(len(self.folds))] for i, each in enumerate(candidates)
+        }
+        n_fits = len(self.folds) * sum(len(candidates[: heat.n_entrants]) for heat in HEATS)
         with progress_bar("Choosing settings", n_fits, " fits", self.verbose) as bar:
             for number, heat in enumerate(HEATS):
-                entrants = entrants[: heat.n_entrants]
-                running = [i for i in entrants if i not in results or results[i].improving]
-                bar.update(len(self.folds) * (len(entrants) - len(running)))
-                ran = self._run_heat(number, [candidates[i] for i in running], bar.update)
-                results |= dict(zip(running, ran, strict=True))
-                results |= {i: replace(results[i], heat=number) for i in entrants}
-                entrants = ranking(list(results.values()))
+                if results:
+                    fits = {i: fits[i] for i in ranking(list(results.values()))[: heat.n_entrants]}
+                    results |= {i: replace(results[i], heat=number) for i in fits}
+                running = [i for i in fits if i not in results or results[i].unfinished]
+                bar.update(len(self.folds) * (len(fits) - len(running)))
+                self._run_heat(heat, [fit for i in running for fit in fits[i]], bar.update)
+                results |= {i: _result(number, fits[i]) for i in running}
         return list(results.values())
 
-    def _run_heat(
-        self, number: int, candidates: Sequence[Settings], tick: Callable[[], object]
-    ) -> list[Result]:
-        """Each fit starts afresh: a paused one would hold its histograms and all of its trees."""
-        jobs = [(each, fold) for each in candidates for fold in range(len(self.folds))]
-        threads_each = max(1, self.n_threads // max(len(jobs), 1))
+    def _run_heat(self, heat: Heat, fits: Sequence[_Fit], tick: Callable[[], object]) -> None:
+        n_threads = min(self.n_threads, self.folds[0].data.matrix.size // _CELLS_PER_THREAD + 1)
+        threads_each = max(1, n_threads // max(len(fits), 1))
+        with ThreadPoolExecutor(n_threads) as pool:
+            try:
+                for _ in pool.map(lambda fit: self._extend(fit, heat, threads_each), fits):
+                    tick()
+            except BaseException:  # Ctrl-C, for one, should not wait for the running fits
+                self._abandoned.set()
+                pool.shutdown(cancel_futures=True)
+                raise
 
-        def fit(job: tuple[Settings, int]) -> tuple[Floats, float]:
-            settings, fold = job
-            marks, start = self._marks(settings, number), time.perf_counter()
-            settings = replace(settings, n_rounds=marks[-1], n_threads=threads_each, verbose=False)
-            curve = self._curve(settings, fold, marks)
-            tick()
-            return curve, time.perf_counter() - start
-
-        fits, results = iter(map_on_threads(fit, jobs, self.n_threads)), []
-        for settings in candidates:
-            curves, seconds = map(np.array, zip(*(next(fits) for _ in self.folds), strict=True))
-            marks = self._marks(settings, number)
-            best = int(np.nan_to_num(mean_over_folds(curves[:, :, 0]), nan=-np.inf).argmax())
-            improving = not self.choose_rounds or 3 * marks[best] > marks[-1]
-            results.append(Result(number, marks[best], *curves[:, best].T, seconds, improving))
-        return results
-
-    def _marks(self, settings: Settings, heat: int) -> list[int]:
-        """The numbers of rounds at which a fit is scored."""
-        last = math.ceil(settings.n_rounds * HEATS[heat].share)
-        if not self.choose_rounds:
-            return [last]
-        steps = np.arange(math.log2(last) * _MARKS_PER_DOUBLING + 1) / _MARKS_PER_DOUBLING
-        return sorted({max(round(last / 2**step), 1) for step in steps.tolist()})
-
-    def _curve(self, settings: Settings, fold: int, marks: list[int]) -> Floats:
-        generator = np.random.RandomState((self.seed + fold) % 2**32)
+    def _extend(self, fit: _Fit, heat: Heat, n_threads: int) -> None:
+        start, fit.marks = time.perf_counter(), self._marks(fit.settings, heat)
+        settings = replace(fit.settings, n_rounds=fit.marks[-1], n_threads=n_threads, verbose=False)
+        generator = np.random.RandomState((self.seed + fit.fold) % 2**32)
         try:
-            with tree_booster(self.folds[fold], settings, generator) as booster:
-                model = stopping.run(booster, settings)
+            with tree_booster(self.folds[fit.fold], settings, generator, fit.model) as booster:
+                model = stopping.run(booster, settings, after_round=self._check_wanted)
         except NoEdgeError:
-            return np.full((len(marks), 2), np.nan)
-        reached, positions = np.unique(np.minimum(marks, model.n_rounds), return_inverse=True)
-        return self.judge(fold, model, reached.tolist())[positions]
+            fit.curve = np.full((len(fit.marks), 2), np.nan)
+            return
+        fit.seconds += time.perf_counter() - start
+        fit.model = model if heat.share < 1 else None
+        reached, positions = np.unique(np.minimum(fit.marks, model.n_rounds), return_inverse=True)
+        fit.curve = self.judge(fit.fold, model, reached.tolist())[positions]
+
+    def _marks(self, settings: Settings, heat: Heat) -> list[int]:
+        """The numbers of rounds at which a fit is scored."""
+        length = math.ceil(settings.n_rounds * heat.share)
+        if not self.choose_rounds:
+            return [min(max(length, _SHORTEST_FIXED_RUN), settings.n_rounds)]
+        return np.unique(np.ceil(length * _MARKS)).astype(int).tolist()
+
+    def _check_wanted(self, booster: Booster) -> None:
+        if self._abandoned.is_set():
+            raise CancelledError

@@ -9,14 +9,19 @@ from sklearn.model_selection import check_cv
 
 from stumpwise.errors import InputError
 from stumpwise.estimators.intake import Intake
-from stumpwise.model.table import Matrix, is_sparse
+from stumpwise.estimators.tuned.candidates import row_work
+from stumpwise.model.cells import is_missing
+from stumpwise.model.fingerprints import fingerprints
 from stumpwise.training.dataset import Dataset
 
 Positions = NDArray[np.intp]
 
 _N_FOLDS = 5
-_ENOUGH_HELD_OUT = 6_000
+_ENOUGH_HELD_OUT = 6_000  # rows times classes: a row among many classes costs more, and tells more
+_NUMBER_AS_CLASSES = 3
 _MOST_ROWS = 40_000  # on either side of a split
+_MOST_WORK = 8_000_000  # likewise, in `row_work`
+_FEWEST_ROWS = 2_000
 _FEWEST_OF_A_CLASS = 50
 _FEWEST_DISTINCT_ROWS = 20
 
@@ -31,7 +36,7 @@ class Split(NamedTuple):
 def make_splits(
     cv: Any, X: Any, y: Any, groups: Any, intake: Intake, generator: np.random.Generator
 ) -> list[Split]:
-    """The splits that `cv` asks for, cut down if they are large. One row alone has none."""
+    """The splits that `cv` asks for, cut down if they are large."""
     data = intake.data
     kept = np.ones(len(data), np.bool_) if intake.kept is None else intake.kept
     if groups is not None and np.shape(groups) != kept.shape:
@@ -58,7 +63,7 @@ def _own_splits(
     sizes = np.bincount(units)
     n_folds = min(int(cv or _N_FOLDS), len(sizes))
     if n_folds < 2:
-        return []
+        return [Split(units, units)]  # the only row
     targets = np.empty(len(sizes))
     targets[units] = data.targets
     in_order = np.lexsort((generator.random(len(sizes)), -sizes, targets))
@@ -66,8 +71,10 @@ def _own_splits(
     fold_of_unit = np.empty(len(sizes), np.intp)
     fold_of_unit[in_order] = generator.permuted(hands, axis=1).ravel()[: len(sizes)]
     folds = fold_of_unit[units]
-    n_used = n_folds if cv else min(n_folds, -(-_ENOUGH_HELD_OUT * n_folds // len(data)))
-    return [Split(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_used)]
+    if cv is None:
+        enough = _ENOUGH_HELD_OUT / (data.n_classes or _NUMBER_AS_CLASSES)
+        n_folds = min(n_folds, int(np.cumsum(np.bincount(folds)).searchsorted(0.95 * enough)) + 1)
+    return [Split(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
 
 
 def _given_splits(cv: Any, X: Any, y: Any, groups: Any, kept: NDArray[np.bool_]) -> list[Split]:
@@ -87,9 +94,10 @@ def _given_splits(cv: Any, X: Any, y: Any, groups: Any, kept: NDArray[np.bool_])
 
 def _at_most(rows: Positions, data: Dataset, generator: np.random.Generator) -> Positions:
     """A sample that keeps some of every class."""
-    if len(rows) <= _MOST_ROWS:
+    most = np.clip(_MOST_WORK / row_work(data), _FEWEST_ROWS, _MOST_ROWS)
+    if len(rows) <= most:
         return rows
-    chances = np.full(len(rows), _MOST_ROWS / len(rows))
+    chances = np.full(len(rows), most / len(rows))
     if data.n_classes:
         labels = data.targets[rows]
         chances = np.maximum(chances, _FEWEST_OF_A_CLASS / np.bincount(labels)[labels])
@@ -97,32 +105,15 @@ def _at_most(rows: Positions, data: Dataset, generator: np.random.Generator) -> 
 
 
 def _units(data: Dataset) -> Positions:
-    """Number the rows so that repeats, which would reward memorising, share a number."""
-    units = np.unique(_fingerprints(data.matrix), return_inverse=True)[1]
+    """Number the rows so that repeats, which would reward memorising, share a number.
+
+    With only a few distinct rows, as in a truth table, new rows will be repeats too.
+    """
+    units = np.unique(fingerprints(data.matrix), return_inverse=True)[1]
     return units if units.max() + 1 >= _FEWEST_DISTINCT_ROWS else np.arange(len(data))
 
 
 def _numbered(groups: NDArray[Any]) -> Positions:
     numbers: dict[Any, int] = {}
-    names = (group if group == group else None for group in groups.tolist())
+    names = (None if is_missing(group) else group for group in groups.tolist())
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)
-
-
-def _fingerprints(matrix: Matrix) -> NDArray[np.uint64]:
-    """A 64-bit hash of each row. Zeros add nothing, so sparse and dense rows agree."""
-    salts = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * 2 + 1
-
-    def hashed(values: NDArray[Any], salt: Any) -> NDArray[np.uint64]:
-        bits = np.where(np.isnan(values), np.nan, values.astype(np.float64) + 0.0).view(np.uint64)
-        for _ in range(2):
-            bits = (bits ^ (bits >> 32)) * salt
-        return bits
-
-    if is_sparse(matrix):
-        running = np.zeros(matrix.nnz + 1, np.uint64)
-        np.cumsum(hashed(matrix.data, salts[matrix.indices]), out=running[1:])
-        return np.diff(running[matrix.indptr])
-    totals = np.zeros(len(matrix), np.uint64)
-    for column, salt in zip(matrix.T, salts, strict=True):
-        totals += hashed(column, salt)
-    return totals

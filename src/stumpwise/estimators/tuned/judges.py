@@ -1,56 +1,142 @@
 """Scoring a fit on its held-out rows, at several numbers of rounds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn.metrics import check_scoring, log_loss, make_scorer
+from sklearn.utils import _safe_indexing  # in the API reference, for all its underscore
 
+from stumpwise.errors import InputError
 from stumpwise.estimators.intake import Intake
-from stumpwise.estimators.tuned.folds import Split
+from stumpwise.estimators.tuned.folds import Positions, Split
 from stumpwise.kernels.layout import Floats
+from stumpwise.model import voting
 from stumpwise.model.model import Model
+from stumpwise.model.table import is_sparse
+from stumpwise.training.calibration_scale import Votes, best_scale
 from stumpwise.training.dataset import Dataset
 
+_LEAST_PROBABILITY = 1e-4  # or a few rows of a class that the fit never saw would decide
+_TOLL = 0.003  # twice the rounds must lower the loss by this share, to be worth their size and time
 
-@dataclass(frozen=True)
-class DefaultJudge:
-    """Accuracy, or R²."""
 
-    held_out: Sequence[Dataset]
+def _merits(losses: Sequence[float] | Floats, marks: Sequence[int]) -> Floats:
+    return -np.asarray(losses) * (1 + _TOLL * np.log2(marks))
+
+
+def _votes_at(marks: Sequence[int], model: Model, data: Dataset) -> Iterator[tuple[Floats, float]]:
+    """The votes after each of these numbers of rounds, and the scale that calibrates them."""
+    for votes in model.votes_after(marks, data.matrix):
+        yield votes, best_scale(Votes(votes, data.targets, data.weights))
+
+
+class ClassJudge:
+    """Reports accuracy, but decides by calibrated log loss, which luck sways far less."""
+
+    def __init__(self, data: Dataset, splits: Sequence[Split]) -> None:
+        self._held_out = [data.take(split.held_out) for split in splits]
 
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
-        data, scores = self.held_out[fold], []
-        for n_rounds, predicted in enumerate(model.staged_predict(data.matrix), 1):
-            if n_rounds in marks:
-                if data.n_classes:
-                    scores.append(np.average(predicted == data.targets, weights=data.weights))
-                else:
-                    missed = np.average((predicted - data.targets) ** 2, weights=data.weights)
-                    scores.append(1 - missed / (data.targets.var() or 1))
-        return np.column_stack([scores, scores])
+        data, losses, accuracies = self._held_out[fold], [], []
+        for votes, scale in _votes_at(marks, model, data):
+            own = voting.probabilities(votes, scale)[np.arange(len(data)), data.targets]
+            losses.append(-np.average(np.log(own.clip(_LEAST_PROBABILITY)), weights=data.weights))
+            right = voting.winners(votes) == data.targets
+            accuracies.append(np.average(right, weights=data.sample_weights))
+        return np.column_stack([_merits(losses, marks), accuracies])
+
+
+class NumberJudge:
+    """Reports R², but decides by squared error, which a fold of equal targets has too."""
+
+    def __init__(self, data: Dataset, splits: Sequence[Split]) -> None:
+        self._held_out = [data.take(split.held_out) for split in splits]
+        self._unit = np.ptp(data.targets / 2) or 1.0  # so that no square overflows or vanishes
+
+    def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
+        data = self._held_out[fold]
+        targets = data.targets / self._unit
+
+        def squared_error(predicted: Floats) -> float:
+            return float(np.average((predicted - targets) ** 2, weights=data.weights))
+
+        stages = enumerate(model.staged_predict(data.matrix), 1)
+        errors = np.array([squared_error(each / self._unit) for n, each in stages if n in marks])
+        spread = squared_error(np.average(targets, weights=data.weights))
+        r2 = 1 - errors / spread if np.ptp(targets) and spread else 1.0 * (errors == 0)
+        return np.column_stack([_merits(errors, marks), r2])
 
 
 class ScorerJudge:
     """Calls a scikit-learn scorer with a real estimator, and the rows as the user gave them."""
 
     def __init__(
-        self, scorer: Any, plain: Any, X: Any, intake: Intake, splits: Sequence[Split]
+        self, scoring: Any, plain: Any, X: Any, intake: Intake, splits: Sequence[Split]
     ) -> None:
-        self._scorer, self._plain, self._intake = scorer, plain, intake
-        given = np.arange(len(intake.data)) if intake.kept is None else np.flatnonzero(intake.kept)
-        self._X = [_safe_indexing(X, given[split.held_out]) for split in splits]
-        self._held_out = [intake.data.take(split.held_out) for split in splits]
+        if not isinstance(scoring, str) and not callable(scoring):
+            raise InputError(
+                f"scoring must be None, one scorer's name, or a callable; got {scoring!r}."
+            )
+        if scoring == "neg_log_loss":  # a fold may lack a rare class
+            options = {"greater_is_better": False, "response_method": "predict_proba"}
+            scoring = make_scorer(log_loss, labels=intake.classes, **options)
+        self._scorer, self._intake = check_scoring(plain, scoring), intake
+        self._estimator = clone(plain).set_params(n_jobs=1)
+        self._calibrated = getattr(plain, "probability", None) == "calibrated"
+        self._one_at_a_time = threading.Lock()  # a user's function need not be thread-safe
+        self._takes_weights = True
+        self._failure: str | None = None
+        self._ever_scored = False
+        self._folds = [self._rows(X, split.held_out) for split in splits]
 
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
-        data, classes = self._held_out[fold], self._intake.classes
-        model = replace(model, schema=self._intake.schema, classes=classes)
-        y = data.targets if classes is None else classes[data.targets]
-        weights = {} if data.sample_weights is None else {"sample_weight": data.sample_weights}
-        estimator, scores = clone(self._plain), []
-        for n_rounds in marks:
-            estimator.model_ = model.truncate(n_rounds)
-            scores.append(self._scorer(estimator, self._X[fold], y, **weights))
+        data, X = self._folds[fold]
+        if self._calibrated:
+            scales = [scale for _, scale in _votes_at(marks, model, data)]
+            every = np.interp(np.arange(model.n_rounds) + 1, marks, scales)
+            model = replace(model, history=replace(model.history, scales=every))
+        model = replace(model, schema=self._intake.schema, classes=self._intake.classes)
+        y = data.targets if model.classes is None else model.classes[data.targets]
+        with self._one_at_a_time:
+            self._estimator.model_ = model
+            scores = [
+                self._score(self._estimator.truncate(n), X, y, data.sample_weights) for n in marks
+            ]
         return np.column_stack([scores, scores])
+
+    def report_failures(self) -> None:
+        if self._failure is None:
+            return
+        if not self._ever_scored:
+            raise InputError(f"scoring failed on every fold. Choose another. {self._failure}")
+        warnings.warn(f"Scores that failed were left out: {self._failure}", stacklevel=4)
+
+    def _score(self, estimator: Any, X: Any, y: Any, weights: Floats | None) -> float:
+        weighted = weights is not None and self._takes_weights
+        try:
+            score = self._scorer(estimator, X, y, **{"sample_weight": weights} if weighted else {})
+        except TypeError as error:
+            if not weighted or "sample_weight" not in str(error):
+                raise
+            warnings.warn("scoring takes no sample_weight, so scores are unweighted.", stacklevel=1)
+            self._takes_weights = False
+            return self._score(estimator, X, y, None)
+        except ValueError as error:  # such as a fold that lacks a rare class
+            self._failure, score = str(error), np.nan
+        if np.isnan(score):
+            self._failure = self._failure or "The scorer gave NaN."
+        else:
+            self._ever_scored = True
+        return float(score)
+
+    def _rows(self, X: Any, rows: Positions) -> tuple[Dataset, Any]:
+        kept = self._intake.kept
+        given = rows if kept is None else np.flatnonzero(kept)[rows]
+        if hasattr(X, "column_names"):  # an Arrow table
+            return self._intake.data.take(rows), X.take(given)
+        return self._intake.data.take(rows), _safe_indexing(X.tocsr() if is_sparse(X) else X, given)
