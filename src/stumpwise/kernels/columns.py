@@ -9,8 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stumpwise.kernels.compiler import inlined, subroutine
-from stumpwise.kernels.intrinsics import trailing_zeros
-from stumpwise.kernels.lanes import LANES, even_lanes, load, spread, store
+from stumpwise.kernels.intrinsics import prefetch, trailing_zeros
+from stumpwise.kernels.lanes import (
+    LANES,
+    even_lanes,
+    first_lanes,
+    last_lane,
+    load,
+    running_sum,
+    spread,
+    store,
+)
 from stumpwise.kernels.layout import (
     EMPTY,
     GINI,
@@ -26,7 +35,6 @@ from stumpwise.kernels.layout import (
     Rule,
     Tree,
 )
-from stumpwise.kernels.partition import sum_of
 
 
 class Source(NamedTuple):
@@ -58,6 +66,8 @@ TOTALS, NODE_TOTALS, FACTORS, PROMISE = range(4)
 LISTED, RANKS, MARKS, ORDER = range(4)
 PLANES = ROWS = ENTRY_ENDS = 0
 CHANNELS = CODES = DRAWS = 1
+
+_LOOK_AHEAD = 256  # bins: the next column is then in cache when its turn comes
 
 
 class Open(NamedTuple):
@@ -250,6 +260,7 @@ def load_column(source: Source, node: Open, column: int, work: Workspace) -> int
                 store(cells, channel, i, spread(0.0))
         elif width == 1:
             for i in range(0, n_bins, LANES):
+                prefetch(hists.pool, plane * hists.pool.shape[1] + first_bin + i + _LOOK_AHEAD)
                 store(cells, channel, i, load(hists.pool, plane, first_bin + i) * factor)
         elif width == 2:
             for i in range(0, n_bins, LANES):
@@ -276,9 +287,11 @@ def load_column(source: Source, node: Open, column: int, work: Workspace) -> int
             if node.count_channel != NONE:
                 cells[np.uint64(node.count_channel), code] += node.unit
     for channel in range(node.n_channels if sparse else 0):  # zeros are what is left over
-        cells[channel, zero] += work.by_channel[NODE_TOTALS, channel] - sum_of(
-            cells[channel, :n_listed]
-        )
+        others = spread(0.0)
+        for i in range(0, n_listed, LANES):
+            others = others + first_lanes(load(cells, channel, i), n_listed - i)
+        left_over = work.by_channel[NODE_TOTALS, channel] - last_lane(running_sum(others))
+        cells[channel, np.uint64(zero)] += left_over
     return n_listed
 
 

@@ -318,9 +318,9 @@ def _refine(
         beatable = column <= best.feature or best.gain + node.tolerance < node.ceiling
         if beatable and columns.first_ranks[bins.starts[column]] != NONE:
             _refine_column(source, columns, node, (index, stamp, column), best, work, walk)
-    if own_column and best.position != best.next_bin and best.threshold < np.inf:
-        if columns.first_ranks[bins.starts[best.feature]] != NONE:
-            _centre_threshold(source, columns, index, stamp, best, walk)
+    between_bins = own_column and best.position != best.next_bin and best.threshold < np.inf
+    if between_bins and columns.first_ranks[bins.starts[best.feature]] != NONE:
+        _centre_threshold(source, columns, index, stamp, best, walk)
     if not start <= best.feature < stop:
         best.feature, best.gain = NONE, -np.inf  # the part that has its column reports it
     best.gain /= node.unit

@@ -14,9 +14,9 @@ def add_children(nodes: Any, first: int, end: int, best_only: bool) -> int:
         best = NONE
         for index in range(end):
             node = nodes[index]
-            if node.left == 0 and node.feature != NONE:
-                if best == NONE or node.gain > nodes[best].gain + node.tolerance:
-                    best = index
+            better = best == NONE or node.gain > nodes[best].gain + node.tolerance
+            if better and node.left == 0 and node.feature != NONE:
+                best = index
         first, end = max(best, 0), best + 1
     for index in range(first, end):
         if nodes[index].feature != NONE:

@@ -105,7 +105,7 @@ _binary(operator.add, ir.IRBuilder.fadd)
 _binary(operator.sub, ir.IRBuilder.fsub)
 _binary(operator.mul, ir.IRBuilder.fmul)
 _binary(operator.truediv, ir.IRBuilder.fdiv)
-_binary(even_lanes, lambda builder, *both: _shuffle(builder, *both, [*range(0, 2 * LANES, 2)]))
+_binary(even_lanes, lambda builder, a, b: _shuffle(builder, a, b, [*range(0, 2 * LANES, 2)]))
 _binary(larger, _emit_larger)
 _binary(above, _emit_above, types.int64)
 
@@ -174,6 +174,18 @@ def shifted(typing_context: Any, vector: Any) -> Any:
         return _shuffle(builder, values[0], _NOTHING, [LANES, *range(LANES - 1)])
 
     return _lanes(_lanes), generate
+
+
+@intrinsic
+def first_lanes(typing_context: Any, vector: Any, count: Any) -> Any:
+    """The first `count` lanes, and 0 in any others."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        positions = ir.VectorType(values[1].type, LANES)(list(range(LANES)))
+        counts = build_vector(builder, positions.type, [values[1]] * LANES)
+        return builder.select(builder.icmp_signed("<", positions, counts), values[0], _VECTOR(None))
+
+    return _lanes(_lanes, types.intp), generate
 
 
 @intrinsic

@@ -6,11 +6,12 @@ import numpy as np
 
 from stumpwise.kernels.compiler import inlined, kernel, subroutine, summing_subroutine
 from stumpwise.kernels.dealing import HAND, compare_codes, compare_consecutive_codes, deal_hand
-from stumpwise.kernels.intrinsics import count_ones, trailing_zeros
+from stumpwise.kernels.intrinsics import count_ones, prefetch, trailing_zeros
 from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
 from stumpwise.kernels.team import Board, parallel
 
 _MAX_TASKS = 64
+_LOOK_AHEAD = 8
 _NODES_PER_TASK = 32
 
 
@@ -31,7 +32,7 @@ def _sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
 
 
 @summing_subroutine
-def sum_of(values: Floats) -> float:
+def _sum_run(values: Floats) -> float:
     total = 0.0
     for value in values.flat:
         total += value
@@ -82,7 +83,7 @@ def _deal(
     consecutive = node.depth == 0 and source[-1] - source[0] == high
     while high - low >= 2 * HAND and not sparse:
         if categorical:
-            mask = 0
+            mask: Any = 0
             for lane in range(HAND):
                 mask |= np.int64(sides[column[source[np.uint64(done + lane)]]]) << lane
         else:
@@ -103,9 +104,15 @@ def _deal(
         deal_hand(source, done, mask, target, low, high)
         n_left = count_ones(mask)
         done, low, high = done + HAND, low + n_left, high + n_left - HAND
-    for row in source[done:]:
+    for i in range(done, len(source)):
+        row = source[i]
         if sparse:
-            code = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
+            coming = codes.entry_starts[source[min(i + _LOOK_AHEAD, len(source) - 1)]]
+            for line in range(4):
+                prefetch(codes.entries, coming + 16 * line)
+            code: Any = _sparse_code(
+                codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature]
+            )
         else:
             code = np.int64(column[row])
         if categorical:
@@ -227,7 +234,7 @@ def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> N
         first, end = (start, middle) if twin == block else (middle, stop)
         place.segments[0, twin, 0], place.segments[0, twin, 1] = first, end
         if len(drawn) == 0 and place.statistics.shape[1] == 1:
-            place.block_sums[0, twin, 0] = sum_of(place.statistics[first:end])
+            place.block_sums[0, twin, 0] = _sum_run(place.statistics[first:end])
         else:
             _sum_rows(place.statistics, place.rows[first:end], place.block_sums[0, twin])
 

@@ -188,7 +188,7 @@ def draw_rows(
         cumulative[row] /= total
         counts[row] = 0.0
     for row in range(len(weights) - 1):  # rows that end before each cell, as a running maximum
-        guide[np.uint64(min(np.int64(cumulative[row] * n_cells) + 1, n_cells))] = row + 1
+        guide[np.uint64(min(int(cumulative[row] * n_cells) + 1, n_cells))] = row + 1
     start = guide[0]
     for cell in range(len(guide)):
         start = guide[cell] = max(start, guide[cell])

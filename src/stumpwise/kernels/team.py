@@ -83,7 +83,7 @@ def parallel(function: Callable[..., None]) -> Any:
     @intrinsic
     def loop(typing_context: Any, board: Any, n_tasks: Any, arguments: Any) -> Any:
         task_type, run_type = types.Dispatcher(compiled), types.Dispatcher(_run)
-        task_signature = task_type.get_call_type(
+        task_signature: Any = task_type.get_call_type(
             typing_context, (types.int64, types.int64, *arguments), {}
         )
         run_signature = run_type.get_call_type(typing_context, (board, *[types.int64] * 3), {})

@@ -22,7 +22,7 @@ class Samme(ClassWeighted):
         if labels is None:  # the heaviest class; of equals, the first
             labels = (weights >= (1 - TIE) * weights.max(axis=1, keepdims=True)).argmax(axis=1)
         self._wrong = labels[:, None] != self._classes
-        error = float(weights.sum(where=self._wrong) / weights.sum())
+        error = float((weights * self._wrong).sum() / weights.sum())
 
         floored = min(max(error, LEAST_ERROR), 1 - LEAST_ERROR)
         log_odds = math.log((1 - floored) / floored) + math.log(max(self.n_classes - 1, 1))
