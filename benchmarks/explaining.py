@@ -1,13 +1,12 @@
 """`explain` beside shap's TreeExplainer, on the same trees and one thread each."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 import stumpwise
+from benchmarks.timing import seconds
 from stumpwise.explain.shapley import decision_slope, explain
 from stumpwise.model.model import Model
 from stumpwise.model.voting import decisions
@@ -39,15 +38,6 @@ def shap_explainer(model: Model) -> Any:
     return shap.TreeExplainer({"trees": trees, "base_offset": offset, "input_dtype": np.float64})
 
 
-def _best_time(job: Callable[[], Any]) -> tuple[float, Any]:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        result = job()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
 def run(quick: bool) -> None:
     from sklearn.datasets import make_classification, make_friedman1
 
@@ -75,11 +65,10 @@ def run(quick: bool) -> None:
             .fit(X, y)
             .model_
         )
-        ours, explanation = _best_time(partial(explain, model, X[:n_rows]))
-        explainer = shap_explainer(model)
-        theirs, values = _best_time(
-            partial(explainer.shap_values, X[:n_rows], check_additivity=False)
-        )
+        own_job = partial(explain, model, X[:n_rows])
+        peer_job = partial(shap_explainer(model).shap_values, X[:n_rows], check_additivity=False)
+        explanation, values = own_job(), peer_job()
+        ours, theirs = seconds(own_job, 3), seconds(peer_job, 3)
         print(
             f"{algorithm:9}  {n_classes:7}  {depth:5}  {n_rows:6}  {ours:11.3f}  {theirs:7.3f}  "
             f"{theirs / ours:5.1f}x  {np.abs(explanation.values - values).max():18.1e}"
@@ -90,5 +79,5 @@ def run(quick: bool) -> None:
         regressor = stumpwise.AdaBoostRegressor(
             n_estimators=rounds, max_depth=depth, random_state=0
         )
-        seconds, _ = _best_time(partial(explain, regressor.fit(X, y).model_, X[:256]))
-        print(f"The regressor's estimate at depth {depth}: {seconds / 256 * 1e3:.2f} ms a row")
+        took = seconds(partial(explain, regressor.fit(X, y).model_, X[:256]))
+        print(f"The regressor's estimate at depth {depth}: {took / 256 * 1e3:.2f} ms a row")

@@ -1,9 +1,7 @@
 """Predicting beside XGBoost and scikit-learn on the same threads, and saving and loading."""
 
 import tempfile
-import timeit
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,21 +9,12 @@ from typing import Any
 import numpy as np
 
 import stumpwise
-
-N_THREADS = 2
-N_ROUNDS = 200
-
-
-def _seconds(job: Callable[[], Any], number: int = 1, repeat: int = 5) -> float:
-    return min(timeit.repeat(job, number=number, repeat=repeat)) / number
+from benchmarks.timing import N_ROUNDS, N_THREADS, seconds, verdict
 
 
 def _report(job: str, ours: float, peer: str, theirs: float, target: float | None) -> None:
-    goal = f"  (target {target:g}x)" if target else ""
-    print(
-        f"{job:<46} {ours * 1e3:9.3f} ms   {peer:<12} {theirs * 1e3:10.3f} ms "
-        f"{theirs / ours:7.1f}x{goal}"
-    )
+    times = f"{ours * 1e3:9.3f} ms   {peer:<12} {theirs * 1e3:10.3f} ms"
+    print(f"{job:<46} {times} {verdict(theirs / ours, target)}")
 
 
 def _problem(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -48,7 +37,7 @@ def _compare_probabilities(
     job: str, pair: tuple[Any, Any], X: Any, target: float | None = None
 ) -> None:
     number = 200 if X.shape[0] == 1 else 1
-    ours, theirs = (_seconds(partial(each.predict_proba, X), number) for each in pair)
+    ours, theirs = (seconds(partial(each.predict_proba, X), number=number) for each in pair)
     _report(f"predict_proba, {job}", ours, "XGBoost", theirs, target)
 
 
@@ -81,12 +70,12 @@ def _classification(X: np.ndarray, y: np.ndarray) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.json"
         ours, theirs = (
-            _seconds(partial(save, path)) for save in (pairs[6][0].save, pairs[6][1].save_model)
+            seconds(partial(save, path)) for save in (pairs[6][0].save, pairs[6][1].save_model)
         )
         _report("save, depth 6", ours, "XGBoost", theirs, None)
-        theirs = _seconds(partial(pairs[6][1].load_model, path))
+        theirs = seconds(partial(pairs[6][1].load_model, path))
         pairs[6][0].save(path)
-        _report("load, depth 6", _seconds(partial(stumpwise.load, path)), "XGBoost", theirs, None)
+        _report("load, depth 6", seconds(partial(stumpwise.load, path)), "XGBoost", theirs, None)
 
 
 def _regression(X: np.ndarray, y: np.ndarray) -> None:
@@ -99,16 +88,16 @@ def _regression(X: np.ndarray, y: np.ndarray) -> None:
     ]
     ours, theirs = (each.fit(X[:2000], y[:2000]) for each in pair)
     rounds = f"{len(ours)} and {len(theirs)} rounds"
-    times = _seconds(partial(ours.predict, X)), _seconds(partial(theirs.predict, X), repeat=1)
+    times = seconds(partial(ours.predict, X)), seconds(partial(theirs.predict, X), repeat=1)
     _report(f"predict, {rounds}", times[0], "scikit-learn", times[1], 20)
 
     def staged(estimator: Any) -> None:
         deque(estimator.staged_predict(X[: len(X) // 20]), maxlen=0)
 
-    whole = _seconds(partial(staged, ours))
-    peer = _seconds(partial(staged, theirs), repeat=1)
+    whole = seconds(partial(staged, ours))
+    peer = seconds(partial(staged, theirs), repeat=1)
     _report("staged_predict, a twentieth of the rows", whole, "scikit-learn", peer, 20)
-    quarter = _seconds(partial(staged, ours.truncate(len(ours) // 4)))
+    quarter = seconds(partial(staged, ours.truncate(len(ours) // 4)))
     print(f"staged_predict takes {whole / quarter:.1f} times as long for 4 times the rounds")
 
 
@@ -117,7 +106,3 @@ def run(quick: bool) -> None:
     print(f"Predicting {len(X):,} rows x 30 columns, {N_ROUNDS} rounds, {N_THREADS} threads")
     _classification(X, y)
     _regression(X, y)
-
-
-if __name__ == "__main__":
-    run(quick=False)

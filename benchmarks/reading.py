@@ -63,7 +63,3 @@ def run(quick: bool) -> None:
                 figures = "".join(f"{s:9.2f} s {mb:5.0f} MB" for s, mb in (theirs, ours))
                 name = "mixed" if mixed else "numbers"
                 print(f"{name:8}{n_rows:10,}{figures}{ours[0] / theirs[0]:11.2f}x")
-
-
-if __name__ == "__main__":
-    run(quick="--quick" in sys.argv)
