@@ -1,4 +1,4 @@
-"""`fit` with default settings, beside the faster of LightGBM and XGBoost and beside scikit-learn."""
+"""`fit` with default settings, beside the faster of LightGBM and XGBoost, or scikit-learn."""
 
 import numpy as np
 import pandas as pd

@@ -101,7 +101,7 @@ class Mlpack:
         import mlpack
 
         self._model = mlpack.Adaboost(
-            iterations=rounds, tolerance=0.0, weak_learner="decision_stump"
+            iterations=rounds, tolerance=1e-300, weak_learner="decision_stump"
         )
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> None:
