@@ -67,7 +67,8 @@ def run(quick: bool) -> None:
         with tree_booster(code_rows(data, settings), settings, np.random.RandomState(0)) as booster:
             booster.step()
             shard = booster.rows
-            tree = shard._tree  # planting it again builds the root from every row
+            tree = shard._tree  # planted once, it is carried; after that, built from every row
+            shard.plant(tree)
             histogram = seconds(partial(shard.plant, tree), 20) / problem.X.size
             shard.split(tree, 1, 3, False)
             partition = seconds(partial(shard.split, tree, 3, 7, False), 20) / n_rows

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from stumpwise.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from stumpwise.estimators.classifier import AdaBoostClassifier
     from stumpwise.estimators.loading import load
@@ -11,7 +13,6 @@ if TYPE_CHECKING:
     from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
     from stumpwise.tables import read_table
 
-__version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostClassifierCV",

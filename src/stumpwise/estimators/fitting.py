@@ -82,6 +82,7 @@ def fit_model(
 
     with start(data, settings, generator, earlier) as booster:
         model = stopping.run(booster, settings, held_out, after_round)
+    del booster  # its rows make room for a twin's
     if settings.calibrate:
 
         def fit_twin(rows: Dataset, settings: Settings) -> Model:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise import __version__
 from stumpwise.errors import InputError
 from stumpwise.model.model import Model
 from stumpwise.model.voting import ballots
+from stumpwise.version import __version__
 
 if TYPE_CHECKING:
     import onnx

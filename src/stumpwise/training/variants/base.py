@@ -79,7 +79,9 @@ class LabelledRows(ABC):
     def start(self, mean_weight: float, model: Model | None) -> None:
         held = self.held
         votes = None if model is None else model.votes(held.data.matrix)[held.order]
-        self.begin(held.data.weights[held.order] / mean_weight, votes)
+        weights = held.data.weights[held.order]
+        weights /= mean_weight
+        self.begin(weights, votes)
 
     def draw(self, shares: Floats, seed: int) -> None:
         held = self.held

@@ -23,7 +23,7 @@ class ClassWeights(LabelledRows):
             else:
                 leads = 2 * votes[np.arange(len(votes)), labels]
             self.log_weights = np.log(weights) - leads
-        self.held.statistics[:, 0] = np.maximum(weights, LIGHTEST)
+        np.maximum(weights, LIGHTEST, out=self.held.statistics[:, 0])
 
     def log_total(self) -> float:
         return float(np.logaddexp.reduce(self.log_weights))
