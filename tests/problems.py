@@ -68,10 +68,12 @@ class Problem:
     weights: np.ndarray | None = None
 
 
-def random_problem(seed, algorithm, n_rows, kinds=KINDS, is_sparse=False, n_classes=None, **fixed):
+def random_problem(
+    seed, algorithm, n_rows, kinds=KINDS, is_sparse=False, n_classes=None, n_columns=None, **fixed
+):
     """Whatever is not `fixed` is drawn at random."""
     rng = np.random.default_rng(seed)
-    kinds = [pick(rng, *kinds) for _ in range(pick(rng, 1, 3, 3, 6))]
+    kinds = [pick(rng, *kinds) for _ in range(n_columns or pick(rng, 1, 3, 3, 6))]
     n_classes = 0 if algorithm == "r2" else n_classes or pick(rng, 2, 2, 2, 3, 4, 7)
     X, y = make_rows(rng, n_rows, kinds, n_classes, pick(rng, 0.0, 0.3, 1.0))
     X = X.astype(pick(rng, np.float64, np.float32), order=pick(rng, "C", "F"))

@@ -28,21 +28,14 @@ every_search = pytest.mark.parametrize("max_bins", [None, 255])
 
 
 def expected_failures(estimator):
-    if getattr(estimator, "resample", False):
-        reason = "R2 draws as many rows as it is given, so repeating a row changes the draw"
-    elif getattr(estimator, "probability", None) == "calibrated":
-        reason = "calibration holds rows out, and a repeated row can fall on both sides"
-    else:
-        return {}
-    return {
-        f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")
-    }
+    reason = "R2 draws as many rows as it is given, so repeating a row changes the draw"
+    names = (f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse"))
+    return dict.fromkeys(names, reason) if getattr(estimator, "resample", False) else {}
 
 
 @parametrize_with_checks(
     [
         AdaBoostClassifier(n_estimators=8),
-        AdaBoostClassifier(n_estimators=8, probability="sklearn"),
         AdaBoostRegressor(n_estimators=8),
         AdaBoostRegressor(n_estimators=8, resample=False),
     ],

@@ -17,6 +17,8 @@ from problems import (
     random_problem,
 )
 
+from stumpwise.training.shard import Shard
+
 seeds = st.integers(0, 2**31)
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 
@@ -39,6 +41,16 @@ def test_any_columns_and_settings(algorithm, seed, n_rows):
 @given(seed=seeds, n_rows=st.sampled_from([40, 600]))
 def test_sparse_rows(algorithm, seed, n_rows):
     assert_agrees_with_naive(random_problem(seed, algorithm, n_rows, NUMBER_KINDS, is_sparse=True))
+
+
+@every_algorithm
+@pytest.mark.parametrize("max_bins", [None, 255])
+@examples(1)
+@given(seed=seeds)
+def test_columns_enough_for_several_tiles_and_search_parts(algorithm, max_bins, seed):
+    fixed = {"max_bins": max_bins, "max_depth": 2, "n_estimators": 2, "max_features": None}
+    kinds = ("normal", "normal", "missing", "copy", "few categories")
+    assert_agrees_with_naive(random_problem(seed, algorithm, 1500, kinds, n_columns=70, **fixed))
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -108,8 +120,6 @@ def test_the_naive_version_left_alone_makes_the_same_model(algorithm, n_classes)
 @pytest.mark.parametrize("noise", [0, 0.15], ids=["separable", "noisy"])
 @pytest.mark.parametrize(("algorithm", "n_rounds"), [("samme", 5000), ("real", 1000)])
 def test_carried_histograms_do_not_drift(algorithm, n_rounds, noise, monkeypatch):
-    from stumpwise.training.shard import Shard
-
     carried, plant = [], Shard.plant
 
     def note_and_plant(shard, tree):

@@ -43,7 +43,9 @@ def as_given(X: Any, schema: Schema) -> Any:
 
 def outline(X: Any) -> Any:
     """X's rows and columns. Another learner may take further axes, as images have."""
-    return X[:, :, *[0] * (X.ndim - 2)] if isinstance(X, np.ndarray) and X.ndim > 2 else X
+    while isinstance(X, np.ndarray) and X.ndim > 2:
+        X = X[..., 0]
+    return X
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +150,8 @@ class ForeignLearner:
             return Leaves(np.arange(len(data)), np.empty((0, 1, 2)), predicted)
         self._leaf_of_rows, leaves = predicted.astype(np.uint32), np.arange(data.n_classes)
         sums = np.zeros((data.n_classes, self._kept.n_groups, self._kept.size))
-        np.add.at(sums, (predicted, 0 if self._kept.n_outputs else data.targets), self.statistics)
+        groups = np.zeros_like(predicted) if self._kept.n_outputs else data.targets
+        np.add.at(sums, (predicted, groups), self.statistics)
         return Leaves(leaves, sums, leaves)
 
     def _choose_rows(self, seed: int) -> tuple[NDArray[np.intp], dict[str, Floats]]:

@@ -48,7 +48,7 @@ class Intake:
         n_rows = inputs.count_rows(outline(X) if foreign else X)
         weights = inputs.read_weights(sample_weight, n_rows)
         if self.classes is None:
-            targets = inputs.read_targets(y, n_rows, weights > 0)
+            targets: Any = inputs.read_targets(y, n_rows, weights > 0)
         else:
             labels, positions = inputs.read_labels(y, n_rows, weights > 0)
             targets = class_indices(labels, self.classes, "y_val")[positions]
@@ -71,7 +71,7 @@ def read_training_rows(
     kept = None if sample_weight is None or weights.all() else weights > 0
     classes = class_weights = None
     if "algorithm" not in parameters:
-        targets = inputs.read_targets(y, n_rows, kept)
+        targets: Any = inputs.read_targets(y, n_rows, kept)
     else:
         classes, targets = inputs.read_labels(y, n_rows, kept)
         check_class_count(classes)

@@ -202,8 +202,10 @@ def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> S
 
 
 def _count_features(max_features: Any, n_columns: int) -> int | None:
-    if max_features is None or isinstance(max_features, Integral):
-        return max_features and min(int(max_features), n_columns)
+    if max_features is None:
+        return None
+    if isinstance(max_features, Integral):
+        return min(int(max_features), n_columns)
     if isinstance(max_features, str):
         return max(1, int((math.sqrt if max_features == "sqrt" else math.log2)(n_columns)))
     return max(1, int(max_features * n_columns))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats
+from stumpwise.kernels.layout import Floats, Integers
 from stumpwise.model.model import Model
 from stumpwise.model.voting import Voting
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
@@ -71,7 +71,7 @@ class LabelledRows(ABC):
     def __init__(self, held: HeldRows) -> None:
         self.held = held
 
-    def count(self) -> tuple[Floats, float]:
+    def count(self) -> tuple[Integers, float]:
         """The rows of each class, and their whole starting weight."""
         data = self.held.data
         return np.bincount(data.targets, minlength=data.n_classes), float(data.weights.sum())

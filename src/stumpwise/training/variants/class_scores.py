@@ -49,6 +49,7 @@ class ClassScores(LabelledRows):
 class ClassScored(Classifier):
     voting = "sum"
     _leaves: Integers | None
+    _factors: Floats
 
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
@@ -63,7 +64,8 @@ class ClassScored(Classifier):
 
     def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
         shares = self.shares if self.sampled else None
-        self._pull = sum(rows.ask(ClassScores.update, self._leaves, self._factors, shares, seed))
+        pulls = rows.ask(ClassScores.update, self._leaves, self._factors, shares, seed)
+        self._pull = sum(pulls)
 
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         n = self.n_outputs
