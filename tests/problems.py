@@ -138,6 +138,8 @@ def assert_agrees_with_naive(problem, tolerance=1e-9):
         options, drawn = options | {"share": given["subsample"]}, []
     if model is None or model.history.weights[0] <= naive.CHANCE:
         return None  # boosting could not start, which other tests cover
+    if not all(flags.any() for flags in drawn):
+        return None  # a tree on no rows, which the papers do not define
 
     X, bins = model.schema.encode(problem.X), shards[0].coded.bins
     X = X.toarray() if sparse.issparse(X) else X
