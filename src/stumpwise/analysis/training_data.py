@@ -1,6 +1,7 @@
 """A file as training data: its target, its task, and the columns worth learning from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,13 +65,13 @@ def training_data(file: TableFile, roles: Roles) -> Dataset:
     notes.append(f"The task is {what}{'; --task overrides this' * guessed}.")
 
     features = table.drop_columns([name for name in (target, weight) if name is not None])
+    judged = roles.drop_identifiers and not file.is_sparse
+    dropped = useless_columns(file, features, kept) if judged else {}
     features = features if len(rows) == len(table) else features.take(rows)
-    dropped = {}
     if file.is_sparse:
         X = libsvm.as_matrix(features, libsvm.largest_index(features) + 1)
         notes.append(f"Learning from sparse columns, up to index {X.shape[1] - 1:,}.")
     else:
-        dropped = useless_columns(file, features, kept) if roles.drop_identifiers else {}
         X = features.drop_columns(list(dropped))
         if not X.num_columns:
             raise InputError(_nothing_left(file, dropped))
@@ -78,7 +79,7 @@ def training_data(file: TableFile, roles: Roles) -> Dataset:
             reasons = [f"{name!r} ({reason})" for name, reason in dropped.items()]
             more = f" and {counted(len(reasons) - 20, 'other')}" if len(reasons) > 20 else ""
             notes.append(f"Dropped {', '.join(reasons[:20])}{more}; --use COL keeps a column.")
-        notes.append(kinds_note(X))
+        notes += [kinds_note(X), *islice(_likely_typos(table.drop_columns(list(dropped))), 5)]
     return Dataset(X, y, weights, rows, target, task, tuple(file.columns), dropped, tuple(notes))
 
 
@@ -162,6 +163,20 @@ def useless_columns(file: TableFile, features: pa.Table, kept: set[str]) -> dict
         if name not in kept
     }
     return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _likely_typos(table: pa.Table) -> Iterator[str]:
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.type == pa.string():
+            labels = column.unique()
+            dotted = labels.filter(pc.ends_with(labels, "."))
+            for label in dotted.filter(pc.is_in(pc.utf8_rtrim(dotted, "."), labels))[
+                :1
+            ].to_pylist():
+                yield (
+                    f"Column {name!r} has both {label.rstrip('.')!r} and {label!r}, which count "
+                    "as different labels. If they are one, respell it."
+                )
 
 
 def _nothing_left(file: TableFile, dropped: dict[str, str]) -> str:
