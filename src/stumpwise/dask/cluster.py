@@ -22,7 +22,7 @@ from distributed.client import FuturesCancelledError
 from distributed.protocol import to_serialize
 
 from stumpwise import __version__
-from stumpwise.dask.host import GIVEN, Call, Host
+from stumpwise.dask.host import GIVEN, Call, Host, Reply
 
 _logger = logging.getLogger(__name__)
 
@@ -83,7 +83,6 @@ class Cluster:
     ) -> None:
         self.given = Remote(self, GIVEN)
         self.n_partitions = len(partitions)
-        self.n_round_trips = 0
         self._client, self._partitions, self._max_threads = client, partitions, max_threads
         self.new_name = itertools.count(GIVEN + 1).__next__
         self._actors: list[_Actor] = []
@@ -118,20 +117,19 @@ class Cluster:
                 self.defer(call)
         joint = [pickle.dumps(call) for call in calls if call.joint]
         answers: list[dict[int, Any]] = [{} for _ in calls]
-        actors, first = self._actors or self._start(range(self.n_partitions)), self._n_sent
+        actors, first = self._actors or self._start(range(self.n_partitions), True), self._n_sent
         for _ in range(1 + dask.config.get("distributed.scheduler.allowed-failures")):
             message = pickle.dumps([pickled for _, pickled in self._log[first:]] + joint)
             outcomes = self._client.sync(self._send_to_all, actors, message, len(calls))
-            self.n_round_trips += 1
             lost = []
             for actor, outcome in zip(actors, outcomes, strict=True):
                 if isinstance(outcome, BaseException):
                     lost.append(actor)
                     cause = outcome
-                elif outcome["status"] != "OK":
-                    raise outcome["exception"]
+                elif outcome.error is not None:
+                    raise outcome.error
                 else:
-                    for merged, own in zip(answers, outcome["result"].answers, strict=True):
+                    for merged, own in zip(answers, outcome.answers, strict=True):
                         merged.update(own)
             if not lost:
                 self._n_sent = len(self._log)
@@ -143,7 +141,7 @@ class Cluster:
         ) from cause
 
     async def _send_to_all(self, actors: list[_Actor], message: bytes, n_answers: int) -> list[Any]:
-        """Dask's reply from each actor, or why there was none."""
+        """The reply from each actor, or why there was none."""
         tasks = [asyncio.create_task(self._send(actor, message, n_answers)) for actor in actors]
         while (await asyncio.wait(tasks, timeout=_SECONDS_BETWEEN_LOOKS))[1]:
             for actor, task in zip(actors, tasks, strict=True):
@@ -151,15 +149,18 @@ class Cluster:
                     task.cancel()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _send(self, actor: _Actor, message: bytes, n_answers: int) -> Any:
+    async def _send(self, actor: _Actor, message: bytes, n_answers: int) -> Reply:
         """The request that Dask's `Actor` makes, which unlike its own can be cancelled."""
         arguments = [to_serialize(message), n_answers]
         request = {"actor": actor.future.key, "function": "run", "args": arguments}
         if await self._reaches(actor.address):
-            return await self._client.rpc(actor.address).actor_execute(**request)
-        return await self._client.scheduler.proxy(
-            worker=actor.address, msg={"op": "actor_execute", **request}
-        )
+            response = await self._client.rpc(actor.address).actor_execute(**request)
+        else:
+            request["op"] = "actor_execute"
+            response = await self._client.scheduler.proxy(worker=actor.address, msg=request)
+        if response["status"] != "OK":
+            raise response["exception"]
+        return response["result"]
 
     async def _reaches(self, address: str) -> bool:
         """Whether to call a worker directly, which is quicker than through the scheduler."""
@@ -176,17 +177,16 @@ class Cluster:
     def _replace(self, lost: list[_Actor]) -> list[_Actor]:
         self._release(lost)
         numbers = sorted(number for actor in lost for number in actor.partitions)
-        actors = self._start(numbers)
         addresses = ", ".join(sorted({actor.address for actor in lost}))
         _logger.warning("Lost %s. Rebuilding %d partitions, to go on.", addresses, len(numbers))
-        return actors
+        return self._start(numbers, patient=False)
 
-    def _start(self, numbers: Iterable[int]) -> list[_Actor]:
+    def _start(self, numbers: Iterable[int], patient: bool) -> list[_Actor]:
         """Start an actor on each worker that has some of these partitions."""
         started: list[_Actor] = []
         homeless = list(numbers)
         while homeless:
-            actors = [self._submit(*place) for place in self._locate(homeless).items()]
+            actors = [self._submit(*place) for place in self._locate(homeless, patient).items()]
             for actor in actors:
                 while not _settled([actor.future]) and actor.address in self._client.nthreads():
                     pass
@@ -201,10 +201,10 @@ class Cluster:
             homeless = [number for number in homeless if number not in housed]
         return started
 
-    def _locate(self, numbers: list[int]) -> dict[str, list[int]]:
+    def _locate(self, numbers: list[int], patient: bool) -> dict[str, list[int]]:
         """Wait until the partitions are computed, and say which worker has which."""
         needed = [part for n in numbers for part in self._partitions[n] if isinstance(part, Future)]
-        await_rows(self._client, needed, patient=self.n_round_trips == 0)
+        await_rows(self._client, needed, patient)
         firsts = [self._partitions[number][0] for number in numbers]
         holders = self._client.who_has(firsts)
         places: dict[str, list[int]] = defaultdict(list)

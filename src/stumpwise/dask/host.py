@@ -60,6 +60,7 @@ class Reply(NamedTuple):
     """Not a plain list, which Dask would serialise item by item."""
 
     answers: list[dict[int, Any]]  # for each call that was asked about, by partition
+    error: Exception | None = None  # ours: any that Dask raises means that the worker is going
 
 
 class Host:
@@ -83,10 +84,13 @@ class Host:
         """Make the calls in order, and give the answers to the last `n_answers`."""
         calls = pickle.loads(pickled_calls)
         answers = []
-        for position, pickled in enumerate(calls, 1):
-            answer = self._run(pickle.loads(pickled))
-            if position > len(calls) - n_answers:
-                answers.append(answer)
+        try:
+            for position, pickled in enumerate(calls, 1):
+                answer = self._run(pickle.loads(pickled))
+                if position > len(calls) - n_answers:
+                    answers.append(answer)
+        except Exception as error:
+            return Reply([], error)
         return Reply(answers)
 
     def _run(self, call: Call) -> dict[int, Any]:

@@ -58,16 +58,17 @@ class GivenPart:
                 return None
             if classifying:
                 labels, self._targets = inputs.read_labels(self._y, n_rows, self._kept)
-                totals = np.bincount(self._targets.clip(0), self._own / heaviest)
+                known = self._targets if self._kept is None else self._targets.clip(0)
+                totals = np.bincount(known, _divided(self._own, heaviest))
             else:
                 self._targets = inputs.read_targets(self._y, n_rows, self._kept)
-                totals = np.sum(self._own / heaviest, keepdims=True)
+                totals = np.sum(_divided(self._own, heaviest), keepdims=True)
         return Survey(self._number, heaviest, labels, totals)
 
     def weigh(self, heaviest: float, indices: Any, factors: Floats | None) -> tuple[int, float]:
         """Take the whole data's classes and their weights. Give the rows left, and their weight."""
-        self._weights = self._own = self._own / heaviest
-        if indices is not None:
+        self._weights = self._own = _divided(self._own, heaviest)
+        if indices is not None and (indices != np.arange(len(indices))).any():
             self._targets = indices[self._targets]
         if factors is not None:
             self._weights = self._own * factors[self._targets]
@@ -93,7 +94,9 @@ class GivenPart:
             matrix = schema.encode(self._X, here.n_threads)
         own = None if self._sample_weight is None else self._own
         encoded = EncodedSchema(schema.columns, schema.named)
-        data = Dataset(matrix, encoded, self._targets, n_classes, self._weights / mean, own)
+        data = Dataset(
+            matrix, encoded, self._targets, n_classes, _divided(self._weights, mean), own
+        )
         return data if self._kept is None else take_part(data, np.flatnonzero(self._kept))
 
     @contextmanager
@@ -102,6 +105,10 @@ class GivenPart:
             yield
         except InputError as error:
             raise InputError(f"In partition {self._number}: {error}") from None
+
+
+def _divided(weights: Floats, unit: float) -> Floats:
+    return weights if unit == 1 else weights / unit
 
 
 def _positive(weights: Floats) -> NDArray[np.bool_] | None:

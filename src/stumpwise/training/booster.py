@@ -127,7 +127,9 @@ class Booster:
             self._learner.next_seed(self._generator)
             self._variant.skip(self._generator)
         never_started = self._weights in ([0.0], [NO_EDGE])
-        if never_started or (ended_perfectly(earlier) and self.data.map_rows(_fits, earlier).all()):
+        if never_started or (
+            ended_perfectly(earlier) and all(self.data.attach(_fits, earlier).ask(np.all))
+        ):
             self.stop_reason = earlier.history.stop_reason
 
 
