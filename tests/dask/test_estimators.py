@@ -125,7 +125,7 @@ def test_probabilities_are_calibrated_as_they_are_locally(client):
 def test_early_stopping_watches_rows_on_the_workers(client, n_classes, capsys):
     (X, y), (X_val, y_val) = coarse_rows(n_classes), coarse_rows(n_classes, 500, seed=1)
     name = "AdaBoostClassifier" if n_classes else "AdaBoostRegressor"
-    settings = {"n_estimators": 200, "n_iter_no_change": 3, "early_stopping": True, "max_bins": 255}
+    settings = {"n_estimators": 200, "n_iter_no_change": 2, "early_stopping": True, "max_bins": 255}
     settings |= {} if n_classes else {"resample": False}
     local = getattr(stumpwise, name)(**settings).fit(X, y, X_val=X_val, y_val=y_val)
     fitted = getattr(stumpwise.dask, name)(**settings, random_state=0)

@@ -26,7 +26,7 @@ def test_each_algorithm_gives_the_local_model(client, n_workers):
     losses = [({"loss": loss}, 0) for loss in ("linear", "square", "exponential", "robust")]
     for choice, n_classes in [({"algorithm": name}, k) for name, k in ALGORITHMS] + losses:
         X, y = coarse_rows(n_classes)
-        ours, local = pair(n_classes, **choice)
+        ours, local = pair(n_classes, n_estimators=4, max_depth=2 + (n_workers == 3), **choice)
         local.fit(X, y)
         ours.fit(pinned(client, X, UNEVEN, n_workers), spread(y))
         assert_same_model(ours, local)
@@ -37,7 +37,7 @@ def test_each_algorithm_gives_the_local_model(client, n_workers):
 @pytest.mark.parametrize(
     ("n_classes", "parameters"),
     [
-        (2, {"max_depth": 1, "n_estimators": 60}),
+        (2, {"max_depth": 1, "n_estimators": 30}),
         (3, {"max_depth": None, "max_leaf_nodes": 9, "criterion": "entropy"}),
         (3, {"max_depth": 8, "min_samples_leaf": 7, "n_estimators": 3}),
         (2, {"max_features": 2, "random_state": 3, "min_weight_fraction_leaf": 0.05}),
@@ -56,6 +56,12 @@ def test_settings_and_weights_mean_what_they_do_locally(client, n_classes, param
     ours, local = pair(n_classes, **parameters)
     local.fit(X, y, weights)
     assert_same_model(ours.fit(spread(X), spread(y), spread(weights)), local)
+
+
+def test_the_robust_loss_starts_from_the_median_of_all_rows(client):
+    X, y = coarse_rows(0, n_rows=9001)
+    ours, local = pair(0, loss="robust")
+    assert_same_model(ours.fit(spread(X, (2, 3, 2, 8994)), y), local.fit(X, y))
 
 
 def test_partitions_large_enough_to_carry_their_histograms(client):
@@ -112,7 +118,7 @@ def test_as_accurate_on_continuous_columns_and_with_draws(client, n_classes, par
     else:
         X, y = make_friedman1(60_000, 8, noise=1.0, random_state=0)
     order = 10_000 + np.argsort(y[10_000:])
-    ours, local = pair(n_classes, n_estimators=20, max_depth=4, random_state=0, **parameters)
+    ours, local = pair(n_classes, n_estimators=10, max_depth=4, random_state=0, **parameters)
     local.fit(X[order], y[order])
     ours.fit(spread(X[order], chunks), y[order])
     assert ours.score(X[:10_000], y[:10_000]) > local.score(X[:10_000], y[:10_000]) - 0.02

@@ -14,14 +14,7 @@ from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import LEAST_ERROR, NO_EDGE, Round, Variant
 
-_QUANTILE_ROWS = 4096
-
-
-def _quantile(values: Floats, share: float) -> float:
-    """Near enough, from a sample, and never between two values."""
-    sample = values[:: len(values) // _QUANTILE_ROWS + 1]
-    position = int(share * (len(sample) - 1) + 0.5)
-    return float(np.partition(sample, position)[position])
+_ROWS_FOR_THE_MIDDLE = 4096
 
 
 class Losses:
@@ -34,11 +27,14 @@ class Losses:
         self._losses, self._counts = np.empty(n_rows), np.empty(n_rows)
         self._guide = np.empty(n_rows + 1, np.uint32)
 
-    def describe(self) -> tuple[int, float, float, float, float]:
-        """The number of rows, their weight, and the targets' least, middle and greatest."""
+    def describe(self) -> tuple[int, float, float, float]:
+        """The number of rows, their weight, and the least and greatest target."""
         targets = self.targets
-        middle = _quantile(targets, 0.5)
-        return len(targets), self.weights.sum(), targets.min(), middle, targets.max()
+        return len(targets), self.weights.sum(), targets.min(), targets.max()
+
+    def every_nth(self, step: int, first_rows: Integers) -> Floats:
+        """Every `step`th target, counting through all shards, which begin at `first_rows`."""
+        return self.targets[-first_rows[self.held.index] % step :: step]
 
     def standardise(self, centre: float, scale: float) -> None:
         self._standardised = self.targets / scale - centre / scale
@@ -122,8 +118,11 @@ class R2(Variant):
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
         """Trees see targets near 0 and at most 1 or so, whatever the offset and the units."""
-        counts, self._totals, lows, middles, highs = zip(*rows.ask(Losses.describe), strict=True)
-        self._n_rows, self._centre = sum(counts), sorted(middles)[len(middles) // 2]
+        counts, self._totals, lows, highs = zip(*rows.ask(Losses.describe), strict=True)
+        self._n_rows = sum(counts)
+        step, first_rows = self._n_rows // _ROWS_FOR_THE_MIDDLE + 1, np.cumsum([0, *counts])
+        sample = np.concatenate(rows.ask(Losses.every_nth, step, first_rows))
+        self._centre = float(np.partition(sample, len(sample) // 2)[len(sample) // 2])
         low, high = self._target_range(rows, min(lows), max(highs))
         self._scale = math.ldexp(0.5, math.frexp(high / 2 - low / 2)[1])
         self._rounding = 1e-13 * (high / 2 - low / 2) + 4 * math.ulp(max(-low, high))
