@@ -71,7 +71,7 @@ def sample_size(n_rows: int, max_bins: int) -> int:
 
 
 def has_many_values(sorted_values: NDArray[Any], max_bins: int) -> bool:
-    return np.count_nonzero(sorted_values[1:] != sorted_values[:-1]) >= max_bins
+    return int(np.count_nonzero(sorted_values[1:] != sorted_values[:-1])) >= max_bins
 
 
 def sampled_cuts(sorted_values: NDArray[Any], max_bins: int) -> Cuts:
