@@ -10,7 +10,7 @@ from stumpwise.training.coding import code_rows
 from stumpwise.training.search import Race, ranking
 from stumpwise.training.settings import Settings, TreeSettings
 
-GENTLE = Settings("gentle", n_rounds=96)
+GENTLE = Settings("gentle", n_rounds=960)
 
 
 def fold(X, y):
@@ -25,7 +25,7 @@ def by_rate_and_rounds(peak, seen):
 
     def judge(fold, model, marks):
         seen.append((model.history.weights[0], model.n_rounds))
-        merits = 1000 * model.history.weights[0] - np.abs(np.array(marks) - peak)
+        merits = 10_000 * model.history.weights[0] - np.abs(np.array(marks) - peak)
         return np.column_stack([merits, merits])
 
     return judge
@@ -36,17 +36,17 @@ RATES = [replace(GENTLE, learning_rate=rate) for rate in (0.1, 0.6, 0.2, 0.5, 0.
 
 def test_only_the_best_run_on():
     seen = []
-    results = Race([NOISY], by_rate_and_rounds(48, seen), 0, True).run(RATES)
-    assert dict(seen) == {0.1: 8, 0.2: 8, 0.3: 32, 0.4: 32, 0.5: 96, 0.6: 96}
+    results = Race([NOISY], by_rate_and_rounds(480, seen), 0, True).run(RATES)
+    assert dict(seen) == {0.1: 80, 0.2: 80, 0.3: 320, 0.4: 320, 0.5: 960, 0.6: 960}
     assert ranking(results) == [1, 3, 5, 4, 2, 0]
-    assert results[1].n_rounds == 48
+    assert results[1].n_rounds == 480
 
 
 def test_a_fit_well_past_its_best_is_not_continued():
     seen = []
     results = Race([NOISY], by_rate_and_rounds(2, seen), 0, True).run(RATES)
-    assert {n_rounds for _, n_rounds in seen} == {8}
-    assert results[ranking(results)[0]].n_rounds == 2
+    assert {n_rounds for _, n_rounds in seen} == {80}
+    assert results[ranking(results)[0]].n_rounds == 24
 
 
 def test_with_fixed_rounds_the_winner_has_run_them_all():

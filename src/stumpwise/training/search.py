@@ -26,6 +26,7 @@ class Heat(NamedTuple):
 
 HEATS = (Heat(1 / 12, None), Heat(1 / 3, 4), Heat(1, 2))
 _MARKS = 2.0 ** (np.arange(-9, 1) / 2)  # where a fit is scored, as shares of its length
+_FEWEST_ROUNDS = 24  # a handful of randomised trees wins only by luck
 _SHORTEST_FIXED_RUN = 200  # a short run would favour the learning rates that overfit in a long one
 _CELLS_PER_THREAD = 10_000  # with fewer, a round is mostly Python, and threads wait for each other
 
@@ -149,10 +150,12 @@ class Race:
 
     def _marks(self, settings: Settings, heat: Heat) -> list[int]:
         """The numbers of rounds at which a fit is scored."""
-        length = math.ceil(settings.n_rounds * heat.share)
+        least = _FEWEST_ROUNDS if self.choose_rounds else _SHORTEST_FIXED_RUN
+        least = min(least, settings.n_rounds)
+        length = max(math.ceil(settings.n_rounds * heat.share), least)
         if not self.choose_rounds:
-            return [min(max(length, _SHORTEST_FIXED_RUN), settings.n_rounds)]
-        return np.unique(np.ceil(length * _MARKS)).astype(int).tolist()
+            return [length]
+        return np.unique(np.ceil(length * _MARKS).clip(least)).astype(int).tolist()
 
     def _check_wanted(self, booster: Booster) -> None:
         if self._abandoned.is_set():

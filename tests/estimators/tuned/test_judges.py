@@ -36,11 +36,11 @@ def test_each_score_is_that_of_a_plain_fit_on_the_fold(tuned, plain, y, scoring)
 
 
 def test_the_scorer_decides():
-    def near_five_rounds(estimator, X, y):
-        return -abs(len(estimator) - 5)
+    def near_fifty_rounds(estimator, X, y):
+        return -abs(len(estimator) - 50)
 
-    tuned = AdaBoostClassifierCV(cv=HALVES, scoring=near_five_rounds, random_state=0).fit(X, Y)
-    assert (tuned.n_estimators_, tuned.best_score_) == (5, 0)
+    tuned = AdaBoostClassifierCV(cv=HALVES, scoring=near_fifty_rounds, random_state=0).fit(X, Y)
+    assert (tuned.n_estimators_, tuned.best_score_) == (50, 0)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])

@@ -12,9 +12,9 @@ Parameters = dict[str, Any]
 _SHARED = ("learning_rate", "n_estimators", "max_depth", "min_samples_leaf", "max_features")
 _CLASSIFIER = ("algorithm", *_SHARED, "subsample")
 _CLASSIFIERS = [
-    ("real", 0.1, 900, 6, 1, "sqrt", 1.0),
+    ("real", 0.2, 900, 6, 1, "sqrt", 1.0),
     ("real", 0.1, 900, 6, 1, "sqrt", 0.5),
-    ("real", 0.2, 1200, 3, 1, "sqrt", 1.0),
+    ("real", 0.2, 1200, 4, 1, "sqrt", 1.0),
     ("real", 0.2, 480, 5, 5, None, 0.8),
     ("real", 0.15, 600, 9, 1, "sqrt", 0.7),
     ("gentle", 0.1, 1200, 2, 5, 0.5, 0.6),

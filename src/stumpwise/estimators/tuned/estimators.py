@@ -119,7 +119,7 @@ class AdaBoostClassifierCV(SelfTuning, FittedClassifier):
         side. A scikit-learn splitter is followed. A very large side of a split is sampled.
     scoring : str, callable or None, default=None
         A scikit-learn scorer, which then decides. None reports accuracy but decides by
-        calibrated log loss, which luck sways less.
+        the Brier score, which luck sways less.
     fixed : dict or None, default=None
         Parameters of `AdaBoostClassifier` to hold as given, such as `{"max_depth": 3}`.
     n_jobs : int or None, default=None

@@ -21,7 +21,6 @@ from stumpwise.model.table import is_sparse
 from stumpwise.training.calibration_scale import Votes, best_scale
 from stumpwise.training.dataset import Dataset
 
-_LEAST_PROBABILITY = 1e-4  # or a few rows of a class that the fit never saw would decide
 _TOLL = 0.003  # twice the rounds must lower the loss by this share, to be worth their size and time
 
 
@@ -36,7 +35,11 @@ def _votes_at(marks: Sequence[int], model: Model, data: Dataset) -> Iterator[tup
 
 
 class ClassJudge:
-    """Reports accuracy, but decides by calibrated log loss, which luck sways far less."""
+    """Reports accuracy, but decides by the Brier score of calibrated probabilities.
+
+    Luck sways it far less than accuracy. Log loss would favour LogitBoost, which minimises it,
+    over candidates that make fewer mistakes.
+    """
 
     def __init__(self, data: Dataset, splits: Sequence[Split]) -> None:
         self._held_out = [data.take(split.held_out) for split in splits]
@@ -44,8 +47,9 @@ class ClassJudge:
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
         data, losses, accuracies = self._held_out[fold], [], []
         for votes, scale in _votes_at(marks, model, data):
-            own = voting.probabilities(votes, scale)[np.arange(len(data)), data.targets]
-            losses.append(-np.average(np.log(own.clip(_LEAST_PROBABILITY)), weights=data.weights))
+            misses = voting.probabilities(votes, scale)
+            misses[np.arange(len(data)), data.targets] -= 1
+            losses.append(np.average((misses * misses).sum(axis=1), weights=data.weights))
             right = voting.winners(votes) == data.targets
             accuracies.append(np.average(right, weights=data.sample_weights))
         return np.column_stack([_merits(losses, marks), accuracies])
