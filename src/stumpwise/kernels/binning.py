@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.compiler import inlined, kernel, subroutine
+from stumpwise.kernels.compiler import inlined, short_loop_kernel, subroutine
 from stumpwise.kernels.intrinsics import count_ones
 from stumpwise.kernels.lanes import LANES, above, load
 from stumpwise.kernels.layout import Bins, Floats, Integers, RowNumbers
@@ -19,7 +19,7 @@ def midpoint(low: float, high: float) -> float:
     return low if middle >= high else middle
 
 
-@kernel
+@short_loop_kernel
 def cut_columns(
     sorted_values: Floats,
     starts: Integers,
@@ -92,7 +92,7 @@ def _step_down(ladder: Floats, rung: int, position: int, value: float) -> int:
     return LANES * position + count_ones(above(value, load(ladder, rung, LANES * position)))
 
 
-@kernel
+@short_loop_kernel
 def code_dense(
     bins: Bins,
     cells: Floats,
@@ -126,7 +126,7 @@ def code_dense(
                 by_row[row, column] = by_column[column, row] = code
 
 
-@kernel
+@short_loop_kernel
 def code_sparse(
     bins: Bins,
     first: int,

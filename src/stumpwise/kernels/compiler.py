@@ -7,7 +7,7 @@ from typing import Any
 
 import numba
 
-from stumpwise.kernels.linking import KernelPipeline, SubroutinePipeline
+from stumpwise.kernels.linking import KernelPipeline, ShortLoopPipeline, SubroutinePipeline
 
 # Numba's cache watches only a function's own file. With this in every cached name, a change to
 # a callee in another file cannot leave stale code behind.
@@ -18,7 +18,6 @@ _SOURCES_DIGEST = zlib.crc32(
 # Without reference counting, threads do not contend for the arrays that they share, and
 # compiling is quicker. The price is that kernels cannot allocate: callers pass scratch space.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_KERNEL: dict[str, Any] = {**_OPTIONS, "pipeline_class": KernelPipeline}
 _SUBROUTINE: dict[str, Any] = {
     **_OPTIONS,
     "pipeline_class": SubroutinePipeline,
@@ -34,13 +33,18 @@ def is_first_run() -> bool:
     return not (folder and any(Path(folder).glob(f"*find_splits_{_SOURCES_DIGEST:08x}*.nbc")))
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], pipeline: type = KernelPipeline) -> Any:
     """Compile, on first use, a function that Python calls; keep the result on disk."""
     function.__qualname__ += f"_{_SOURCES_DIGEST:08x}"
     try:
-        return numba.njit(cache=True, **_KERNEL)(function)
+        return numba.njit(cache=True, pipeline_class=pipeline, **_OPTIONS)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_KERNEL)(function)
+        return numba.njit(pipeline_class=pipeline, **_OPTIONS)(function)
+
+
+def short_loop_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose loops are too short, or already vectorised, for LLVM's unrolling to pay."""
+    return kernel(function, ShortLoopPipeline)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:

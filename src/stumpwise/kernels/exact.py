@@ -33,7 +33,7 @@ from stumpwise.kernels.columns import (
     open_node,
     own_workspace,
 )
-from stumpwise.kernels.compiler import inlined, kernel, subroutine
+from stumpwise.kernels.compiler import inlined, short_loop_kernel, subroutine
 from stumpwise.kernels.gains import accumulate, best_candidate, score
 from stumpwise.kernels.intrinsics import trailing_zeros
 from stumpwise.kernels.lanes import LANES, above, larger, load, root, spread, store
@@ -336,7 +336,7 @@ def _stamp_block(
             stamps[row] = stamp + index
 
 
-@kernel
+@short_loop_kernel
 def refine_splits(
     board: Board,
     source: Source,

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from stumpwise.kernels.compiler import kernel
+from stumpwise.kernels.compiler import short_loop_kernel
 from stumpwise.kernels.layout import NONE, Floats, Integers, Tree
 
 
-@kernel
+@short_loop_kernel
 def add_children(nodes: Any, first: int, end: int, best_only: bool) -> int:
     """Split the nodes `first:end`, or just the best leaf so far. Give the new number of nodes."""
     n_nodes = end
@@ -28,7 +28,7 @@ def add_children(nodes: Any, first: int, end: int, best_only: bool) -> int:
     return n_nodes
 
 
-@kernel
+@short_loop_kernel
 def list_leaves(tree: Tree, n_nodes: int, leaves: Integers, sums: Floats) -> int:
     """Fill in the leaves' node numbers, and their sums over drawn and undrawn rows together.
 
@@ -52,7 +52,7 @@ def list_leaves(tree: Tree, n_nodes: int, leaves: Integers, sums: Floats) -> int
     return position
 
 
-@kernel
+@short_loop_kernel
 def sum_covers(nodes: Any) -> None:
     """Give each inner node the sum of its children's covers."""
     for node in nodes[::-1]:

@@ -37,8 +37,18 @@ class _KernelLibrary(JITCodeLibrary):
         for function in _definitions(self._final_module):
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = "internal"  # lets LLVM drop the arguments that go unused
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        builder = self._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
+
+    def _pass_builder(self) -> Any:
+        return self._codegen._pass_builder()
+
+
+class _ShortLoopLibrary(_KernelLibrary):
+    def _pass_builder(self) -> Any:
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
+        return llvm.create_pass_builder(self._codegen._tm, options)
 
 
 class _Pipeline(Compiler):
@@ -67,3 +77,7 @@ class SubroutinePipeline(_Pipeline):
 
 class KernelPipeline(_Pipeline):
     library_class = _KernelLibrary
+
+
+class ShortLoopPipeline(_Pipeline):
+    library_class = _ShortLoopLibrary

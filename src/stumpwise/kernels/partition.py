@@ -79,11 +79,14 @@ def _deal(
         node.straddles,
     )
     column = codes.by_column[0 if sparse else feature]
+    mask: Any
+    low: Any
+    high: Any
     done, low, high = 0, 0, len(source) - 1
     consecutive = node.depth == 0 and source[-1] - source[0] == high
     while high - low >= 2 * HAND and not sparse:
         if categorical:
-            mask: Any = 0
+            mask = 0
             for lane in range(HAND):
                 mask |= np.int64(sides[column[source[np.uint64(done + lane)]]]) << lane
         else:

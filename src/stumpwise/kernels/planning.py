@@ -18,7 +18,7 @@ import math
 
 import numpy as np
 
-from stumpwise.kernels.compiler import kernel, subroutine
+from stumpwise.kernels.compiler import short_loop_kernel, subroutine
 from stumpwise.kernels.histogram import FILLS, JOBS, MERGES, NEXT_PLANE, NEXT_SPARE, PIECES, Plan
 from stumpwise.kernels.layout import NONE, Floats, Histograms, Integers, Placement, Tree
 from stumpwise.kernels.partition import shrinkage
@@ -100,7 +100,7 @@ def _build(
     hists.planes[node, group], hists.noise[plane] = plane, 1.0
 
 
-@kernel
+@short_loop_kernel
 def plan_root(plan: Plan, hists: Histograms, place: Placement, carried: Integers) -> None:
     """Build the root's planes, but for the groups whose `carried` is set."""
     n_groups, n_rows, root = len(carried), 0, np.int64(0)
@@ -115,7 +115,7 @@ def plan_root(plan: Plan, hists: Histograms, place: Placement, carried: Integers
         carried[group] = 0
 
 
-@kernel
+@short_loop_kernel
 def plan_children(
     plan: Plan, hists: Histograms, place: Placement, tree: Tree, first: int, end: int
 ) -> None:
@@ -153,7 +153,7 @@ def plan_children(
                 _add_job(plan, first_piece, plane, _KEEP, fill_rows)
 
 
-@kernel
+@short_loop_kernel
 def plan_carry(
     plan: Plan,
     hists: Histograms,

@@ -23,7 +23,7 @@ from stumpwise.kernels.columns import (
     own_workspace,
     weight_at,
 )
-from stumpwise.kernels.compiler import inlined, kernel, subroutine
+from stumpwise.kernels.compiler import inlined, short_loop_kernel, subroutine
 from stumpwise.kernels.gains import accumulate, best_candidate, score
 from stumpwise.kernels.layout import (
     EMPTY,
@@ -260,7 +260,7 @@ def keep_best_parts(tree: Tree, found: Tree, first: int, end: int, n_parts: int)
             tree.sides[index, bin_] = found.sides[best, bin_]
 
 
-@kernel
+@short_loop_kernel
 def find_splits(
     board: Board,
     source: Source,
