@@ -19,7 +19,6 @@ import dask
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, wait
 from distributed.client import FuturesCancelledError
-from distributed.protocol import to_serialize
 
 from stumpwise import __version__
 from stumpwise.dask.host import GIVEN, Call, Host, Reply
@@ -151,8 +150,7 @@ class Cluster:
 
     async def _send(self, actor: _Actor, message: bytes, n_answers: int) -> Reply:
         """The request that Dask's `Actor` makes, which unlike its own can be cancelled."""
-        arguments = [to_serialize(message), n_answers]
-        request = {"actor": actor.future.key, "function": "run", "args": arguments}
+        request = {"actor": actor.future.key, "function": "run", "args": [message, n_answers]}
         if await self._reaches(actor.address):
             response = await self._client.rpc(actor.address).actor_execute(**request)
         else:

@@ -41,13 +41,14 @@ class Survey(NamedTuple):
 class GivenPart:
     """A partition on its worker, on the way to being a `Dataset`."""
 
+    _targets: NDArray[Any]
+
     def __init__(self, given: tuple[Any, Any, Any], number: int) -> None:
         self._number, (self._X, self._y, self._sample_weight) = number, unpack(given)
 
     def survey(self, classifying: bool) -> Survey | None:
         """Check the weights and the targets. Gives None if no row counts."""
         n_rows, labels = count_rows(self._X), None
-        totals: NDArray[Any]
         if not n_rows:
             return None
         with self._naming():
@@ -62,7 +63,7 @@ class GivenPart:
                 totals = np.bincount(known, _divided(self._own, heaviest))
             else:
                 self._targets = inputs.read_targets(self._y, n_rows, self._kept)
-                totals = np.sum(_divided(self._own, heaviest), keepdims=True)
+                totals = np.array([_divided(self._own, heaviest).sum()])
         return Survey(self._number, heaviest, labels, totals)
 
     def weigh(self, heaviest: float, indices: Any, factors: Floats | None) -> tuple[int, float]:
