@@ -10,7 +10,6 @@ from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 from stumpwise.errors import InputError
-from stumpwise.model import voting
 
 KINDS = [("sum", 2), ("sum", 4), ("plurality", 5), ("plurality", 1), ("median", 0)]
 CLASSIFIERS = KINDS[:-1]
@@ -79,9 +78,7 @@ def test_results_do_not_depend_on_threads_other_rows_or_staging(kind, n_classes)
 def test_adding_round_by_round_gives_the_same_bits(kind, n_classes):
     model = random_model(3, kind, n_classes)
     X = random_rows(model)
-    votes = voting.no_votes(len(X), n_classes)
-    for index, weight in enumerate(model.history.weights):
-        voting.add_votes(votes, model.forest.tree(index), weight, kind, X, model.schema.categorical)
+    *_, votes = model.votes_after(range(1, model.n_rounds + 1), X)
     assert_array_equal(votes, model.votes(X))
 
 

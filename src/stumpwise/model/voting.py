@@ -8,10 +8,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.model.forest import Forest
-from stumpwise.model.predictor import Predictor
-from stumpwise.model.table import Matrix
-
 Voting = Literal["sum", "plurality", "median"]
 
 _LARGEST_LOG_ODDS = 700.0  # beyond this exp() gives 0, whose logarithm users cannot work with
@@ -36,30 +32,6 @@ def cast(votes: NDArray[np.float64], row_ballots: NDArray[np.float64], voting: V
         votes[np.arange(len(votes)), row_ballots[:, 1].astype(np.intp)] += row_ballots[:, 0]
     else:
         votes += row_ballots.reshape(votes.shape)
-
-
-def add_votes(
-    votes: NDArray[np.float64],
-    forest: Forest,
-    weights: NDArray[np.float64] | float,
-    voting: Voting,
-    matrix: Matrix,
-    categorical: NDArray[np.bool_],
-    n_threads: int = 1,
-) -> None:
-    """Add, in place, the votes of one or more rounds on an encoded matrix.
-
-    Round by round, this gives `Model.votes` to the last bit.
-    """
-    node_weights = np.broadcast_to(weights, forest.n_trees)[forest.tree_of_node]
-    totals = votes if votes.ndim == 2 else votes[:, None]
-    Predictor(forest, categorical).add(
-        matrix,
-        ballots(forest.value, node_weights, voting),
-        totals,
-        voting == "plurality",
-        n_threads,
-    )
 
 
 def winners(votes: NDArray[np.float64]) -> NDArray[np.intp]:
