@@ -1,22 +1,39 @@
 import numpy as np
 import pytest
-from sklearn.datasets import make_blobs, make_friedman1
+from scipy import sparse
+from sklearn.datasets import make_blobs, make_friedman1, make_moons
 
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
 
 
-def flipped_labels(seed):
+def flipped_labels(seed, n_columns=5):
     rng = np.random.default_rng(seed)
-    X, flipped = rng.normal(size=(1000, 5)), rng.permutation(1000) < 200
+    X, flipped = rng.normal(size=(1000, n_columns)), rng.permutation(1000) < 200
     return X, (X.sum(axis=1) > 0) ^ flipped, flipped
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_flipped_labels_come_first(seed):
-    X, y, flipped = flipped_labels(seed)
+@pytest.mark.parametrize("n_columns", [2, 5, 10, 20])
+def test_flipped_labels_come_first(seed, n_columns):
+    X, y, flipped = flipped_labels(seed, n_columns)
     order = AdaBoostClassifier(n_estimators=500).fit(X, y).suspects(X, y)
     assert sorted(order) == list(range(1000))
     assert flipped[order[:100]].sum() >= 90
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_gaps_and_infinities_do_not_hide_flipped_labels(form):
+    X, y, flipped = flipped_labels(0)
+    X[::30, 0], X[1::200, 1] = np.nan, np.inf
+    order = AdaBoostClassifier(n_estimators=500).fit(form(X), y).suspects(form(X), y)
+    assert flipped[order[:100]].sum() >= 90
+
+
+def test_a_winding_boundary_is_not_smoothed_away():
+    X, y = make_moons(1000, noise=0.1, random_state=0)
+    y[:40] = 1 - y[:40]
+    order = AdaBoostClassifier(n_estimators=100).fit(X, y).suspects(X, y)
+    assert (order[:40] < 40).sum() >= 34
 
 
 def test_rows_learned_by_heart_are_still_found():

@@ -1,7 +1,8 @@
 """The rows that fit the pattern least, which are the likeliest to be wrong.
 
-Boosting bends towards a wrong row until it fits, so the finished model alone can hide one. Two
-things see past that: the earlier rounds, and the other rows that the trees put with it.
+Boosting bends towards a wrong row until it fits, so the finished model alone can hide one. Three
+things see past that: the earlier rounds, the votes' smooth trend, and the other rows that the trees
+put with it.
 """
 
 from collections.abc import Callable
@@ -10,19 +11,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from stumpwise.explain.layout import Layout
 from stumpwise.explain.margins import leads
 from stumpwise.explain.truth import class_positions, numeric_targets
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
-from stumpwise.model.table import open_table
+from stumpwise.model.table import is_sparse, open_table
 
 Floats = NDArray[np.float64]
 
 _CHECKPOINTS = 10
 _TREES_ASKED = 50
 _FEWEST_NEIGHBOURS = 10
+_TREND_WEIGHT = 4
+_TREND_MISTAKES = 1.6  # for each mistake of the votes
+_TREND_COLUMNS = 50
+_ROWS_PER_TREND_COLUMN = 20
 
 
 def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.intp]:
@@ -43,7 +49,11 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
         return np.argsort(fit, kind="stable")
 
     truth = class_positions(model.classes, y, n_rows)
-    fit = _over_the_run(model, lambda at: leads(at.votes(X, n_threads), truth))
+    votes = _over_the_run(model, lambda at: at.votes(X, n_threads))
+    # With more classes, a curve across them all would hide those in the middle.
+    if model.n_classes == 2 and isinstance(model.forest, Forest):
+        votes += _TREND_WEIGHT * _trend(model, X, votes, truth, n_threads)
+    fit = leads(votes, truth)
     # A stump cannot single a row out, and its sides are too wide to count as neighbours.
     if has_neighbours and model.n_classes > 1 and model.trees("Suspects").depths().max() > 1:
         nearby = leads(_neighbours_mean(model, X, np.ones(n_rows), truth, n_threads), truth)
@@ -59,6 +69,33 @@ def _spread(n_rounds: int, most: int) -> list[int]:
 def _over_the_run(model: Model, measure: Callable[[Model], Floats]) -> Floats:
     stages = map(model.truncate, _spread(model.n_rounds, _CHECKPOINTS))
     return sum(map(measure, stages), start=np.zeros(1))
+
+
+def _trend(model: Model, X: Any, votes: Floats, truth: NDArray[np.intp], n_threads: int) -> Floats:
+    """The votes without their jagged steps: a line and a parabola in each main column's ranks.
+
+    Each curve counts by the share of the votes that it explains, unless it makes far more mistakes
+    than they do: then the steps are real.
+    """
+    importances = model.feature_importances() * ~model.schema.categorical
+    n_columns = min(np.count_nonzero(importances), len(votes) // _ROWS_PER_TREND_COLUMN)
+    columns = np.argsort(-importances, kind="stable")[: min(n_columns, _TREND_COLUMNS)]
+    trend, spread = np.zeros_like(votes), votes.var() if len(columns) else 0
+    if not spread:
+        return trend
+    matrix: Any = model.schema.encode(X, n_threads)[:, columns]
+    ranks = rankdata(matrix.toarray() if is_sparse(matrix) else matrix, axis=0, nan_policy="omit")
+    places = np.nan_to_num(ranks / np.isfinite(ranks).sum(axis=0).clip(1) - 0.5)
+    basis, explained = np.ones((len(votes), 1)), 0.0
+    most_mistakes = _TREND_MISTAKES * np.sum(leads(votes, truth) < 0)
+    for degree in (1, 2):
+        basis = np.hstack([basis, places**degree])
+        curve = basis @ np.linalg.lstsq(basis.T @ basis, basis.T @ votes, rcond=None)[0]
+        gain = curve.var() / spread - explained
+        if np.sum(leads(curve, truth) < 0) <= most_mistakes:
+            trend += gain * curve
+        explained += gain
+    return trend
 
 
 def _neighbours_mean(
