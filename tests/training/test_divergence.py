@@ -15,19 +15,8 @@ def friedman(seed, n_rows):
     return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
 
 
-UNSEEN_IN_TRAINING = pytest.mark.xfail(
-    reason="the run learns one huge outlier by heart, which lowers its training error", strict=True
-)
-
-
-@pytest.mark.parametrize(
-    ("seed", "n_rows"),
-    [
-        pytest.param(seed, n_rows, marks=UNSEEN_IN_TRAINING if (seed, n_rows) == (1, 1000) else ())
-        for seed in range(5)
-        for n_rows in (1000, 3000)
-    ],
-)
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("n_rows", [1000, 3000])
 def test_log_normal_noise_never_leaves_it_clearly_worse_than_its_first_tree(seed, n_rows):
     X, y, *clean = friedman(seed, n_rows)
     y = y + np.random.default_rng(seed).lognormal(0, 1.5, n_rows)
@@ -54,6 +43,15 @@ def test_ordinary_regressions_are_not_cut(seed, loss):
     for rows in ((X, y), (X, noisy), load_diabetes(return_X_y=True)):
         model = AdaBoostRegressor(loss=loss, random_state=seed).fit(*rows)
         assert "diverged" not in model.stop_reason_
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_that_learns_real_extremes_is_not_cut(seed):
+    X = np.random.default_rng(seed).random((2000, 4))
+    y = X[:, 3] + 100 * (X[:, :3] > 0.9).sum(axis=1).clip(1) - 100
+    model = AdaBoostRegressor(max_depth=4, random_state=seed).fit(X, y)
+    assert "extreme targets" not in model.stop_reason_
+    assert model.score(X, y) > 0.95
 
 
 def test_california_is_not_cut(data_dir):

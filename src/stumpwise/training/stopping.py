@@ -96,11 +96,11 @@ def run(
                 next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
 
     model = booster.model()
-    model = _with_reason(model, reason or model.history.stop_reason)
+    model = with_reason(model, reason or model.history.stop_reason)
     if validation:
         best_round = _best_round(validation.catch_up(booster), patience)
         reason = f"{model.history.stop_reason} Round {best_round} was the best, and ends the model."
-        model = _with_reason(model.truncate(best_round), reason)
+        model = with_reason(model.truncate(best_round), reason)
     elif settings.cut_divergence:
         model = _cut_divergence(model, data, settings)
     return model
@@ -127,21 +127,35 @@ def _cut_divergence(model: Model, data: Dataset, settings: Settings) -> Model:
         diverged = last > 1.25 * least + 0.02
     else:
         diverged = _regression_diverged(model, best, errors, sample, settings)
+        stalled = last > 0.9 * errors[0] and settings.loss != "robust"
+        if diverged or (stalled and _has_heavy_tails(sample.targets, sample.weights)):
+            # Against clipped targets a round loses what it gained by learning an outlier by heart.
+            limits = np.quantile(sample.targets, [0.02, 0.98])
+            clipped = np.array(ErrorCurve(sample, limits=limits).extend(model))
+            if not diverged and clipped[-1] > clipped[0]:
+                return _cut_to_bulk(model, errors, clipped)
+            fair = np.where(np.less(errors, last), errors + 2 * clipped, np.inf)
+            best = int(fair.argmin()) + 1
+            least = errors[best - 1]
     if not diverged:
         return model
-    if not data.n_classes:
-        # Against clipped targets a round loses what it gained by learning an outlier by heart.
-        clipped = ErrorCurve(sample, limits=np.quantile(sample.targets, [0.02, 0.98])).extend(model)
-        fair = np.add(errors, np.multiply(2, clipped))
-        best = int(np.where(np.less(errors, last), fair, np.inf).argmin()) + 1
-        least = errors[best - 1]
     remedy = "a lower learning_rate"
     if not data.n_classes and settings.learning_rate <= 1:
         remedy = "a larger max_depth" if settings.loss == "robust" else 'loss="robust"'
-    return _with_reason(
+    return with_reason(
         model.truncate(best),
         f"The run diverged: its training error rose from {least:.4g} in round {best} to {last:.4g} "
         f"in round {len(errors)}, so it was cut back to round {best}. Try {remedy}.",
+    )
+
+
+def _cut_to_bulk(model: Model, errors: list[float], clipped: Floats) -> Model:
+    """For a run whose only gain over its first tree is on the most extreme targets."""
+    best = int(np.where(clipped <= clipped[0], errors + 2 * clipped, np.inf).argmin()) + 1
+    return with_reason(
+        model.truncate(best),
+        f"The run diverged: it followed a few extreme targets, and round {len(errors)} fitted the "
+        f'rest worse than round 1, so it was cut back to round {best}. Try loss="robust".',
     )
 
 
@@ -179,5 +193,5 @@ def _predictions(data: Dataset, model: Model) -> Floats:
     return model.predict(data.matrix)
 
 
-def _with_reason(model: Model, reason: str) -> Model:
+def with_reason(model: Model, reason: str) -> Model:
     return replace(model, history=replace(model.history, stop_reason=reason))
