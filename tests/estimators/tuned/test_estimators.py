@@ -91,6 +91,13 @@ def test_the_regressor_beats_its_defaults():
     assert tuned.score(X[300:], y[300:]) > plain.score(X[300:], y[300:]) + 0.02
 
 
+def test_outliers_do_not_choose_the_regressor():
+    X, y = make_friedman1(4000, noise=1, random_state=0)
+    y[:2000:100] += 200
+    tuned = AdaBoostRegressorCV(fixed={"n_estimators": 24}, random_state=0).fit(X[:2000], y[:2000])
+    assert tuned.score(X[2000:], y[2000:]) > 0.7
+
+
 def test_the_regressor_ignores_the_scale_of_the_target():
     X, y = table(AdaBoostRegressorCV)
     first, second = (

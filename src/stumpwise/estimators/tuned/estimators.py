@@ -166,7 +166,7 @@ class AdaBoostRegressorCV(SelfTuning, FittedRegressor):
         side. A scikit-learn splitter is followed. A very large side of a split is sampled.
     scoring : str, callable or None, default=None
         A scikit-learn scorer, which then decides. None reports R² and decides by
-        squared error.
+        squared error, in which a wild miss counts less.
     fixed : dict or None, default=None
         Parameters of `AdaBoostRegressor` to hold as given, such as `{"max_depth": 3}`.
     n_jobs : int or None, default=None

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,24 +57,25 @@ class ClassJudge:
 
 
 class NumberJudge:
-    """Reports R², but decides by squared error, which a fold of equal targets has too."""
+    """Reports R², but decides by Huber's loss: squared error, save for wild misses.
+
+    Otherwise one outlier, guessed by luck, would outweigh all the ordinary rows.
+    """
 
     def __init__(self, data: Dataset, splits: Sequence[Split]) -> None:
         self._held_out = [data.take(split.held_out) for split in splits]
         self._unit = np.ptp(data.targets / 2) or 1.0  # so that no square overflows or vanishes
+        self._wild = np.ptp(np.quantile(data.targets / self._unit, [0.05, 0.95])) or np.inf
 
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
         data = self._held_out[fold]
-        targets = data.targets / self._unit
-
-        def squared_error(predicted: Floats) -> float:
-            return float(np.average((predicted - targets) ** 2, weights=data.weights))
-
-        stages = enumerate(model.staged_predict(data.matrix), 1)
-        errors = np.array([squared_error(each / self._unit) for n, each in stages if n in marks])
-        spread = squared_error(np.average(targets, weights=data.weights))
+        mean = partial(np.average, axis=-1, weights=data.weights)
+        targets, stages = data.targets / self._unit, enumerate(model.staged_predict(data.matrix), 1)
+        misses = np.abs([each / self._unit - targets for n, each in stages if n in marks])
+        tamed = np.minimum(misses, self._wild)
+        errors, spread = mean(misses**2), mean((targets - mean(targets)) ** 2)
         r2 = 1 - errors / spread if np.ptp(targets) and spread else 1.0 * (errors == 0)
-        return np.column_stack([_merits(errors, marks), r2])
+        return np.column_stack([_merits(mean(tamed * (2 * misses - tamed)), marks), r2])
 
 
 class ScorerJudge:
