@@ -61,8 +61,7 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
         The share of the rows that each tree sees.
     early_stopping : "auto" or bool, default="auto"
         True stops on held-out rows, and keeps the best round. "auto" holds nothing out, but cuts
-        a run that clearly diverged back to its best round, and another learner's to round 1 if
-        that does better in cross-validation. False does neither.
+        a run that clearly diverged back to its best round. False does neither.
     validation_fraction : float, default=0.1
         The share of the rows to hold out, unless `fit` is given `X_val`.
     n_iter_no_change : int, default=50

@@ -21,7 +21,6 @@ from stumpwise.training import stopping
 from stumpwise.training.booster import Booster
 from stumpwise.training.calibration import calibrate
 from stumpwise.training.dataset import Dataset
-from stumpwise.training.overfitting import cut_overfitting
 from stumpwise.training.settings import Settings
 from stumpwise.training.stalling import describe_stall
 
@@ -84,19 +83,17 @@ def fit_model(
     with start(data, settings, generator, earlier) as booster:
         model = stopping.run(booster, settings, held_out, after_round)
     del booster  # its rows make room for a twin's
-
-    def fit_twin(rows: Dataset, settings: Settings) -> Model:
-        with start(rows, settings, np.random.RandomState(0)) as twin:
-            return stopping.run(twin, settings)
-
-    unwatched = settings.cut_divergence and held_out is None and settings.target_error is None
-    if unwatched and data.n_classes and not isinstance(model.forest, Forest):
-        model = cut_overfitting(model, data, settings, fit_twin)
     if settings.calibrate:
+
+        def fit_twin(rows: Dataset, settings: Settings) -> Model:
+            with start(rows, settings, np.random.RandomState(0)) as twin:
+                return stopping.run(twin, settings)
+
         model = calibrate(model, data, settings, fit_twin, held_out)
     if stall := describe_stall(model, data, settings, start):
         warnings.warn(stall, ConvergenceWarning, stacklevel=3)
-        model = stopping.with_reason(model, f"{model.history.stop_reason} {stall}")
+        reason = f"{model.history.stop_reason} {stall}"
+        model = replace(model, history=replace(model.history, stop_reason=reason))
     return replace(
         model,
         schema=intake.schema,
