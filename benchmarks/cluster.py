@@ -6,7 +6,6 @@ It also measures the constants of the cost model in docs/dask.md, and checks tha
 import pickle
 import time
 import tracemalloc
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -14,6 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 import stumpwise
+from benchmarks.timing import seconds
 
 N_WORKERS = 2
 N_COLUMNS = 30
@@ -68,15 +68,6 @@ def _spread_problem(client: Any, n_rows: int, n_partitions: int, n_workers: int 
     return problem
 
 
-def _seconds(job: Callable[[], Any], repeat: int = 1, clock: Any = time.perf_counter) -> float:
-    times = []
-    for _ in range(repeat):
-        start = clock()
-        job()
-        times.append(clock() - start)
-    return min(times)
-
-
 def _fit(problem: Any, depth: int, n_rounds: int, **parameters: Any) -> Any:
     home = stumpwise if isinstance(problem[0], np.ndarray) else stumpwise.dask
     parameters |= {"n_estimators": n_rounds, "max_depth": depth, "n_jobs": N_WORKERS}
@@ -95,7 +86,7 @@ def _fit_xgboost(client: Any, problem: Any, depth: int, n_rounds: int) -> None:
 
 def _per_round(problem: Any, depth: int, clock: Any = time.perf_counter, **more: Any) -> float:
     fit = partial(_fit, problem, depth, probability="sklearn", **more)
-    long, short = (_seconds(partial(fit, n_rounds), 3, clock) for n_rounds in (60, 10))
+    long, short = (seconds(partial(fit, n_rounds), 3, clock=clock) for n_rounds in (60, 10))
     return (long - short) / 50
 
 
@@ -143,7 +134,7 @@ def run(quick: bool) -> None:
     X = np.concatenate([_rows(n_rows // N_PARTITIONS, seed) for seed in range(N_PARTITIONS)])
     whole = X, np.concatenate([_labels(block) for block in np.split(X, N_PARTITIONS)])
     _fit((X[:50_000], whole[1][:50_000]), 3, 2)  # compiles
-    local = {depth: _seconds(partial(_fit, whole, depth, n_rounds), 2) for depth in depths}
+    local = {depth: seconds(partial(_fit, whole, depth, n_rounds), 2) for depth in depths}
     del X, whole
 
     options = {"host": LOOPBACK, "dashboard_address": None, "memory_limit": 0, "silence_logs": 40}
@@ -162,8 +153,8 @@ def run(quick: bool) -> None:
         print(f"\n{n_rows:,} x {N_COLUMNS}, {n_rounds} rounds, {N_PARTITIONS} partitions; seconds")
         print("depth    local  cluster  (model)  xgboost.dask  cluster/local  xgboost/cluster")
         for depth in depths:
-            ours = _seconds(partial(_fit, problem, depth, n_rounds), 2)
-            theirs = _seconds(partial(_fit_xgboost, client, problem, depth, n_rounds))
+            ours = seconds(partial(_fit, problem, depth, n_rounds), 2)
+            theirs = seconds(partial(_fit_xgboost, client, problem, depth, n_rounds), 1)
             modelled = local[depth] + n_rounds * costs.waiting(depth, N_WORKERS, N_PARTITIONS)
             print(
                 f"{depth:5} {local[depth]:8.2f} {ours:8.2f} {modelled:8.2f} {theirs:13.2f} "

@@ -5,6 +5,7 @@ import pytest
 from stumpwise.cli import main
 
 SETTINGS = ["--rounds", "20", "--max-depth", "3", "--learning-rate", "1", "--min-samples-leaf", "1"]
+SETTINGS += ["--subsample", "1", "--max-features", "1.0"]
 
 
 @pytest.fixture(scope="session")

@@ -82,7 +82,7 @@ def _open_folder(tasks: "Tasks", path: str, output: str | None) -> "Folder":
 @contextmanager
 def _connected(address: str) -> Iterator["Tasks"]:
     if find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'stumpwise[dask]'")
+        raise InputError("--scheduler needs Dask. Run: pip install 'dask[complete]'")
     from distributed import Client, KilledWorker
 
     from stumpwise.dask import ClusterError

@@ -10,7 +10,7 @@ partitions        X, y and the weights as matching partitions
 from importlib.util import find_spec
 
 if find_spec("distributed") is None:
-    raise ImportError("stumpwise.dask needs Dask. Install it with: pip install 'stumpwise[dask]'")
+    raise ImportError("stumpwise.dask needs Dask. Run: pip install 'dask[complete]'")
 
 from stumpwise.dask.cluster import ClusterError
 from stumpwise.dask.estimators import AdaBoostClassifier, AdaBoostRegressor

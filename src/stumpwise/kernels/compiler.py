@@ -17,7 +17,12 @@ _SOURCES_DIGEST = zlib.crc32(
 
 # Without reference counting, threads do not contend for the arrays that they share, and
 # compiling is quicker. The price is that kernels cannot allocate: callers pass scratch space.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 _SUBROUTINE: dict[str, Any] = {
     **_OPTIONS,
     "pipeline_class": SubroutinePipeline,
