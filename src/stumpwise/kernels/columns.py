@@ -14,7 +14,7 @@ from stumpwise.kernels.lanes import (
     LANES,
     even_lanes,
     first_lanes,
-    last_lane,
+    lane_at,
     load,
     running_sum,
     spread,
@@ -290,7 +290,7 @@ def load_column(source: Source, node: Open, column: int, work: Workspace) -> int
         others = spread(0.0)
         for i in range(0, n_listed, LANES):
             others = others + first_lanes(load(cells, channel, i), n_listed - i)
-        left_over = work.by_channel[NODE_TOTALS, channel] - last_lane(running_sum(others))
+        left_over = work.by_channel[NODE_TOTALS, channel] - lane_at(running_sum(others), LANES - 1)
         cells[channel, np.uint64(zero)] += left_over
     return n_listed
 

@@ -12,8 +12,8 @@ from stumpwise.kernels.intrinsics import trailing_zeros
 from stumpwise.kernels.lanes import (
     LANES,
     above,
+    lane_at,
     larger,
-    last_lane,
     load,
     running_sum,
     shifted,
@@ -31,7 +31,7 @@ def accumulate(node: Open, cells: Floats, n_cells: int, left: Floats) -> None:
         for i in range(0, n_cells, LANES):
             sums = running_sum(load(cells, channel, i))
             store(left, channel, i, shifted(sums) + before)
-            before += last_lane(sums)
+            before += lane_at(sums, LANES - 1)
         if n_cells % LANES == 0:
             left[channel, n_cells] = before
 

@@ -112,7 +112,7 @@ def _add_vectors(
     statistics: Floats,
     factor: float,
 ) -> None:
-    """Eight statistics at a time, held in a register across the columns; then any last four."""
+    """Eight statistics at a time, or all four, held in a register across the columns."""
     columns = range(np.uint64(tile[0]), np.uint64(tile[1]))
     for position, row in enumerate(rows):
         _prefetch_row(by_row, statistics, tile, rows[min(position + _LOOK_AHEAD, len(rows) - 1)])
@@ -121,11 +121,11 @@ def _add_vectors(
             for column in columns:
                 cell = width * (starts[column] + by_row[row, column]) + i
                 store(pool, plane, cell, load(pool, plane, cell) + eight)
-        if width % LANES:
-            own = statistics[row, width - 4 :]
+        if width == 4:
+            own = statistics[row]
             four = own[0] * factor, own[1] * factor, own[2] * factor, own[3] * factor
             for column in columns:
-                add_at(pool, plane, width * (starts[column] + by_row[row, column] + 1) - 4, four)
+                add_at(pool, plane, 4 * (starts[column] + by_row[row, column]), four)
 
 
 @subroutine

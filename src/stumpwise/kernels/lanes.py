@@ -189,11 +189,11 @@ def first_lanes(typing_context: Any, vector: Any, count: Any) -> Any:
 
 
 @intrinsic
-def last_lane(typing_context: Any, vector: Any) -> Any:
+def lane_at(typing_context: Any, vector: Any, lane: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(values[0], ir.IntType(32)(LANES - 1))
+        return builder.extract_element(*values)
 
-    return types.float64(_lanes), generate
+    return types.float64(_lanes, types.intp), generate
 
 
 @intrinsic

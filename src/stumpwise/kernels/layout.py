@@ -119,5 +119,5 @@ class Histograms(NamedTuple):
     planes: Integers  # [node, drawn group]: a row of the pool, or NONE
     noise: Floats  # [plane]: its rounding error, as a multiple of a freshly built one's
     inflation: Floats  # [drawn group]: 1 / the share of its rows that were drawn
-    width: int  # statistics in a bin: 1, 2 or a multiple of 4
+    width: int  # statistics in a bin: 1, 2, 4 or a multiple of 8
     min_rows: int  # for a plane

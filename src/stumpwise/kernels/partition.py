@@ -7,6 +7,7 @@ import numpy as np
 from stumpwise.kernels.compiler import inlined, kernel, subroutine, summing_subroutine
 from stumpwise.kernels.dealing import HAND, compare_codes, compare_consecutive_codes, deal_hand
 from stumpwise.kernels.intrinsics import count_ones, prefetch, trailing_zeros
+from stumpwise.kernels.lanes import LANES, lane_at, load, spread
 from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
 from stumpwise.kernels.team import Board, parallel
 
@@ -17,18 +18,18 @@ _NODES_PER_TASK = 32
 
 @summing_subroutine
 def _sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
-    if len(sums) <= 4:
-        for statistic in range(len(sums)):
-            total = 0.0
-            for row in rows:
-                total += statistics[row, statistic]
-            sums[statistic] = total
+    if len(sums) == 1:
+        total = 0.0
+        for row in rows:
+            total += statistics[row, 0]
+        sums[0] = total
         return
-    for statistic in range(len(sums)):
-        sums[statistic] = 0.0
-    for row in rows:
-        for statistic in range(len(sums)):
-            sums[statistic] += statistics[row, statistic]
+    for first in range(0, len(sums), LANES):  # lanes past a row's end are read, and dropped
+        totals = spread(0.0)
+        for row in rows:
+            totals = totals + load(statistics, row, first)
+        for i in range(min(LANES, len(sums) - first)):
+            sums[first + i] = lane_at(totals, i)
 
 
 @summing_subroutine

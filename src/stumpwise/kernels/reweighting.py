@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.compiler import kernel
+from stumpwise.kernels.compiler import inlined, kernel
 from stumpwise.kernels.layout import Floats, Integers, Placement
 from stumpwise.kernels.team import Board, parallel
 
@@ -92,6 +92,29 @@ def reweight_pairs(
     _pair_block(board, len(totals), arguments)
 
 
+@inlined
+def _logit_row(
+    n_classes: int, shares: Floats, label: int, factors: Floats, weight: float, statistics: Floats
+) -> float:
+    first = 1 if n_classes == 2 else 0  # two classes need one output
+    n_outputs, whole, squares, total = n_classes - first, 0.0, 0.0, 0.0
+    for k in range(n_classes):
+        shares[k] = max(shares[k] * factors[k], LIGHTEST)
+        whole += shares[k]
+    unit = 1 / whole
+    for k in range(n_classes):
+        shares[k] *= unit
+    for k in range(n_outputs):
+        p = shares[np.uint64(first + k)]
+        residual = (first + k == label) - p
+        curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
+        statistics[k], statistics[np.uint64(n_outputs + k)] = weight * residual, weight * curvature
+        squares += residual * residual / curvature
+        total += abs(residual)
+    statistics[-1] = weight * squares
+    return weight * total
+
+
 @parallel
 def _logit_block(
     block: int,
@@ -105,26 +128,10 @@ def _logit_block(
     totals: Floats,
 ) -> None:
     n_classes, total = shares.shape[1], 0.0
-    first = 1 if n_classes == 2 else 0  # two classes need one output
-    n_outputs = n_classes - first
     for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(shares)))):
-        leaf, label, weight = leaf_of_row[row], labels[row], multiples[row]
-        whole = 0.0
-        for k in range(n_classes):
-            shares[row, k] = max(shares[row, k] * factors[leaf, k], LIGHTEST)
-            whole += shares[row, k]
-        unit, squares = 1 / whole, 0.0
-        for k in range(n_classes):
-            shares[row, k] *= unit
-        for k in range(n_outputs):
-            p = shares[row, np.uint64(first + k)]
-            residual = (first + k == label) - p
-            curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
-            statistics[row, k] = weight * residual
-            statistics[row, np.uint64(n_outputs + k)] = weight * curvature
-            squares += residual * residual / curvature
-            total += weight * abs(residual)
-        statistics[row, -1] = weight * squares
+        own = shares[row], labels[row], factors[leaf_of_row[row]], multiples[row], statistics[row]
+        # With a constant 2, the loops over the classes unroll.
+        total += _logit_row(np.int64(2), *own) if n_classes == 2 else _logit_row(n_classes, *own)
     totals[block] = total
 
 

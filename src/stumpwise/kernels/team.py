@@ -6,6 +6,9 @@ callers at once. So, for the length of one fit, helper threads watch a small sha
 board. A kernel posts a loop there, and every thread, the poster included, claims tasks from it
 until none is left. The poster never waits for a helper that has claimed nothing, so a board that
 nobody watches simply runs the loop on the calling thread.
+
+Each thread starts on its own share of the tasks, so from step to step it meets much the same rows
+and finds them in its own cache.
 """
 
 import threading
@@ -30,9 +33,12 @@ from stumpwise.kernels.intrinsics import (
 
 Board = NDArray[np.int64]
 
-# Places on the board. Both counters only ever grow, so a stale claim cannot succeed.
-_CLAIMED, _POSTED, _FIRST, _FUNCTION, _ARGUMENTS, _CLOSED = range(6)
-_FINISHED = 16  # on a cache line of its own
+# Places on the board. _CLAIMED, _POSTED and _FINISHED count batches of tasks and only ever grow, so
+# a stale claim cannot succeed. The rest are each on a cache line of their own.
+_CLAIMED, _POSTED, _N_BATCHES, _N_TASKS, _FUNCTION, _ARGUMENTS, _N_SHARES, _CLOSED = range(8)
+_FINISHED, _SHARES, _LINE = 16, 32, 16
+_MAX_SHARES = 16
+_BATCHES_PER_SHARE = 12
 # A look takes about a nanosecond. Yielding any sooner would hand a whole time slice to other
 # programs at every step.
 _LOOKS_BEFORE_YIELDING = 2**18
@@ -44,7 +50,9 @@ _TASK_TYPE = ir.FunctionType(ir.VoidType(), [_INT64, _INT64, _INT64])
 
 def idle_board() -> Board:
     """A board that no helper watches."""
-    return np.zeros(2 * _FINISHED, np.int64)
+    board = np.zeros(_SHARES + _LINE * _MAX_SHARES, np.int64)
+    board[_N_SHARES] = 1
+    return board
 
 
 @contextmanager
@@ -60,7 +68,7 @@ def helpers(board: Board, n_threads: int) -> Iterator[None]:
                 pass
 
     threads = [threading.Thread(target=watch, args=(i,), daemon=True) for i in range(1, n_threads)]
-    board[_CLOSED] = 0
+    board[_CLOSED], board[_N_SHARES] = 0, min(n_threads, _MAX_SHARES)
     try:
         for thread in threads:
             thread.start()
@@ -119,6 +127,18 @@ def _call_task(typing_context: Any, function: Any, task: Any, thread: Any, argum
 
 
 @subroutine
+def _next_batch(board: Board, thread: int) -> int:
+    """After a claim, at least one batch is left: in this thread's share, or else in another's."""
+    n_batches, n_shares, share = board[_N_BATCHES], board[_N_SHARES], thread
+    while True:
+        share %= n_shares
+        batch = share * n_batches // n_shares + atomic_add(board, _SHARES + _LINE * share, 1)
+        share += 1
+        if batch < share * n_batches // n_shares:
+            return batch
+
+
+@subroutine
 def _work(board: Board, thread: int) -> bool:
     """Claim and run tasks while there are any, and say whether there were."""
     worked = False
@@ -127,21 +147,31 @@ def _work(board: Board, thread: int) -> bool:
         if ticket >= atomic_load(board, _POSTED):
             return worked
         if atomic_replace(board, _CLAIMED, ticket, ticket + 1):
-            _call_task(board[_FUNCTION], ticket - board[_FIRST], thread, board[_ARGUMENTS])
+            n_tasks, n_batches = board[_N_TASKS], board[_N_BATCHES]
+            function, arguments, batch = (
+                board[_FUNCTION],
+                board[_ARGUMENTS],
+                _next_batch(board, thread),
+            )
+            for task in range(batch * n_tasks // n_batches, (batch + 1) * n_tasks // n_batches):
+                _call_task(function, task, thread, arguments)
             atomic_add(board, _FINISHED, 1)
             worked = True
 
 
 @subroutine
 def _run(board: Board, n_tasks: int, function: int, arguments: int) -> None:
-    caller = np.int64(0)
-    if n_tasks == 1:
-        _call_task(function, 0, caller, arguments)
+    caller, n_shares = np.int64(0), board[_N_SHARES]
+    if n_tasks == 1 or n_shares == 1:
+        for task in range(n_tasks):
+            _call_task(function, task, caller, arguments)
         return
-    board[_FIRST] = board[_POSTED]
-    board[_FUNCTION] = function
-    board[_ARGUMENTS] = arguments
-    end = atomic_add(board, _POSTED, n_tasks) + n_tasks
+    n_batches = min(n_tasks, _BATCHES_PER_SHARE * n_shares)
+    for share in range(n_shares):
+        board[_SHARES + _LINE * share] = 0
+    board[_N_BATCHES], board[_N_TASKS] = n_batches, n_tasks
+    board[_FUNCTION], board[_ARGUMENTS] = function, arguments
+    end = atomic_add(board, _POSTED, n_batches) + n_batches
     _work(board, caller)
     looks = 0
     while atomic_load(board, _FINISHED) < end:

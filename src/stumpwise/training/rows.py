@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.kernels.columns import Source
+from stumpwise.kernels.lanes import LANES, aligned_zeros
 from stumpwise.kernels.layout import NONE, Floats, Integers, RowNumbers, Tree
 from stumpwise.kernels.team import Board
 from stumpwise.training.coding import CodedRows
@@ -39,11 +40,13 @@ class Statistics:
     def least_squares(cls, n_outputs: int, count: int, sampled: bool, exact: bool) -> "Statistics":
         """Exact splits bound the gain within a bin by its sum of squares, the last statistic."""
         used = max(2 * n_outputs, count + 1)
-        width = 2 if used + exact == 2 else -(-(used + exact) // 4) * 4
+        width = next((w for w in (2, 4) if used + exact <= w), -(-(used + exact) // LANES) * LANES)
         return cls(1, n_outputs, max(width, used + 1), width, count, sampled)
 
     def new_table(self, n_rows: int) -> Floats:
-        table = np.zeros((n_rows, self.size))
+        """With a vector's worth of room after it, which kernels may read."""
+        n_cells = n_rows * self.size
+        table = aligned_zeros((n_cells + LANES,))[:n_cells].reshape(n_rows, self.size)
         if self.count != NONE:
             table[:, self.count] = 1
         return table

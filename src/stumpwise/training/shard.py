@@ -17,7 +17,7 @@ from stumpwise.training.variants.base import Variant
 
 _MIN_BLOCK_ROWS = 4096
 _MAX_BLOCKS = 64
-_TILE_BYTES = 80_000
+_TILE_BYTES = 80_000, 500_000  # for single cells, and for vectors, which bear a slower cache
 _POOL_BYTES = 2**28
 _MAX_CARRIED_LEAVES = 256  # with more, most rows would be read anyway
 
@@ -172,7 +172,7 @@ class Shard:
         steps, counts = np.empty((4, 0), histogram.STEP), np.zeros(6, np.int64)
         self._plan = histogram.Plan(steps, counts, n_planes, n_spares, rows_per_plane)
         n_columns = len(starts) - 1
-        n_tiles = min(8 * plane_size // _TILE_BYTES + 1, -(-n_columns // 4))
+        n_tiles = min(8 * plane_size // _TILE_BYTES[kept.width > 1] + 1, -(-n_columns // 4))
         n_tiles = 1 if len(self.coded.bins.zero_bins) else n_tiles
         self._tiles = np.arange(n_tiles + 1) * n_columns // n_tiles
         self._carry_scratch = np.empty((2, max(n_planes, _MAX_CARRIED_LEAVES)), np.int64)
