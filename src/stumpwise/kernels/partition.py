@@ -144,8 +144,13 @@ def _split_segments(
     first_child, n_segments, n_tasks = job
     rows, segments, sums = place.rows, place.segments, place.block_sums
     n_rows, n_blocks = len(place.statistics), segments.shape[1]
+    n_pairs = n_segments // n_blocks
     for segment in range(task * n_segments // n_tasks, (task + 1) * n_segments // n_tasks):
-        left, block = first_child + 2 * (segment // n_blocks), segment % n_blocks
+        # Few nodes go block by block, so that a thread keeps to the same rows at every level.
+        pair, block = divmod(segment, n_blocks)
+        if n_pairs <= _NODES_PER_TASK:
+            block, pair = divmod(segment, n_pairs)
+        left = first_child + 2 * pair
         parent = tree.nodes[left].parent
         start, stop = segments[parent, block, 0], segments[parent, block, 1]
         if start == stop:

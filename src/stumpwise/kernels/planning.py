@@ -126,9 +126,9 @@ def plan_children(
                 n_rows += min(counts[left, group], counts[left + 1, group])
     fill_rows = _begin(plan, n_rows)
 
-    for left in range(first, end, 2):
-        parent = tree.nodes[left].parent
-        for group in range(planes.shape[1]):
+    for group in range(planes.shape[1]):  # outermost, so that a thread keeps to the same rows
+        for left in range(first, end, 2):
+            parent = tree.nodes[left].parent
             plane = planes[parent, group]
             planes[left, group] = planes[left + 1, group] = NONE
             small = left + (counts[left + 1, group] < counts[left, group])
