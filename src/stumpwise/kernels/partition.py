@@ -13,6 +13,7 @@ from stumpwise.kernels.team import Board, parallel
 
 _MAX_TASKS = 64
 _LOOK_AHEAD = 8
+_SUMMED_AT_ONCE = 64  # in one long sum of equal values, the rounding errors would all add up
 _NODES_PER_TASK = 32
 
 
@@ -26,8 +27,11 @@ def _sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
         return
     for first in range(0, len(sums), LANES):  # lanes past a row's end are read, and dropped
         totals = spread(0.0)
-        for row in rows:
-            totals = totals + load(statistics, row, first)
+        for start in range(0, len(rows), _SUMMED_AT_ONCE):
+            part = spread(0.0)
+            for row in rows[start : start + _SUMMED_AT_ONCE]:
+                part = part + load(statistics, row, first)
+            totals = totals + part
         for i in range(min(LANES, len(sums) - first)):
             sums[first + i] = lane_at(totals, i)
 
