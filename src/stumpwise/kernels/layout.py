@@ -68,13 +68,15 @@ class Bins(NamedTuple):
 
 
 class Codes(NamedTuple):
-    """Each cell's bin. Either the first two arrays or the last three are empty."""
+    """Each cell's bin. Either the first two arrays or the others are empty."""
 
     by_row: NDArray[np.unsignedinteger]  # for histograms
     by_column: NDArray[np.unsignedinteger]  # for partitions
     entry_starts: Integers  # as in CSR
     entries: RowNumbers  # bins of non-zero cells, numbered across all columns
     column_of_bin: RowNumbers
+    column_starts: Integers  # as in CSC
+    column_rows: RowNumbers
 
 
 class Tree(NamedTuple):
@@ -105,6 +107,7 @@ class Placement(NamedTuple):
     segments: Integers  # [node, block, 2]: a range of `rows`
     block_sums: Floats  # [node, block, statistic]
     counts: Integers  # [node, group]
+    touched: NDArray[np.bool_]  # [sparse row]: whether it may have a cell in a split's column
     block_starts: Integers
     group_blocks: Integers  # group g is the blocks `group_blocks[g]:group_blocks[g + 1]`
     statistics: Floats  # [row, statistic]

@@ -6,13 +6,12 @@ import numpy as np
 
 from stumpwise.kernels.compiler import inlined, kernel, subroutine, summing_subroutine
 from stumpwise.kernels.dealing import HAND, compare_codes, compare_consecutive_codes, deal_hand
-from stumpwise.kernels.intrinsics import count_ones, prefetch, trailing_zeros
+from stumpwise.kernels.intrinsics import count_ones, trailing_zeros
 from stumpwise.kernels.lanes import LANES, lane_at, load, spread
 from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
 from stumpwise.kernels.team import Board, parallel
 
 _MAX_TASKS = 64
-_LOOK_AHEAD = 8
 _SUMMED_AT_ONCE = 64  # in one long sum of equal values, the rounding errors would all add up
 _NODES_PER_TASK = 32
 
@@ -69,7 +68,14 @@ def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin:
 
 @inlined
 def _deal(
-    bins: Bins, codes: Codes, values: Floats, node: Any, sides: Any, source: Any, target: Any
+    bins: Bins,
+    codes: Codes,
+    values: Floats,
+    touched: Any,
+    node: Any,
+    sides: Any,
+    source: Any,
+    target: Any,
 ) -> int:
     """Fill `target` with the left rows from its start and the right rows from its end.
 
@@ -112,17 +118,13 @@ def _deal(
         deal_hand(source, done, mask, target, low, high)
         n_left = count_ones(mask)
         done, low, high = done + HAND, low + n_left, high + n_left - HAND
-    for i in range(done, len(source)):
-        row = source[i]
-        if sparse:
-            coming = codes.entry_starts[source[min(i + _LOOK_AHEAD, len(source) - 1)]]
-            for line in range(4):
-                prefetch(codes.entries, coming + 16 * line)
-            code: Any = _sparse_code(
-                codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature]
-            )
+    for row in source[done:]:
+        if not sparse:
+            code: Any = np.int64(column[row])
+        elif touched[row]:
+            code = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
         else:
-            code = np.int64(column[row])
+            code = bins.zero_bins[feature]
         if categorical:
             n_left = np.int64(sides[code])
         elif straddles and code == last_left:
@@ -165,7 +167,14 @@ def _split_segments(
         new_stop = new_start + stop - start
         node, sides = tree.nodes[parent], tree.sides[parent]
         middle = new_start + _deal(
-            bins, codes, values, node, sides, rows[start:stop], rows[new_start:new_stop]
+            bins,
+            codes,
+            values,
+            place.touched,
+            node,
+            sides,
+            rows[start:stop],
+            rows[new_start:new_stop],
         )
         segments[left, block, 0], segments[left, block, 1] = new_start, middle
         segments[left + 1, block, 0], segments[left + 1, block, 1] = middle, new_stop
@@ -209,6 +218,23 @@ def _total_blocks(
         tree.nodes[node].count, tree.nodes[node].cover = drawn, everyone
 
 
+@subroutine
+def _mark_touched(codes: Codes, tree: Tree, first_child: int, end: int, touched: Any) -> None:
+    """Spare most sparse rows a look-up, unless marking would cost more than it saves."""
+    n_cells = 0
+    for left in range(first_child, end, 2):
+        feature = tree.nodes[tree.nodes[left].parent].feature
+        n_cells += codes.column_starts[feature + 1] - codes.column_starts[feature]
+    for row in range(len(touched)):
+        touched[row] = n_cells > len(touched)
+    for left in range(first_child, first_child if n_cells > len(touched) else end, 2):
+        feature = tree.nodes[tree.nodes[left].parent].feature
+        for row in codes.column_rows[
+            codes.column_starts[feature] : codes.column_starts[feature + 1]
+        ]:
+            touched[row] = True
+
+
 @kernel
 def split_rows(
     board: Board,
@@ -225,6 +251,8 @@ def split_rows(
 
     `values` is [column, row], and read only by splits that straddle a bin.
     """
+    if len(place.touched):
+        _mark_touched(codes, tree, first_child, end, place.touched)
     n_segments = (end - first_child) // 2 * place.segments.shape[1]
     n_tasks = min(n_segments, _MAX_TASKS)
     job = (first_child, n_segments, n_tasks)

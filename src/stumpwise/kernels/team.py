@@ -38,7 +38,7 @@ Board = NDArray[np.int64]
 _CLAIMED, _POSTED, _N_BATCHES, _N_TASKS, _FUNCTION, _ARGUMENTS, _N_SHARES, _CLOSED = range(8)
 _FINISHED, _SHARES, _LINE = 16, 32, 16
 _MAX_SHARES = 16
-_BATCHES_PER_SHARE = 12
+_BATCHES_PER_SHARE = 16
 # A look takes about a nanosecond. Yielding any sooner would hand a whole time slice to other
 # programs at every step.
 _LOOKS_BEFORE_YIELDING = 2**18

@@ -85,7 +85,8 @@ def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -
     map_on_threads(
         code, row_blocks(len(order), _CELLS_PER_JOB // matrix.shape[1] + _RUN_ROWS), n_threads
     )
-    return Codes(by_row, by_column, np.empty(0, np.int64), order[:0], order[:0])
+    no_starts = np.empty(0, np.int64)
+    return Codes(by_row, by_column, no_starts, order[:0], order[:0], no_starts, order[:0])
 
 
 def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
@@ -102,7 +103,8 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     ).tocsr()
     column_of_bin = np.repeat(np.arange(n_columns, dtype=np.uint32), np.diff(bins.starts))
     dense = np.empty((1, 0), np.uint8)
-    return Codes(dense, dense, by_row.indptr.astype(np.int64), by_row.data, column_of_bin)
+    row_starts, rows = by_row.indptr.astype(np.int64), by_column.indices.astype(np.uint32)
+    return Codes(dense, dense, row_starts, by_row.data, column_of_bin, starts, rows)
 
 
 def _ladder(bins: Bins) -> Floats:

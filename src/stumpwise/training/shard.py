@@ -138,6 +138,7 @@ class Shard:
             segments=np.empty((0, copies * n_blocks.sum(), 2), np.int64),
             block_sums=np.empty((0, copies * n_blocks.sum(), kept.size)),
             counts=np.empty((0, copies * kept.n_groups), np.int64),
+            touched=np.zeros(n_rows if len(self.coded.bins.zero_bins) else 0, np.bool_),
             block_starts=np.concatenate([*block_starts, [n_rows]]),
             group_blocks=np.append(0, np.cumsum(np.tile(n_blocks, copies))),
             statistics=self.statistics,
