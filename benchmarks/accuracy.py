@@ -159,7 +159,3 @@ def run(quick: bool) -> None:
     compare(tables, regression=False)
     compare(tables, regression=True)
     time_search(quick)
-
-
-if __name__ == "__main__":
-    run(quick=False)

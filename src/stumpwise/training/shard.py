@@ -15,8 +15,6 @@ from stumpwise.training.coding import CodedRows
 from stumpwise.training.rows import Answer, Statistics
 from stumpwise.training.variants.base import Variant
 
-_MIN_BLOCK_ROWS = 4096
-_MAX_BLOCKS = 64
 _TILE_BYTES = 80_000, 500_000  # for single cells, and for vectors, which bear a slower cache
 _POOL_BYTES = 2**28
 _MAX_CARRIED_LEAVES = 256  # with more, most rows would be read anyway
@@ -126,7 +124,7 @@ class Shard:
         sizes = np.array([n_rows])
         if not kept.n_outputs:
             sizes = np.bincount(self.data.targets, minlength=kept.n_groups)
-        n_blocks = np.maximum(1, sizes // max(_MIN_BLOCK_ROWS, n_rows // _MAX_BLOCKS))
+        n_blocks = np.maximum(1, sizes // _block_rows(n_rows))
         block_starts = [
             end - size + np.arange(count) * size // count
             for end, size, count in zip(np.cumsum(sizes), sizes, n_blocks, strict=True)
@@ -195,6 +193,11 @@ class Shard:
         n_steps = 2 * (n_segments + self._plan.n_spares + len(self.inflation))
         self._plan = self._plan._replace(steps=np.empty((4, n_steps), histogram.STEP))
         self._source = Source(self.coded.bins, self.coded.codes, self._place, self._hists)
+
+
+def _block_rows(n_rows: int) -> int:
+    """Long blocks stream better, and many keep more threads busy: 16, and later up to 64."""
+    return max(4096, min(n_rows // 16, 32_768), n_rows // 64)
 
 
 def lengthened(table: NDArray[Any], n_rows: int) -> NDArray[Any]:
