@@ -53,7 +53,7 @@ def judge(
             f"rose to {shown(last)}.{both} Fewer rounds, shallower trees or a lower learning rate "
             "should do better.",
         )
-    if last > baseline - noise:
+    if last > baseline - 2 * noise:  # a model of pure noise leads by one standard error too often
         cause = "It has learned those rows' noise. " if has_gap else ""
         return Verdict(
             "It overfits, and does not clearly beat the baseline."
