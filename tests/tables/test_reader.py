@@ -101,7 +101,7 @@ def test_standard_input_may_be_compressed(monkeypatch):
         (b"a,b\n", "no rows"),
         (b'{"a":1,"b":2}\n{"a":2,"b":3}\n', "JSON"),
         (b"a,b,a\n1,2,3\n", "'a' is repeated, in columns 1 and 3"),
-        (gzip.compress(b"a,b\n" * 100)[:-9], "cut off"),
+        (gzip.compress(b"a,b\n" * 100, mtime=0)[:-9], "cut off"),
         (b"PAR1\x15\x04 and no more", "cut off or damaged"),
         (b"PK\x03\x04 and no more", "workbook"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) + bytes(100), "not a table"),
