@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.kernels import predict as kernels
+from stumpwise.kernels.lanes import aligned_zeros
 from stumpwise.model.layout import lay_out
 from stumpwise.model.table import Matrix
 from stumpwise.threads import map_on_threads, row_blocks
@@ -103,18 +104,12 @@ class Predictor:
         n_rows, n_slots = rows.stop - rows.start, 2 * len(self.layout.columns) + 2
         width = max(1, min(n_rows, _BLOCK_ROWS, _BLOCK_CELLS // n_slots))
         if width == _BLOCK_ROWS:  # spaced so that the slots do not compete for cache sets
-            block, places = _aligned(n_slots, width + 8), _aligned(3, width).view(np.uint64)
+            block = aligned_zeros((n_slots, width + 8))
+            places = aligned_zeros((3, width), np.uint64)
         else:
             block, places = np.zeros((n_slots, width)), np.empty((3, width), dtype=np.uint64)
         cells = _rows(matrix, rows)
         kernels.run_trees(cells, n_rows, trees, self.layout, values, action, out, block, places)
-
-
-def _aligned(height: int, width: int) -> NDArray[np.float64]:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    zeros = np.zeros(height * width + 8)
-    skip = -zeros.ctypes.data % 64 // 8
-    return zeros[skip : skip + height * width].reshape(height, width)
 
 
 def _rows(matrix: Matrix, rows: slice) -> kernels.Rows:
