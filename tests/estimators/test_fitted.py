@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.tree import DecisionTreeClassifier
 
 from stumpwise.estimators.fitted import FittedClassifier, FittedRegressor
 
@@ -44,6 +45,20 @@ def test_the_surface_equals_scikit_learns(n_classes):
 def test_only_samme_doubles_its_weights():
     model = replace(random_model(), parameters={"algorithm": "Gentle"})
     assert_array_equal(dressed(model).estimator_weights_, model.history.weights)
+
+
+def test_the_unfitted_tree_has_every_tree_setting():
+    settings = {
+        "criterion": "entropy",
+        "max_depth": 4,
+        "max_features": 2,
+        "max_leaf_nodes": 9,
+        "min_samples_leaf": 3,
+        "min_samples_split": 17,
+        "min_weight_fraction_leaf": 0.01,
+    }
+    tree = dressed(replace(random_model(), parameters=settings | {"subsample": 0.5})).estimator_
+    assert tree.get_params() == DecisionTreeClassifier(**settings).get_params()
 
 
 def test_truncate_leaves_the_original():

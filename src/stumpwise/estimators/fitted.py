@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from stumpwise.estimators.parameters import TREE_PARAMETERS
 from stumpwise.estimators.views import TreeViews, is_samme
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
@@ -21,15 +22,6 @@ from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
     import onnx
-
-_TREE_PARAMETERS = (
-    "criterion",
-    "max_depth",
-    "max_features",
-    "max_leaf_nodes",
-    "min_samples_leaf",
-    "min_weight_fraction_leaf",
-)
 
 
 class FittedBooster(BaseEstimator):
@@ -143,7 +135,7 @@ class FittedBooster(BaseEstimator):
         if given is not None:
             return clone(given)
         tree = DecisionTreeRegressor if model.classes is None else DecisionTreeClassifier
-        return tree(**{k: v for k, v in model.parameters.items() if k in _TREE_PARAMETERS})
+        return tree(**{k: v for k, v in model.parameters.items() if k in TREE_PARAMETERS})
 
     def __len__(self) -> int:
         return self._model.n_rounds
