@@ -1,25 +1,17 @@
 """A path or standard input, as uncompressed bytes that can be read more than once."""
 
-import bz2
-import gzip
-import lzma
 import sys
 import tempfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any
+from functools import partial
+from typing import IO
 
 from stumpwise.errors import InputError
+from stumpwise.tables.compression import decompressed, is_compressed
 from stumpwise.tables.limits import check_line
 
 STANDARD_INPUT = "-"
-
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
 
 
 @contextmanager
@@ -27,17 +19,9 @@ def open_source(path: str) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(_open(path))
         if not file.seekable() or file.tell():
-            file = _spool(file, stack)
-        start = read_at(file, 0, 8)
-        for signature, decompress in _DECOMPRESSORS.items():
-            if start.startswith(signature):
-                file.seek(0)
-                try:
-                    file = _spool(decompress(file), stack)
-                except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
-                    raise InputError(
-                        f"It is compressed, but cut off or damaged ({error}). Copy it again."
-                    ) from None
+            file = _spool(iter(partial(file.read, 2**20), b""), stack)
+        if is_compressed(file):
+            file = _spool(decompressed(file), stack)
         yield file
 
 
@@ -65,10 +49,10 @@ def _open(path: str) -> IO[bytes]:
         raise InputError(f"{error.strerror}. Check the path and its permissions.") from None
 
 
-def _spool(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+def _spool(pieces: Iterable[bytes], stack: ExitStack) -> IO[bytes]:
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     unbroken = 0
-    while chunk := stream.read(2**20):
+    for chunk in pieces:
         unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
         check_line(unbroken)  # or an endless stream would fill the disk
         copy.write(chunk)

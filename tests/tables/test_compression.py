@@ -1,0 +1,49 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+from stumpwise.errors import InputError
+from stumpwise.tables import compression
+
+TOP, BOTTOM = (b"".join(b"%d,a\n" % n for n in range(first, first + 500)) for first in (0, 500))
+TOP = b"x,y\n" + TOP
+TABLE = {"x": list(range(1000)), "y": ["a"] * 1000}
+
+each_method = pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+
+
+@pytest.mark.parametrize("level", range(1, 10))
+def test_bzip2_at_any_level(read, level):
+    assert read(bz2.compress(TOP + BOTTOM, level)) == TABLE
+
+
+@each_method
+@pytest.mark.parametrize("piece_bytes", [1, 7, 2**20])
+def test_every_stream_is_read(read, monkeypatch, compress, piece_bytes):
+    monkeypatch.setattr(compression, "_PIECE_BYTES", piece_bytes)
+    assert read(compress(TOP) + compress(b"") + compress(BOTTOM) + bytes(8)) == TABLE
+
+
+@each_method
+def test_damage_to_any_stream_is_refused(read, compress):
+    top, bottom = compress(TOP), compress(BOTTOM)
+    for content in (
+        top[:60] + bytes(20) + top[80:] + bottom,
+        top + bottom[:60] + bytes(20) + bottom[80:],
+        top + bottom[3:],
+        top + bottom[:-9],
+    ):
+        with pytest.raises(InputError, match="cut off or damaged"):
+            read(content)
+
+
+@each_method
+def test_an_empty_file_is_called_empty(read, compress):
+    with pytest.raises(InputError, match="It is empty"):
+        read(compress(b""))
+
+
+def test_text_may_begin_as_bzip2_does(read):
+    assert read("BZh9,y\n1,a\n") == {"BZh9": [1], "y": ["a"]}
