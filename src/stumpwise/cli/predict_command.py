@@ -15,7 +15,7 @@ from stumpwise.formats.atomic import atomic_write
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
+_OTHER_FORMATS = (".xlsx", ".xls", ".xlsb", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zip")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

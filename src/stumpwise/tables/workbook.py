@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Collection
 from datetime import timedelta
 from typing import IO, Any
@@ -15,20 +16,23 @@ from stumpwise.tables.limits import MAX_SHEET_CELLS
 from stumpwise.tables.options import ReadOptions
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+# zipfile raises RuntimeError for a part that is encrypted, or packed in a way that it lacks.
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 
 
 def open_workbook(file: IO[bytes], options: ReadOptions, names: Collection[str]) -> Grid:
     try:
-        _check_size(file)
+        if zipfile.is_zipfile(file):
+            _check_archive(file)
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
         name, notes = _choose_sheet(workbook, options.sheet)
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         values = sheet.to_python(preserve_errors=True)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, *_ARCHIVE_ERRORS) as error:
         raise InputError(
-            f"It cannot be opened as a workbook ({error}). Save it again without a password or, "
-            "if it is a zip archive, unpack it."
+            f"It cannot be opened as a workbook ({error}). If it is cut off or damaged, copy it "
+            "again; if it has a password, save it without; if it is a zip archive, unpack it."
         ) from None
     top = sheet.start[0] + 1 if sheet.start else 1
     skip = max(0, options.skip + 1 - top)
@@ -48,6 +52,8 @@ def open_workbook(file: IO[bytes], options: ReadOptions, names: Collection[str])
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple[str, list[str]]:
     names = workbook.sheet_names
+    if not names:
+        raise InputError("It is a workbook with no sheets. Copy or export it again.")
     if wanted is not None:
         numbered = {str(number): name for number, name in enumerate(names, 1)}
         choices = numbered | {name.casefold(): name for name in names}
@@ -83,24 +89,29 @@ def _as_text(value: Any) -> str:
     return str(getattr(value, "value", value))  # an error such as #DIV/0!, a date or a time
 
 
-def _check_size(file: IO[bytes]) -> None:
-    """A sheet is held as a full rectangle, so one cell in a far corner would use up the memory."""
-    if not zipfile.is_zipfile(file):
-        return
+def _check_archive(file: IO[bytes]) -> None:
     with zipfile.ZipFile(file) as archive:
-        for name in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
-                continue
-            last_column, last_row = b"A", 0
-            with archive.open(name) as sheet:
-                while chunk := sheet.read(2**22):
-                    if cells := _FILLED_CELL.findall(chunk):
-                        columns = {last_column, *(column for column, _ in cells)}
-                        last_column = max(columns, key=lambda letters: (len(letters), letters))
-                        last_row = max(last_row, int(cells[-1][1]))
-            width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last_column)))
-            if width * last_row > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"A sheet reaches to {last_column.decode()}{last_row}, past the limit of "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete the stray cells, or save it as CSV."
-                )
+        # calamine goes on without a part that it cannot find, such as the one that marks dates.
+        if damaged := archive.testzip():
+            raise zipfile.BadZipFile(f"its part {damaged!r} is unreadable")
+        _check_size(archive)
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """A sheet is held as a full rectangle, so one cell in a far corner would use up the memory."""
+    for name in archive.namelist():
+        if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
+            continue
+        last_column, last_row = b"A", 0
+        with archive.open(name) as sheet:
+            while chunk := sheet.read(2**22):
+                if cells := _FILLED_CELL.findall(chunk):
+                    columns = {last_column, *(column for column, _ in cells)}
+                    last_column = max(columns, key=lambda letters: (len(letters), letters))
+                    last_row = max(last_row, int(cells[-1][1]))
+        width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last_column)))
+        if width * last_row > MAX_SHEET_CELLS:
+            raise InputError(
+                f"A sheet reaches to {last_column.decode()}{last_row}, past the limit of "
+                f"{MAX_SHEET_CELLS:,} cells. Delete the stray cells, or save it as CSV."
+            )
