@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from stumpwise.errors import InputError
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.wording import counted
 
-CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
+CLASSIFICATION, REGRESSION = "classification", "regression"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,6 @@ class Dataset:
             weights=None if self.weights is None else self.weights[positions],
             rows=self.rows[positions],
         )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def reading_notes(file: TableFile) -> list[str]:

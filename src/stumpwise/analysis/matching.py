@@ -14,7 +14,6 @@ from stumpwise.analysis.dataset import (
     REGRESSION,
     Dataset,
     as_quantities,
-    counted,
     reading_notes,
     usable_rows,
 )
@@ -24,9 +23,10 @@ from stumpwise.model.schema import Schema, learn_schema
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.limits import MAX_COLUMNS
-from stumpwise.tables.names import listed, match_names, numbered_name
+from stumpwise.tables.names import match_names, numbered_name
 from stumpwise.tables.reader import TableFile, Wanted
 from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.wording import counted, listed
 
 
 class Expected(NamedTuple):

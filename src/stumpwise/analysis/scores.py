@@ -36,6 +36,15 @@ class Scores:
             record |= {"labels": self.labels, "confusion": self.confusion.tolist()}
         return record
 
+    def commonest_confusions(self, most: int) -> list[tuple[Any, Any, int]]:
+        """True label, predicted label and rows."""
+        labels, confusion = self.labels, self.confusion
+        if labels is None or confusion is None:
+            return []
+        mistakes = [(i, j) for i, j in np.argwhere(confusion).tolist() if i != j]
+        worst = sorted(mistakes, key=lambda cell: -confusion[cell])[:most]
+        return [(labels[i], labels[j], int(confusion[i, j])) for i, j in worst]
+
 
 def score(model: Model, data: Dataset, n_threads: int = 1) -> Scores:
     """Scores follow the rows' weights, if there are any."""

@@ -14,7 +14,6 @@ from stumpwise.analysis.dataset import (
     REGRESSION,
     Dataset,
     as_quantities,
-    counted,
     is_numeric,
     kinds_note,
     reading_notes,
@@ -24,9 +23,9 @@ from stumpwise.analysis.identifiers import reason_to_drop
 from stumpwise.errors import InputError
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.limits import MAX_CLASSES
-from stumpwise.tables.names import listed
 from stumpwise.tables.reader import TableFile, Wanted
 from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.wording import counted, listed
 
 MOST_NUMBERED_CLASSES = 20
 
@@ -170,9 +169,8 @@ def _likely_typos(table: pa.Table) -> Iterator[str]:
         if column.type == pa.string():
             labels = column.unique()
             dotted = labels.filter(pc.ends_with(labels, "."))
-            for label in dotted.filter(pc.is_in(pc.utf8_rtrim(dotted, "."), labels))[
-                :1
-            ].to_pylist():
+            doubled = dotted.filter(pc.is_in(pc.utf8_rtrim(dotted, "."), labels))
+            for label in doubled[:1].to_pylist():
                 yield (
                     f"Column {name!r} has both {label.rstrip('.')!r} and {label!r}, which count "
                     "as different labels. If they are one, respell it."

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
-from stumpwise.cli.results import note_compiling, say_fit
-from stumpwise.cli.terminal import note, say_json
+from stumpwise.cli.results import say_fit
+from stumpwise.cli.terminal import note, note_compiling, say_json
 from stumpwise.errors import InputError
 from stumpwise.threads import thread_count
 

@@ -4,8 +4,7 @@ import argparse
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.evaluate_command import read_model_and_data
-from stumpwise.cli.results import note_compiling
-from stumpwise.cli.terminal import note
+from stumpwise.cli.terminal import note, note_compiling
 from stumpwise.threads import thread_count
 
 

@@ -38,9 +38,7 @@ def say_confusion(scores: "Scores") -> None:
         say_table([("", *labels), *((label, *counts) for label, counts in rows)])
         return
     say("The commonest confusions (--json has the whole confusion matrix):")
-    mistakes = [(i, j) for i, j in zip(*confusion.nonzero(), strict=True) if i != j]
-    worst = sorted(mistakes, key=lambda cell: -confusion[cell])[:_MOST_CONFUSIONS]
-    table = [(labels[i], labels[j], confusion[i, j]) for i, j in worst]
+    table = scores.commonest_confusions(_MOST_CONFUSIONS)
     say_table([("true", "predicted", "rows"), *table], n_left=2)
 
 
@@ -53,10 +51,3 @@ def say_fit(fit: "Outcome") -> None:
         note("There are too few rows to hold any out, so these scores flatter the model.")
     elif fit.scored_on == "held-out":
         note("The held-out rows took no part until scored; the final model then learned from all.")
-
-
-def note_compiling() -> None:
-    from stumpwise.kernels.compiler import is_first_run
-
-    if is_first_run():
-        note("Compiling for this machine, which takes a while. Later runs start at once.")

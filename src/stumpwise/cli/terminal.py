@@ -30,6 +30,13 @@ def note(*lines: str) -> None:
         print(visible(line), file=sys.stderr, flush=True)
 
 
+def note_compiling() -> None:
+    from stumpwise.kernels.compiler import is_first_run
+
+    if is_first_run():
+        note("Compiling for this machine, which takes a while. Later runs start at once.")
+
+
 def say_table(rows: Iterable[Sequence[object]], n_left: int = 1) -> None:
     """The first `n_left` columns are aligned left, and the others right."""
     cells = [[visible(str(cell)) for cell in row] for row in rows]

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
-from stumpwise.cli.results import note_compiling
-from stumpwise.cli.terminal import note, say, say_json, say_table
+from stumpwise.cli.terminal import note, note_compiling, say, say_json, say_table
 
 if TYPE_CHECKING:
     from stumpwise.analysis.dataset import Dataset
@@ -136,7 +135,7 @@ def _votes(votes: Any) -> list[str]:
 
 
 def _stump(step: "TracedRound", model: "Model") -> str:
-    from stumpwise.tables.names import listed
+    from stumpwise.tables.wording import listed
 
     if step.feature is None or step.left_label == step.right_label:
         return f"always {step.left_label}"

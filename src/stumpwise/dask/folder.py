@@ -11,15 +11,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from distributed import Client, Future
 
-from stumpwise.analysis.dataset import counted
 from stumpwise.analysis.matching import Expected, open_matched
 from stumpwise.analysis.predictions import predictions
 from stumpwise.dask.partitions import shipped
 from stumpwise.errors import InputError
 from stumpwise.model.model import Model
 from stumpwise.tables import ReadOptions
-from stumpwise.tables.names import listed
 from stumpwise.tables.reader import TableFile
+from stumpwise.tables.wording import counted, listed
 
 _DATA_SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv"}
 

@@ -27,10 +27,11 @@ from stumpwise.errors import InputError
 from stumpwise.model.schema import Column, Schema
 from stumpwise.tables import ReadOptions, open_file
 from stumpwise.tables.limits import MAX_CLASSES
-from stumpwise.tables.names import listed, match_names
+from stumpwise.tables.names import match_names
 from stumpwise.tables.parquet import open_parquet
 from stumpwise.tables.reader import TableFile, Wanted
 from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.wording import listed
 from stumpwise.training.dataset import spread_rows
 
 _SAMPLED_ROWS = 100_000

@@ -107,8 +107,7 @@ def _root_split(model: Model, index: int) -> dict[str, Any]:
     column = None if tree.feature[0] == LEAF else model.schema.columns[tree.feature[0]]
     categories = None
     if column is not None and column.kind == "category":
-        groups = [[category] for category in column.categories] + [list(column.pooled)]
-        categories = [category for code in tree.categories_of(0) for category in groups[code]]
+        categories = list(column.labels_of(tree.categories_of(0)))
     return {
         "feature": column and int(tree.feature[0]),
         "feature_name": column and column.name,

@@ -181,14 +181,7 @@ class TreeView:
         column = self._whole.schema.columns[arrays.feature[node]]
         name = column.name if column.name.isidentifier() else repr(column.name)
         threshold, labels = float(arrays.threshold[node]), arrays.left_categories[node]
-        if labels is not None:
-            test = f"in {list(labels)}"
-        elif column.kind == "date" and abs(threshold) < 9e12:
-            test = (
-                f"<= {np.datetime_as_string(np.datetime64(round(threshold * 1e6), 'us'), 'auto')}"
-            )
-        else:
-            test = f"<= {threshold!r}"
+        test = f"<= {column.spell(threshold)}" if labels is None else f"in {list(labels)}"
         return f"{name} {test}{' or missing' if arrays.missing_go_to_left[node] else ''}"
 
 

@@ -10,7 +10,6 @@ from stumpwise.explain.layout import Layout
 from stumpwise.explain.sampled import median_shapley
 from stumpwise.explain.summed import summed_shapley
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column
 from stumpwise.model.table import Matrix, is_sparse
 from stumpwise.model.voting import decisions
 
@@ -63,7 +62,7 @@ def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
     """Exact for a classifier; for a regressor, an estimate that still adds up."""
     layout, schema = Layout(model), model.schema
     matrix = schema.encode(X, n_threads)
-    values, base = _used_column_values(model, layout, X, n_threads)
+    values, base = _used_column_values(model, layout, X, matrix, n_threads)
     if len(layout.columns) < matrix.shape[1]:
         used, values = values, np.zeros((*matrix.shape, *base.shape))
         values[:, layout.columns] = used
@@ -73,24 +72,24 @@ def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
         matrix.copy(),
         list(schema.names),
         [str(label) for label in np.asarray(model.classes)] if base.ndim else None,
-        {j: code_names(schema.columns[j]) for j in np.flatnonzero(schema.categorical).tolist()},
+        {j: schema.columns[j].code_names for j in np.flatnonzero(schema.categorical).tolist()},
     )
 
 
 def mean_absolute_values(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
     """Each column's mean absolute Shapley value, added up over the classes."""
     layout, sizes = Layout(model), np.zeros(len(model.schema.columns))
-    each = np.abs(_used_column_values(model, layout, X, n_threads)[0]).mean(axis=0)
+    matrix = model.schema.encode(X, n_threads)
+    each = np.abs(_used_column_values(model, layout, X, matrix, n_threads)[0]).mean(axis=0)
     sizes[layout.columns] = each.sum(axis=1) if each.ndim == 2 else each
     return sizes
 
 
 def _used_column_values(
-    model: Model, layout: Layout, X: Any, n_threads: int
+    model: Model, layout: Layout, X: Any, matrix: Matrix, n_threads: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The values of `layout.columns` alone, and one row's base values."""
+    """The values of `layout.columns` alone, and one row's base values. `matrix` is X, encoded."""
     forest, weights = layout.forest, model.history.weights
-    matrix = model.schema.encode(X, n_threads)
     if model.voting == "median":
         predictions = model.predict(X, n_threads)
         values, base = median_shapley(layout, weights, matrix, predictions, n_threads)
@@ -116,8 +115,3 @@ def decision_slope(model: Model) -> float:
     ends[1] = model.normaliser
     rise = np.diff(decisions(ends, model.normaliser, model.voting), axis=0).flat[-1]
     return float(rise / model.normaliser) if rise else 0.0
-
-
-def code_names(column: Column) -> list[str]:
-    """What to call each code of a categorical column."""
-    return [*map(str, column.categories), *["(rare categories)"] * bool(column.pooled)]

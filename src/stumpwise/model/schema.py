@@ -19,6 +19,7 @@ POOL_ABOVE_CATEGORIES = 50
 POOL_BELOW_ROWS = 10
 
 _CELLS_WORTH_THREADS = 500_000
+_LATEST_SECOND = 9e12  # that 64 bits of microseconds hold
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,17 @@ class Column:
     @property
     def n_codes(self) -> int:
         return len(self.categories) + bool(self.pooled)
+
+    @property
+    def code_names(self) -> list[str]:
+        """What to call each code."""
+        return [*map(str, self.categories), *["(rare categories)"] * bool(self.pooled)]
+
+    def spell(self, threshold: float, number_format: str = "") -> str:
+        """A threshold as a reader would write it: in a column of dates, as a date."""
+        if self.kind == "date" and abs(threshold) < _LATEST_SECOND:
+            return str(np.datetime_as_string(np.datetime64(round(threshold * 1e6), "us"), "auto"))
+        return format(threshold, number_format)
 
     def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
         """Every label that has one of these codes."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
 from stumpwise.explain.effects import Effect, column_effect
-from stumpwise.explain.shapley import code_names, mean_absolute_values
+from stumpwise.explain.shapley import mean_absolute_values
 from stumpwise.model.model import Model
 from stumpwise.plot import inputs, style
 
@@ -76,7 +76,7 @@ def effect(
     (name,), measure = style.shortened([described.name], 40), _measure(estimator, by_probability)
     axis = ax.xaxis if described.kind == "category" else ax.yaxis
     if described.kind == "category":
-        lines = _draw_categories(ax, found, shown, code_names(described))
+        lines = _draw_categories(ax, found, shown, described.code_names)
         style.name_axes(ax, measure, name)
         axis.set_major_locator(style.few_ticks())
     else:

@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from stumpwise import __version__
-from stumpwise.analysis.dataset import Dataset, counted
+from stumpwise.analysis.dataset import Dataset
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.model.model import Model
 from stumpwise.plot.style import figures, percent
 from stumpwise.report import sections
 from stumpwise.report.evidence import Evidence
 from stumpwise.report.suspect_rows import suspect_rows
+from stumpwise.tables.wording import counted
 
 _COLUMNS_BESIDE_SUSPECTS = 4
 _MOST_COLUMNS_LISTED = 100

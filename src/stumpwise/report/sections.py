@@ -66,13 +66,8 @@ def error_range(evidence: Evidence) -> tuple[float, float] | None:
 
 def commonest_confusions(evidence: Evidence) -> list[tuple[Any, Any, int]]:
     """True label, predicted label and rows, where the matrix is too large to print its counts."""
-    labels, confusion = evidence.scores.labels, evidence.scores.confusion
-    if labels is None or confusion is None or len(labels) <= 10:
-        return []
-    mistakes = [
-        (labels[i], labels[j], int(confusion[i, j])) for i, j in np.argwhere(confusion) if i != j
-    ]
-    return sorted(mistakes, key=lambda mistake: -mistake[2])[:_MOST_CONFUSIONS]
+    scores = evidence.scores
+    return scores.commonest_confusions(_MOST_CONFUSIONS) if len(scores.labels or ()) > 10 else []
 
 
 def fit_verdict(evidence: Evidence) -> tuple[Verdict, list[Picture]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from stumpwise.errors import InputError
-from stumpwise.tables.grid import Grid, batches_of, ragged
+from stumpwise.tables.grid import Grid, batches_of, ragged, unclosed_quote
 from stumpwise.tables.labels import tidy
 from stumpwise.tables.limits import MAX_CELL_CHARACTERS, cell_too_long, check_columns
 from stumpwise.tables.text import Text
@@ -90,6 +90,4 @@ def _split(line: str, number: int) -> list[str]:
     try:
         return [cell.strip() for cell in lexer]
     except ValueError:
-        raise InputError(
-            f"A quotation mark at line {number} is not closed. Close it, or delete it."
-        ) from None
+        raise unclosed_quote(number) from None

@@ -20,6 +20,7 @@ from stumpwise.tables.grid import (
     batches_of,
     positions,
     ragged,
+    unclosed_quote,
     without_empty_rows,
 )
 from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain
@@ -133,9 +134,7 @@ def _records(text: Text, separator: str, skip: int) -> Iterator[Record]:
     except csv.Error as error:
         if "field limit" in str(error):
             raise cell_too_long(f"line {number}") from None
-        raise InputError(
-            f"A quotation mark at line {number} is not closed. Close it, or delete it."
-        ) from None
+        raise unclosed_quote(number) from None
 
 
 def _fit_header(header: Record, rows: list[list[str]], width: int, separator: str) -> list[str]:

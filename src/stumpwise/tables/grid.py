@@ -13,6 +13,7 @@ from stumpwise.tables.cells import Cells
 from stumpwise.tables.labels import plain
 from stumpwise.tables.layout import Layout, Row
 from stumpwise.tables.numbers import is_number
+from stumpwise.tables.wording import counted
 
 BATCH_CELLS = 500_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计):?")
@@ -73,10 +74,14 @@ def batches_of(rows: Iterable[Row], width: int) -> Iterator[pa.Table]:
 
 def ragged(place: str, n_cells: int, width: int) -> InputError:
     return InputError(
-        f"The row at {place} has {n_cells} cell{'s' * (n_cells != 1)}, but the other rows have "
+        f"The row at {place} has {counted(n_cells, 'cell')}, but the other rows have "
         f"{width}. Give it a cell for each column, put quotation marks around a cell that holds "
         "the separator, or delete the line."
     )
+
+
+def unclosed_quote(line: int) -> InputError:
+    return InputError(f"A quotation mark at line {line} is not closed. Close it, or delete it.")
 
 
 def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -43,10 +43,6 @@ def open_libsvm(text: Text) -> Grid:
     return Grid("LIBSVM", [LABEL, INDICES, VALUES], 3, batches, place)
 
 
-def is_sparse_table(table: pa.Table) -> bool:
-    return table.column_names[-2:] == [INDICES, VALUES] and pa.types.is_list(table[INDICES].type)
-
-
 def largest_index(table: pa.Table) -> int:
     return pc.max(pc.list_flatten(table[INDICES])).as_py() or 0
 

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from stumpwise.errors import InputError
 from stumpwise.tables.labels import name_key, tidy
+from stumpwise.tables.wording import listed
 
 
 def numbered_name(number: int) -> str:
@@ -38,8 +39,3 @@ def find_column(name: str, names: Sequence[str], option: str, title: str) -> str
         + (f"Did you mean {close[0]!r}? " if close else "")
         + f"Choose from {listed(names, 30)}."
     )
-
-
-def listed(items: Sequence[object], limit: int = 8) -> str:
-    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return ", ".join(repr(item)[:80] for item in items[:limit]) + more

@@ -273,9 +273,8 @@ class TableFile:
             return lambda _, cells: cells.labels(column.labels)
         convention = judge.convention(column.name, found, kind)
         if convention != "." and (convention in found.proofs or kind in found.doubts):
-            self._conventions["decimal commas" if kind == "number" else f"{convention} dates"] = (
-                None
-            )
+            in_words = "decimal commas" if kind == "number" else f"{convention} dates"
+            self._conventions[in_words] = None
         return lambda _, cells: cells.values(kind, convention)
 
 
