@@ -47,3 +47,21 @@ def test_categories_dates_and_three_classes_are_shown_as_such(run):
     printed = run("trace", "data.csv").out
     for words in ("if colour is one of", "if day <= 2024-01-02", "vote for c"):
         assert words in printed
+
+
+@pytest.mark.parametrize(
+    ("more_rows", "stump"),
+    [
+        ("", "if x <= 2.5 then a else b"),
+        ("?,a\n", "if x <= 2.5 or missing then a else b"),
+        ("?,b\n", "if x <= 2.5 then a else b"),
+    ],
+)
+def test_a_stump_says_where_missing_values_go(run, more_rows, stump):
+    Path("data.csv").write_text("x,y\n0,a\n1,a\n2,a\n3,b\n" + more_rows)
+    assert f"Round 1: {stump}\n" in run("trace", "data.csv").out
+
+
+def test_a_large_threshold_keeps_its_digits(run):
+    Path("data.csv").write_text("x,y\n1700000000000,a\n1700000000001,b\n")
+    assert "if x <= 1700000000000.5 then a" in run("trace", "data.csv").out

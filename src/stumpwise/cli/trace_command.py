@@ -1,7 +1,6 @@
 """Follow the textbooks' AdaBoost round by round."""
 
 import argparse
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
@@ -99,7 +98,7 @@ def _say_trace(record: "Trace", data: "Dataset", new_labels: Any) -> None:
     row_numbers, before = (data.rows[:_ROWS_SHOWN] + 1).tolist(), record.start_weights
     for step in record.rounds:
         say()
-        say(f"Round {step.number}: {_stump(step, model)}")
+        say(f"Round {step.number}: {_stump(step, model, data)}")
         say(
             f"  error {step.error:.7f}   alpha {step.alpha:.7f}   "
             f"ensemble error {step.ensemble_error:.7f}"
@@ -134,15 +133,22 @@ def _votes(votes: Any) -> list[str]:
     return [f"{vote:+.7f}" for vote in votes.reshape(-1)]
 
 
-def _stump(step: "TracedRound", model: "Model") -> str:
+def _stump(step: "TracedRound", model: "Model", data: "Dataset") -> str:
     from stumpwise.tables.wording import listed
 
     if step.feature is None or step.left_label == step.right_label:
         return f"always {step.left_label}"
     if step.threshold is None:
         test = f"is one of {listed(step.left_categories or [], 12) or 'no category'}"
-    elif model.schema.columns[step.feature].kind == "date" and abs(step.threshold) < 6e10:
-        test = f"<= {datetime(1970, 1, 1) + timedelta(seconds=step.threshold)}"
     else:
-        test = f"<= {step.threshold:.12g}"
+        test = f"<= {model.schema.columns[step.feature].spell(step.threshold, '.15g')}"
+    if step.missing_left and _has_gaps(data, step.feature):
+        test += " or missing"
     return f"if {step.feature_name} {test} then {step.left_label} else {step.right_label}"
+
+
+def _has_gaps(data: "Dataset", column: int) -> bool:
+    from stumpwise.model.cells import read_cells
+    from stumpwise.model.table import open_table
+
+    return bool(read_cells(open_table(data.X).column(column)).is_missing().any())
