@@ -67,6 +67,14 @@ def test_other_rows_are_all_scored_and_unknown_labels_count_as_mistakes(
     assert f"It gets {1 - error:.1%} of 600 rows right." in words
 
 
+def test_a_folder_with_an_apostrophe_stays_off_the_page(table, fit, tmp_path):
+    (folder := tmp_path / "next year's layoffs").mkdir()
+    fit(folder, table("number")[:9], "--report", "report.html")
+    words = words_of(tmp_path / "report.html")
+    assert 'from "data.csv": utf-8' in words
+    assert "layoffs" not in words
+
+
 def test_a_test_file_is_named(table, fit, tmp_path):
     table("number", seed=1)[:50].to_csv("later.csv", index=False)
     fit(tmp_path, table("number"), "--test", "later.csv", "--report", "report.html")

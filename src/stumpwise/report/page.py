@@ -23,7 +23,7 @@ _COLUMNS_BESIDE_SUSPECTS = 4
 _MOST_COLUMNS_LISTED = 100
 _NOT_SETTINGS = ("n_jobs", "verbose", "random_state", "warm_start")
 # A file's folder, and advice such as "; --task overrides this", are for whoever ran the command.
-_NOT_FOR_READERS = re.compile(r"(?<= from ')[^']*[/\\](?=[^']*')|; --[\w -]+(?=\)?\.$)")
+_NOT_FOR_READERS = re.compile(r"""(?<= from ['"]).*[/\\](?=[^/\\]*['"]: )|; --[\w -]+(?=\)?\.$)""")
 
 
 def write_report(evidence: Evidence, path: str | os.PathLike[str]) -> None:
