@@ -1,6 +1,7 @@
 """`fit` and `predict` with --scheduler."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -89,8 +90,9 @@ def test_a_regression_is_scored_on_held_out_rows(run, table, tmp_path):
 
 def test_a_sample_misses_no_class_and_no_counter(client, table, tmp_path):
     from stumpwise.analysis.training_data import Roles
-    from stumpwise.dask.folder import Tasks
+    from stumpwise.dask.folder import open_folder
     from stumpwise.dask.folder_data import read_folder
+    from stumpwise.dask.tasks import Tasks
     from stumpwise.tables import ReadOptions
 
     large = table[:1190].sample(250_000, replace=True, random_state=0).reset_index(drop=True)
@@ -98,7 +100,7 @@ def test_a_sample_misses_no_class_and_no_counter(client, table, tmp_path):
     large.loc[123_456, "bought"] = "rare"
     large.to_parquet(tmp_path / "all.parquet")
     with Tasks(client) as tasks:
-        data, _ = read_folder(tasks, tasks.open_folder(str(tmp_path)), ReadOptions(), Roles())
+        data, _ = read_folder(tasks, open_folder(tasks, str(tmp_path)), ReadOptions(), Roles())
     assert data.expected.classes.tolist() == ["no", "rare", "yes"]
     assert list(data.dropped) == ["index"]
 
@@ -118,9 +120,35 @@ def test_mistakes_get_one_message(run, table, tmp_path):
     assert "exact splits" in refusal(folder, "--max-bins", "none")
     assert "stumpwise report" in refusal(folder, "--report", tmp_path / "page.html")
     table.assign(age="old").to_csv(part, index=False)
-    assert "Column 'age' holds int64" in refusal(folder)
+    assert re.search(r"Column 'age' holds numbers in .* and text in .*part\.9", refusal(folder))
     table.drop(columns="age")[:9].to_csv(part, index=False)
     assert "the same columns" in refusal(folder)
+
+
+def test_a_pipe_gets_no_predictions_from_a_folder_with_a_bad_file(run, table, tmp_path):
+    folder, model = write_folder(tmp_path / "parts", table, "csv"), tmp_path / "model.json"
+    stumpwise.AdaBoostClassifier(n_estimators=2).fit(table[["age"]], table["bought"]).save(model)
+    table.assign(age="old").to_csv(folder / "part.10.csv", index=False)
+    status, out, err = run("predict", model, folder)
+    assert (status, out) == (2, "")
+    assert "part.10.csv" in err
+
+
+def test_dates_can_be_read_as_text(run, table, tmp_path):
+    table.insert(0, "day", [f"2024-01-0{1 + row % 7}" for row in range(len(table))])
+    folder = write_folder(tmp_path / "parts", table, "csv")
+    words = [*SETTINGS, "--algorithm", "real", "--text", "day", "--json"]
+    status, out, err = run("fit", folder, *words, "--text", "town", "--drop", "town")
+    assert status == 0, err
+    assert json.loads(out)["columns"]["day"] == "category"
+
+
+def test_a_test_file_that_is_passed_over_is_named(run, table, tmp_path):
+    training, test = (write_folder(tmp_path / name, table, "csv") for name in ("parts", "test"))
+    table.to_csv(test / "more.txt", index=False)
+    status, _, err = run("fit", training, *SETTINGS, "--algorithm", "real", "--test", test)
+    assert status == 0, err
+    assert "Passed over 'more.txt'" in err
 
 
 def test_a_bad_address_is_a_users_mistake(tmp_path, capsys):

@@ -2,14 +2,10 @@
 
 import argparse
 import math
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
-
-from stumpwise.errors import InputError
-from stumpwise.formats.atomic import atomic_write
 
 if TYPE_CHECKING:
     from stumpwise.tables import ReadOptions
@@ -99,23 +95,3 @@ def read_options(arguments: argparse.Namespace) -> "ReadOptions":
     from stumpwise.tables import ReadOptions
 
     return ReadOptions(**{part.name: getattr(arguments, part.name) for part in fields(ReadOptions)})
-
-
-def check_output(path: str | None, *inputs: str | None) -> None:
-    """Refuse, before any long work, a file that cannot be written or that holds the input."""
-    if path is None or (
-        os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-    ):
-        return
-    for source in filter(None, inputs):
-        with suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
-                raise InputError(
-                    f"Writing {path!r} would overwrite the input {source!r}. Choose another name."
-                )
-    with suppress(_Rehearsal), atomic_write(path):
-        raise _Rehearsal
-
-
-class _Rehearsal(Exception):
-    pass

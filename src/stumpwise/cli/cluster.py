@@ -3,19 +3,20 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from stumpwise.cli.arguments import check_output
+from stumpwise.cli.outputs import check_output, held_back
 from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
 
 if TYPE_CHECKING:
     from stumpwise.analysis.fitting import Outcome
     from stumpwise.analysis.training_data import Roles
-    from stumpwise.dask.folder import Folder, Tasks
-    from stumpwise.dask.folder_data import Described
+    from stumpwise.dask.folder import Folder
+    from stumpwise.dask.folder_data import FolderData
+    from stumpwise.dask.tasks import Tasks
     from stumpwise.model.model import Model
     from stumpwise.tables import ReadOptions
 
@@ -32,7 +33,7 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 def fit(
     arguments: argparse.Namespace, options: "ReadOptions", roles: "Roles", fixed: dict[str, Any]
-) -> tuple["Described", "Outcome"]:
+) -> tuple["FolderData", "Outcome"]:
     if arguments.report is not None:
         raise InputError(
             "A report needs the rows, and with --scheduler they stay on the workers. Save the "
@@ -49,33 +50,33 @@ def fit(
         note(*data.notes)
         if arguments.test is not None:
             reading = (tasks.ship(options), tasks.ship(data.expected), arguments.allow_new_labels)
-            paths = _open_folder(tasks, arguments.test, arguments.output).files
-            test = tasks.map(read_test_file, paths, *reading)
+            test_folder = _open_folder(tasks, arguments.test, arguments.output)
+            note(*test_folder.notes)
+            test = tasks.map(read_test_file, test_folder.files, *reading)
         running = (arguments.seed, arguments.threads, sys.stderr.isatty())
         return data, fit_and_score(tasks, data, files, test, fixed, *running)
 
 
 def predict(
-    arguments: argparse.Namespace,
-    options: "ReadOptions",
-    model: "Model",
-    destination: AbstractContextManager[Any],
+    arguments: argparse.Namespace, options: "ReadOptions", model: "Model", output: str | None
 ) -> None:
     with _connected(arguments.scheduler) as tasks:
-        from stumpwise.dask.folder import folder_predictions
+        from stumpwise.dask.folder_predict import folder_predictions
         from stumpwise.tables.writing import write_csv
 
-        folder = _open_folder(tasks, arguments.data, arguments.output)
+        folder = _open_folder(tasks, arguments.data, output)
         notes: list[str] = []
         wanted = (arguments.keep, arguments.proba, notes)
-        with destination as file:
+        with held_back(output) as file:  # a later file may yet be refused
             write_csv(folder_predictions(tasks, model, folder, options, *wanted), file)
     note(*notes)
 
 
 def _open_folder(tasks: "Tasks", path: str, output: str | None) -> "Folder":
-    folder = tasks.open_folder(path)
-    check_output(None if output == "-" else output, *folder.files)
+    from stumpwise.dask.folder import open_folder
+
+    folder = open_folder(tasks, path)
+    check_output(output, *folder.files)
     return folder
 
 
@@ -86,7 +87,7 @@ def _connected(address: str) -> Iterator["Tasks"]:
     from distributed import Client, KilledWorker
 
     from stumpwise.dask import ClusterError
-    from stumpwise.dask.folder import Tasks
+    from stumpwise.dask.tasks import Tasks
 
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)

@@ -3,6 +3,7 @@
 import argparse
 
 from stumpwise.cli import arguments as shared
+from stumpwise.cli.outputs import check_output
 from stumpwise.cli.terminal import note
 from stumpwise.formats.atomic import atomic_write
 
@@ -16,7 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
     from stumpwise.formats.model_file import read_model
     from stumpwise.formats.onnx_export import to_onnx
 
-    shared.check_output(arguments.output, arguments.model)
+    check_output(arguments.output, arguments.model)
     graph = to_onnx(read_model(arguments.model))
     with atomic_write(arguments.output) as file:
         file.write(graph.SerializeToString())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
+from stumpwise.cli.outputs import check_output
 from stumpwise.cli.results import say_fit
 from stumpwise.cli.terminal import note, note_compiling, say_json
 from stumpwise.errors import InputError
@@ -15,7 +16,7 @@ from stumpwise.threads import thread_count
 if TYPE_CHECKING:
     from stumpwise.analysis.dataset import Dataset
     from stumpwise.analysis.fitting import Fit, Outcome
-    from stumpwise.dask.folder_data import Described
+    from stumpwise.dask.folder_data import FolderData
 
 
 def _or_none(parse: Any) -> Any:
@@ -79,8 +80,8 @@ def run(arguments: argparse.Namespace) -> None:
     from stumpwise.analysis.matching import Expected, read_scored_data
     from stumpwise.analysis.training_data import Roles, read_training_data
 
-    shared.check_output(arguments.output, arguments.data, arguments.test)
-    shared.check_output(arguments.report, arguments.data, arguments.test)
+    check_output(arguments.output, arguments.data, arguments.test)
+    check_output(arguments.report, arguments.data, arguments.test)
     outputs = [os.path.realpath(path) for path in (arguments.output, arguments.report) if path]
     if len(set(outputs)) < len(outputs):
         raise InputError("-o and --report name the same file. Give each its own.")
@@ -103,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
         report_on_fit(fit, data, arguments)
 
 
-def _deliver(data: "Dataset | Described", fit: "Outcome", arguments: argparse.Namespace) -> None:
+def _deliver(data: "Dataset | FolderData", fit: "Outcome", arguments: argparse.Namespace) -> None:
     from stumpwise.formats.model_file import write_model
 
     if arguments.output is not None:
@@ -136,7 +137,7 @@ def fit_with_notes(
     return fit_and_score(data, test, fixed, arguments.seed, arguments.threads, sys.stderr.isatty())
 
 
-def _as_dict(data: "Dataset | Described", fit: "Outcome", output: str | None) -> dict[str, Any]:
+def _as_dict(data: "Dataset | FolderData", fit: "Outcome", output: str | None) -> dict[str, Any]:
     schema = fit.model.schema
     return {
         "rows": len(data),

@@ -3,15 +3,14 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from itertools import chain
 from typing import Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
+from stumpwise.cli.outputs import check_output, open_output
 from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
-from stumpwise.formats.atomic import atomic_write
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
 
@@ -40,12 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.output == "-" else arguments.output
     if output is not None and output.lower().endswith(_OTHER_FORMATS):
         raise InputError(f"Predictions are plain CSV, so {output!r} would mislead. Name it .csv.")
-    shared.check_output(output, arguments.data, arguments.model)
+    check_output(output, arguments.data, arguments.model)
     model = read_model(arguments.model)
     options, n_threads = shared.read_options(arguments), thread_count(arguments.threads)
-    destination = nullcontext(sys.stdout.buffer) if output is None else atomic_write(output)
     if arguments.scheduler is not None:
-        cluster.predict(arguments, options, model, destination)
+        cluster.predict(arguments, options, model, output)
     else:
         with open_matched(arguments.data, options, Expected.by_model(model)) as match:
             batches = predictions(model, match, arguments.keep, arguments.proba, n_threads)
@@ -54,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
             watched = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
             if watched and len(first) < match.file.n_rows:
                 batches = _with_progress(batches, match.file.n_rows)
-            with destination as file:
+            with open_output(output) as file:
                 write_csv(batches, file)
             note(*match.notes())
     if output is not None:

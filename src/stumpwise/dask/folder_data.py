@@ -22,7 +22,8 @@ from stumpwise.analysis.training_data import (
     training_data,
     useless_columns,
 )
-from stumpwise.dask.folder import Folder, Tasks, has_rows, reading_note
+from stumpwise.dask.folder import Folder, has_rows, reading_note
+from stumpwise.dask.tasks import Tasks
 from stumpwise.errors import InputError
 from stumpwise.model.schema import Column, Schema
 from stumpwise.tables import ReadOptions, open_file
@@ -38,7 +39,7 @@ _SAMPLED_ROWS = 100_000
 _SAMPLED_CELLS = 5_000_000
 
 
-class Layout(NamedTuple):
+class Heading(NamedTuple):
     """The columns of the folder's largest file, which the others must have too."""
 
     title: str
@@ -47,6 +48,7 @@ class Layout(NamedTuple):
     weight: str | None
     unwanted: set[str]
     kept: set[str]
+    text: list[str]  # those given to --text
 
 
 class Glimpse(NamedTuple):
@@ -61,7 +63,7 @@ class Glimpse(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class FolderData:
     """What the command says about a folder, and what it takes to read its files alike."""
 
     n_rows: int
@@ -83,16 +85,16 @@ class Described:
 
 def read_folder(
     tasks: Tasks, folder: Folder, options: ReadOptions, roles: Roles
-) -> tuple[Described, list[Future]]:
+) -> tuple[FolderData, list[Future]]:
     """Gives a `Dataset` for each file that has usable rows, on the workers."""
     read_as, given = tasks.ship(options), tasks.ship(roles)
     largest = folder.files[int(np.argmax(folder.sizes))]
-    layout = tasks.submit(_layout, largest, read_as, given)
+    heading = tasks.submit(_read_heading, largest, read_as, given)
     glimpses = [
-        tasks.submit(_glimpse, file, size / sum(folder.sizes), read_as, given, layout)
+        tasks.submit(_glimpse, file, size / sum(folder.sizes), read_as, given, heading)
         for file, size in zip(folder.files, folder.sizes, strict=True)
     ]
-    described = tasks.submit(_describe, tasks.ship(folder), given, layout, *glimpses)
+    described = tasks.submit(_describe, tasks.ship(folder), given, heading, *glimpses)
     data = described.result()
     for glimpse in glimpses:
         glimpse.release()
@@ -112,41 +114,42 @@ def _sample_size(n_columns: int) -> int:
     return max(min(_SAMPLED_ROWS, _SAMPLED_CELLS // n_columns), 1000)
 
 
-def _layout(path: str, options: ReadOptions, roles: Roles) -> Layout:
+def _read_heading(path: str, options: ReadOptions, roles: Roles) -> Heading:
     with open_file(path, options) as file:
         if file.is_sparse:
             raise InputError(f"{file.title} is LIBSVM. With --scheduler, give Parquet or CSV.")
-        return Layout(file.title, list(file.columns), *resolve_roles(file, roles))
+        text = [file.find(name, "--text") for name in options.text]
+        return Heading(file.title, list(file.columns), *resolve_roles(file, roles), text)
 
 
 def _glimpse(
-    path: str, share: float, options: ReadOptions, roles: Roles, layout: Layout
+    path: str, share: float, options: ReadOptions, roles: Roles, heading: Heading
 ) -> Glimpse | None:
-    with open_file(path, options, layout.names) as file:
+    with open_file(path, options, heading.names) as file:
         if not has_rows(file):
             return None
-        found = match_names(layout.names, list(file.columns))
-        if len(found) < max(len(layout.names), len(file.columns)):
+        found = match_names(heading.names, list(file.columns))
+        if len(found) < max(len(heading.names), len(file.columns)):
             raise InputError(
-                f"{file.title} has the columns {listed(list(file.columns))}, but {layout.title} "
-                f"has {listed(layout.names)}. Give every file the same columns and header."
+                f"{file.title} has the columns {listed(list(file.columns))}, but {heading.title} "
+                f"has {listed(heading.names)}. Give every file the same columns and header."
             )
-        names = [name for name in layout.names if name not in layout.unwanted]
+        names = [name for name in heading.names if name not in heading.unwanted]
         table = file.read([Wanted(file.columns[found[name]], name) for name in names])
         useless = useless_columns(file, table.rename_columns([found[n] for n in names]), set())
 
-    usable, heaviest = ~as_numpy(pc.is_null(table[layout.target], nan_is_null=True)), 1.0
-    if layout.weight is not None and usable.any():
-        weights = as_floats(table[layout.weight], f"The weight column {layout.weight!r}")
+    usable, heaviest = ~as_numpy(pc.is_null(table[heading.target], nan_is_null=True)), 1.0
+    if heading.weight is not None and usable.any():
+        weights = as_floats(table[heading.weight], f"The weight column {heading.weight!r}")
         usable &= weights != 0  # any other fault is named when the file is read in full
         heaviest = float(np.max(weights, initial=1e-300, where=usable & np.isfinite(weights)))
         valid = np.isfinite(weights) & (weights >= 0)
-        index = table.column_names.index(layout.weight)
-        table = table.set_column(index, layout.weight, pa.array(np.where(valid, weights, 1.0)))
+        index = table.column_names.index(heading.weight)
+        table = table.set_column(index, heading.weight, pa.array(np.where(valid, weights, 1.0)))
     rows = table.filter(usable)
     n_wanted = min(math.ceil(share * _sample_size(len(names))), len(rows))
     picks = spread_rows(len(rows), n_wanted) if n_wanted else np.empty(0, np.intp)
-    picks = np.union1d(picks, _telling_rows(rows, layout.target, roles.task))
+    picks = np.union1d(picks, _telling_rows(rows, heading.target, roles.task))
     reasons = {name: useless[found[name]] for name in names if found[name] in useless}
     return Glimpse(path, len(table), len(rows), heaviest, rows.take(picks), reasons)
 
@@ -162,48 +165,48 @@ def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.i
     return np.array([*firsts, *(row for row in filled if row >= 0)], np.intp)
 
 
-def _describe(folder: Folder, roles: Roles, layout: Layout, *every: Glimpse | None) -> Described:
+def _describe(folder: Folder, roles: Roles, heading: Heading, *every: Glimpse | None) -> FolderData:
     glimpses = [glimpse for glimpse in every if glimpse is not None]
     n_rows, n_usable = (sum(getattr(g, name) for g in glimpses) for name in ("n_rows", "n_usable"))
     notes = [reading_note(folder, n_rows), *folder.notes]
     glimpses = [glimpse for glimpse in glimpses if glimpse.n_usable]
     if not glimpses:
         raise InputError(
-            f"No row in {folder.path!r} has both a target, {layout.target!r}, and some weight. "
+            f"No row in {folder.path!r} has both a target, {heading.target!r}, and some weight. "
             "Name the column that holds the answers with --target."
         )
     if n_usable < n_rows:
         notes.append(f"Left out {n_rows - n_usable:,} rows with no target or no weight.")
-    sample = _judge_sample(folder, glimpses, roles, layout)
+    sample = _judge_sample(folder, glimpses, roles, heading)
 
     # Row numbers count up only within a file, not in a sample.
     counters = {
         name: reason
         for name, reason in glimpses[0].useless.items()
         if name in sample.X.column_names
-        and name not in layout.kept
+        and name not in heading.kept
         and is_numeric(sample.X[name])
         and all(g.useless.get(name) == reason != "empty" for g in glimpses)
     }
     if counters:
-        sample = _judge_sample(folder, glimpses, roles, layout, list(counters))
+        sample = _judge_sample(folder, glimpses, roles, heading, list(counters))
         notes.append(f"Dropped {listed(list(counters))} (row numbers); --use COL keeps a column.")
 
     # Only text is respelled, so other labels keep their own types.
-    expected = Expected.after_fitting(replace(sample, file_columns=tuple(layout.names)))
+    expected = Expected.after_fitting(replace(sample, file_columns=tuple(heading.names)))
     columns = [
         column if sample.X[column.name].type == pa.string() else Column(column.name, column.kind)
         for column in expected.schema.columns
     ]
     heaviest = max(glimpse.heaviest for glimpse in glimpses)
-    return Described(
+    return FolderData(
         n_usable,
         sample.target,
         sample.task,
         sample.dropped | counters,
         (*notes, *sample.notes[1:]),
         expected._replace(schema=Schema(tuple(columns), named=True)),
-        layout.weight,
+        heading.weight,
         {glimpse.path: glimpse.heaviest / heaviest for glimpse in glimpses},
     )
 
@@ -212,16 +215,17 @@ def _judge_sample(
     folder: Folder,
     glimpses: list[Glimpse],
     roles: Roles,
-    layout: Layout,
+    heading: Heading,
     left_out: Sequence[str] = (),
 ) -> Dataset:
     """Read the files' samples as one file."""
     table = joined_tables({glimpse.path: glimpse.sample for glimpse in glimpses})
     buffer = io.BytesIO()
     pyarrow.parquet.write_table(table.drop_columns(list(left_out)), buffer)
-    file = TableFile(repr(folder.path), open_parquet(buffer), ReadOptions())
-    target = layout.target if roles.target is not None else None
-    return training_data(file, Roles(target, roles.task, layout.weight, use=sorted(layout.kept)))
+    options = ReadOptions(text=[name for name in heading.text if name not in heading.unwanted])
+    file = TableFile(repr(folder.path), open_parquet(buffer), options)
+    target = heading.target if roles.target is not None else None
+    return training_data(file, Roles(target, roles.task, heading.weight, use=sorted(heading.kept)))
 
 
 def joined_tables(by_file: dict[str, pa.Table]) -> pa.Table:
@@ -243,7 +247,8 @@ def _joined_column(name: str, by_file: dict[str, pa.Table]) -> pa.ChunkedArray:
     elif len(types) == 1:
         (dtype,) = types
     else:
-        seen = " and ".join(f"{dtype} in {path!r}" for dtype, path in list(types.items())[:3])
+        paths = {_in_words(dtype): path for dtype, path in types.items()}
+        seen = " and ".join(f"{kind} in {path!r}" for kind, path in list(paths.items())[:3])
         raise InputError(
             f"Column {name!r} holds {seen}. Correct the odd cells, name words for no value with "
             f"--missing, or read it as labels with --text {name}."
@@ -256,7 +261,15 @@ def _joined_column(name: str, by_file: dict[str, pa.Table]) -> pa.ChunkedArray:
     )
 
 
-def _read_file(path: str, options: ReadOptions, folder: Described) -> Dataset:
+def _in_words(dtype: pa.DataType) -> str:
+    if pa.types.is_temporal(dtype):
+        return "dates"
+    if is_numeric(pa.array([], dtype)):
+        return "numbers"
+    return {pa.string(): "text", pa.bool_(): "booleans"}.get(dtype, str(dtype))
+
+
+def _read_file(path: str, options: ReadOptions, folder: FolderData) -> Dataset:
     data = read_scored_data(path, options, folder.expected, weight=folder.weight)
     if data.weights is None:
         return data

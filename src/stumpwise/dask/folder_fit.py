@@ -12,9 +12,9 @@ from stumpwise.analysis.fitting import SEARCHES, Outcome, as_fitted_on, notable_
 from stumpwise.analysis.holdout import held_out_rows
 from stumpwise.analysis.scores import Scores, answers, score_answers
 from stumpwise.dask.estimators import AdaBoostClassifier, AdaBoostRegressor, check_for_cluster
-from stumpwise.dask.folder import Tasks
-from stumpwise.dask.folder_data import Described, joined_tables
+from stumpwise.dask.folder_data import FolderData, joined_tables
 from stumpwise.dask.partitions import Blocks, InTable
+from stumpwise.dask.tasks import Tasks
 from stumpwise.errors import InputError
 from stumpwise.model.model import Model
 from stumpwise.training.dataset import spread_rows
@@ -26,7 +26,7 @@ _TARGET, _WEIGHT = InTable("__stumpwise_y__"), InTable("__stumpwise_sample_weigh
 
 def fit_and_score(
     tasks: Tasks,
-    folder: Described,
+    folder: FolderData,
     files: list[Future],
     test: list[Future] | None,
     fixed: dict[str, Any],
