@@ -66,3 +66,24 @@ def test_max_features_draws_every_column_and_looks_past_constant_ones():
     X, y = np.column_stack([x, x, x, np.ones((20, 5))]), x > 7
     trees = [first_tree(X, y, max_features=1, random_state=seed) for seed in range(30)]
     assert {tree.tree_.feature[0] for tree in trees} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("algorithm", ["samme", "logit"])
+@pytest.mark.parametrize("min_samples_leaf", [1, 3])
+def test_narrow_columns_searched_as_one_give_the_tree_that_they_give_apart(
+    algorithm, min_samples_leaf
+):
+    rng = np.random.default_rng(0)
+    X = rng.integers(rng.integers(2, 40, size=40), size=(3000, 40)).astype(float)
+    y, weights = (X[:, ::7].sum(axis=1) // 6 % 5).astype(int), rng.exponential(size=3000)
+    X[:20, 14] = np.nan
+    spaced = np.zeros((3000, 80))  # a constant category between each two columns
+    spaced[:, ::2] = X
+    options = {"max_depth": 12, "min_samples_leaf": min_samples_leaf, "max_bins": 255}
+    together = first_tree(X, y, weights, algorithm, **options).tree_
+    options["categorical_features"] = list(range(1, 80, 2))
+    apart = first_tree(spaced, y, weights, algorithm, **options).tree_
+    splits = together.feature >= 0
+    assert splits.sum() > 128
+    np.testing.assert_array_equal(apart.feature[splits], 2 * together.feature[splits])
+    np.testing.assert_array_equal(apart.threshold, together.threshold)

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from stumpwise.dask.bins import merged_bins, no_rows
 from stumpwise.dask.dataset import SpreadDataset
 from stumpwise.dask.host import Call, Each, Partition
-from stumpwise.kernels.columns import Source
-from stumpwise.kernels.layout import Bins, Floats, Integers, Tree
+from stumpwise.kernels.layout import Bins, Floats, Integers, Source, Tree
 from stumpwise.kernels.pooling import add_planes
 from stumpwise.kernels.team import Board, idle_board
 from stumpwise.model.model import Model
@@ -26,8 +25,8 @@ from stumpwise.training.dataset import Dataset
 from stumpwise.training.grower import Grower, max_leaves
 from stumpwise.training.rows import Answer
 from stumpwise.training.settings import Settings
-from stumpwise.training.shard import Shard, lengthened
-from stumpwise.training.splitter import empty_tree
+from stumpwise.training.shard import Shard
+from stumpwise.training.splitter import empty_tree, with_room
 from stumpwise.training.variants import choose_variant
 
 _BYTES_AT_ONCE = 2**27  # of histograms, from all the workers together
@@ -63,7 +62,7 @@ class WorkerShard:
     def split(self, level: Level, searched: bool) -> Floats:
         tree = self.tree
         if level.end > len(tree.nodes):
-            tree = self.tree = Tree(*(lengthened(table, 2 * level.end) for table in tree))
+            tree = self.tree = with_room(tree, 2 * level.end)
         tree.nodes[level.changed] = np.frombuffer(level.nodes, tree.nodes.dtype)
         if level.sides.size:
             tree.sides[level.changed[: len(level.sides)]] = level.sides
@@ -167,14 +166,14 @@ class ClusterRows:
     def _summed(self, pooled: list[Any], first: int, end: int) -> Source:
         hists = self._source.hists
         anywhere = np.any([present for present, _, _ in pooled], axis=0)
-        planes = np.zeros((end, len(hists.inflation)), np.int64)  # plane 0 stays empty
+        planes = np.zeros((end, len(hists.inflation)), np.int32)  # plane 0 stays empty
         planes[first:][anywhere] = np.arange(1, np.count_nonzero(anywhere) + 1)
         pool = np.zeros((planes.max() + 1, hists.pool.shape[1]))
         for present, own, _ in pooled:
             for plane, cells in zip(planes[first:][present].tolist(), own, strict=True):
                 pool[plane] += cells
         hists.inflation[:] = pooled[0][2]
-        return self._source._replace(hists=hists._replace(pool=pool, planes=planes))
+        return self._source.replace(hists=hists.replace(pool=pool, planes=planes))
 
 
 @contextmanager

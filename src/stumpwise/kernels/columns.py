@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stumpwise.kernels.bundle import Bundle
 from stumpwise.kernels.compiler import inlined, subroutine
 from stumpwise.kernels.intrinsics import prefetch, trailing_zeros
 from stumpwise.kernels.lanes import (
@@ -16,7 +17,9 @@ from stumpwise.kernels.lanes import (
     first_lanes,
     lane_at,
     load,
-    running_sum,
+    slide_four,
+    slide_one,
+    slide_two,
     spread,
     store,
 )
@@ -26,34 +29,25 @@ from stumpwise.kernels.layout import (
     NONE,
     SQUARES,
     TIE,
-    Bins,
     Codes,
     Floats,
     Histograms,
     Integers,
-    Placement,
     Rule,
+    Source,
     Tree,
 )
+from stumpwise.kernels.segments import extent
 
 
-class Source(NamedTuple):
-    """Where a search reads sums."""
-
-    bins: Bins
-    codes: Codes
-    place: Placement
-    hists: Histograms
-
-
-class Workspace(NamedTuple):
-    """Scratch space. Each array has a first axis for the thread, which `own_workspace` drops."""
+class Workspace(Bundle):
+    """One thread's scratch space."""
 
     cells: Floats  # [channel, listed bin]
     left: Floats  # [channel, i]: sums of the first i listed bins
     lines: Floats  # [GAINS, WEIGHTS or KEYS, i]
     by_channel: Floats  # [TOTALS and so on, channel]
-    by_group: Integers  # [PLANES or CHANNELS, group]
+    by_group: Integers  # [PLANES or GROUPS, channel] and [CHANNELS, group]
     by_bin: Integers  # [LISTED and so on, bin]
     by_column: Integers  # [ENTRY_ENDS or DRAWS, column]
     loose: Any  # [ROWS or CHANNELS, loose row]
@@ -66,6 +60,7 @@ TOTALS, NODE_TOTALS, FACTORS, PROMISE = range(4)
 LISTED, RANKS, MARKS, ORDER = range(4)
 PLANES = ROWS = ENTRY_ENDS = 0
 CHANNELS = CODES = DRAWS = 1
+GROUPS = 2
 
 _LOOK_AHEAD = 256  # bins: the next column is then in cache when its turn comes
 
@@ -86,22 +81,6 @@ class Open(NamedTuple):
     ceiling: float  # no split can gain more
 
 
-@inlined
-def own_workspace(every: Workspace, thread: int) -> Workspace:
-    return Workspace(
-        every.cells[thread],
-        every.left[thread],
-        every.lines[thread],
-        every.by_channel[thread],
-        every.by_group[thread],
-        every.by_bin[thread],
-        every.by_column[thread],
-        every.loose[thread],
-        every.loose_weights[thread],
-        every.entries[thread],
-    )
-
-
 @subroutine
 def _weight(rule: Rule, sums: Floats, inflation: Floats) -> float:
     weight = 0.0
@@ -118,16 +97,17 @@ def _weight(rule: Rule, sums: Floats, inflation: Floats) -> float:
 def open_node(source: Source, tree: Tree, rule: Rule, node: int, work: Workspace) -> Open:
     """Choose the channels, and list the node's planes and loose rows."""
     place, hists, sums, totals = source.place, source.hists, tree.sums[node], work.by_channel
-    weight = _weight(rule, sums, hists.inflation)
-    unit = 1 / weight
-    min_weight = rule.min_weight_fraction_leaf * _weight(rule, tree.sums[0], hists.inflation) * unit
-    min_weight = max(min_weight - TIE, EMPTY)
+    unit, min_weight = 1 / _weight(rule, sums, hists.inflation), EMPTY
+    if rule.min_weight_fraction_leaf:
+        least = rule.min_weight_fraction_leaf * _weight(rule, tree.sums[0], hists.inflation)
+        min_weight = max(least * unit - TIE, EMPTY)
     count, squares = float(tree.nodes[node].count), rule.criterion == SQUARES
     if squares:
         n_outputs, n_channels, count_channel = rule.n_outputs, hists.width, rule.count_statistic
         for channel in range(n_channels):
             totals[NODE_TOTALS, channel] = sums[0, channel] * unit
         totals[FACTORS, 0], work.by_group[CHANNELS, 0] = unit, 0
+        work.by_group[PLANES, 0] = hists.planes[node, 0]
         count = count if count_channel == NONE else sums[0, count_channel]
         about_zero = spread_ = sums[0, -1] * unit
         for k in range(n_outputs):
@@ -139,13 +119,13 @@ def open_node(source: Source, tree: Tree, rule: Rule, node: int, work: Workspace
     else:
         n_outputs, heaviest, tolerance = 0, 0.0, TIE
         ceiling = 1.0 if rule.criterion == GINI else np.inf
-        for group in range(len(hists.inflation)):
-            work.by_group[CHANNELS, group] = n_outputs
-            if sums[group, 0] > 0:
-                share = sums[group, 0] * hists.inflation[group] * unit
-                totals[NODE_TOTALS, n_outputs], heaviest = share, max(heaviest, share)
-                totals[FACTORS, n_outputs] = place.scales[group] * hists.inflation[group] * unit
-                n_outputs, ceiling = n_outputs + 1, ceiling - share * share
+        for group in range(len(hists.inflation)):  # the next class overwrites an absent one
+            share = sums[group, 0] * hists.inflation[group] * unit
+            totals[NODE_TOTALS, n_outputs], heaviest = share, max(heaviest, share)
+            totals[FACTORS, n_outputs] = place.scales[group] * hists.inflation[group] * unit
+            work.by_group[CHANNELS, group], work.by_group[GROUPS, n_outputs] = n_outputs, group
+            work.by_group[PLANES, n_outputs] = hists.planes[node, group]
+            n_outputs, ceiling = n_outputs + (sums[group, 0] > 0), ceiling - share * share
         count_channel = NONE if rule.count_statistic == NONE else n_outputs
         n_channels, pure = n_outputs + (count_channel != NONE), heaviest > 1 - EMPTY
         totals[NODE_TOTALS, n_outputs] = count * unit
@@ -156,20 +136,22 @@ def open_node(source: Source, tree: Tree, rule: Rule, node: int, work: Workspace
     if pure or too_few or min_weight >= 0.5 or tree.nodes[sibling].count == 0:
         n_outputs = 0
 
-    n_planes = n_loose = 0
-    for group in range(len(hists.inflation) if n_outputs else 0):
+    n_planes, n_loose, n_groups = 0, 0, min(n_outputs, 1) if squares else n_outputs
+    for channel in range(n_groups):
+        n_planes += work.by_group[PLANES, channel] != NONE
+    first, end = (place.spans[node, 0], place.spans[node, 1]) if n_planes < n_groups else (0, 0)
+    for index in range(first, end):
+        group = place.segments[index].group
+        if group >= len(hists.inflation) or hists.planes[node, group] != NONE:
+            continue
         if not (squares or sums[group, 0] > 0):
             continue
         channel = work.by_group[CHANNELS, group]
-        work.by_group[PLANES, channel] = hists.planes[node, group]
-        if hists.planes[node, group] != NONE:
-            n_planes += 1
-            continue
-        for block in range(place.group_blocks[group], place.group_blocks[group + 1]):
-            for row in place.rows[place.segments[node, block, 0] : place.segments[node, block, 1]]:
-                work.loose[ROWS, n_loose], work.loose[CHANNELS, n_loose] = row, channel
-                work.loose_weights[n_loose] = place.statistics[row, 0] * totals[FACTORS, channel]
-                n_loose += 1
+        for row in place.rows[extent(place, index)]:
+            at = np.uint64(n_loose)
+            work.loose[ROWS, at], work.loose[CHANNELS, at] = row, channel
+            work.loose_weights[at] = place.statistics[row, 0] * totals[FACTORS, channel]
+            n_loose += 1
     if len(source.bins.zero_bins) and n_outputs:
         _sort_entries(source.bins.starts, source.codes, n_loose, work)
     min_count = (rule.min_samples_leaf - 0.5) * unit
@@ -214,6 +196,71 @@ def _every_second(pool: Floats, plane: int, cell: int) -> Any:
 
 
 @inlined
+def sum_of_cells(cells: Floats, channel: int, n_cells: int) -> float:
+    sums = spread(0.0)
+    for i in range(0, n_cells, LANES):
+        sums = sums + first_lanes(load(cells, channel, i), n_cells - i)
+    sums = sums + slide_four(sums, sums)
+    sums = sums + slide_two(sums, sums)
+    return lane_at(sums + slide_one(sums, sums), 0)
+
+
+@subroutine
+def _load_planes(
+    hists: Histograms, node: Open, first_bin: int, n_bins: int, work: Workspace
+) -> None:
+    """Start `cells` from the planes, or from zero."""
+    squares, width, cells = node.criterion == SQUARES, hists.width, work.cells
+    for channel in range(node.n_channels):
+        counting = not squares and channel == node.n_outputs
+        plane = NONE if counting else work.by_group[PLANES, 0 if squares else channel]
+        factor = work.by_channel[FACTORS, 0 if squares else channel]
+        if plane == NONE:
+            for i in range(0, n_bins, LANES):
+                store(cells, channel, i, spread(0.0))
+        elif width == 1:
+            for i in range(0, n_bins, LANES):
+                prefetch(hists.pool, plane * hists.pool.shape[1] + first_bin + i + _LOOK_AHEAD)
+                store(cells, channel, i, load(hists.pool, plane, first_bin + i) * factor)
+        elif width == 2:
+            for i in range(0, n_bins, LANES):
+                cell = 2 * (first_bin + i) + (channel if squares else 0)
+                store(cells, channel, i, _every_second(hists.pool, plane, cell) * factor)
+        else:
+            own = hists.pool[plane, first_bin * width + channel :]
+            for i in range(n_bins):
+                cells[channel, i] = own[np.uint64(i * width)] * factor
+    if not squares and node.count_channel != NONE and node.n_planes:
+        for plane in work.by_group[PLANES, : node.n_outputs]:
+            for i in range(0, 0 if plane == NONE else n_bins, LANES):
+                counts = _every_second(hists.pool, plane, 2 * (first_bin + i) + 1) * node.unit
+                store(cells, node.count_channel, i, load(cells, node.count_channel, i) + counts)
+
+
+@subroutine
+def load_run(source: Source, node: Open, first: int, end: int, work: Workspace) -> None:
+    """Fill `cells` for every bin of the dense columns `first:end`."""
+    starts, by_row, cells = source.bins.starts, source.codes.by_row, work.cells
+    first_bin, squares = np.uint64(starts[first]), node.criterion == SQUARES
+    _load_planes(source.hists, node, starts[first], starts[end] - starts[first], work)
+    work.by_bin[LISTED, 0] = NONE
+    columns, counts = range(np.uint64(first), np.uint64(end)), np.uint64(node.count_channel)
+    for i in range(node.n_loose):
+        row, channel, weight = work.loose[ROWS, i], work.loose[CHANNELS, i], work.loose_weights[i]
+        if squares or node.count_channel == NONE:
+            for own in range(node.n_channels if squares else 1):
+                amount = source.place.statistics[row, own] * node.unit if squares else weight
+                for column in columns:
+                    cell = np.uint64(starts[column]) - first_bin + by_row[row, column]
+                    cells[np.uint64(channel + own), cell] += amount
+        else:
+            for column in columns:
+                cell = np.uint64(starts[column]) - first_bin + by_row[row, column]
+                cells[channel, cell] += weight
+                cells[counts, cell] += node.unit
+
+
+@inlined
 def load_column(source: Source, node: Open, column: int, work: Workspace) -> int:
     """Fill `cells` for the bins that may hold rows, list those bins, and give their number."""
     bins, hists, cells = source.bins, source.hists, work.cells
@@ -250,32 +297,8 @@ def load_column(source: Source, node: Open, column: int, work: Workspace) -> int
     else:
         listed[0] = NONE  # all of them: see `bin_at`
 
-    squares, width = node.criterion == SQUARES, hists.width
-    for channel in range(node.n_channels):
-        counting = not squares and channel == node.n_outputs
-        plane = NONE if counting else work.by_group[PLANES, 0 if squares else channel]
-        factor = work.by_channel[FACTORS, 0 if squares else channel]
-        if plane == NONE:
-            for i in range(0, n_listed, LANES):
-                store(cells, channel, i, spread(0.0))
-        elif width == 1:
-            for i in range(0, n_bins, LANES):
-                prefetch(hists.pool, plane * hists.pool.shape[1] + first_bin + i + _LOOK_AHEAD)
-                store(cells, channel, i, load(hists.pool, plane, first_bin + i) * factor)
-        elif width == 2:
-            for i in range(0, n_bins, LANES):
-                cell = 2 * (first_bin + i) + (channel if squares else 0)
-                store(cells, channel, i, _every_second(hists.pool, plane, cell) * factor)
-        else:
-            own = hists.pool[plane, first_bin * width + channel :]
-            for i in range(n_bins):
-                cells[channel, i] = own[np.uint64(i * width)] * factor
-    if not squares and node.count_channel != NONE and node.n_planes:
-        for plane in work.by_group[PLANES, : node.n_outputs]:
-            for i in range(0, 0 if plane == NONE else n_bins, LANES):
-                counts = _every_second(hists.pool, plane, 2 * (first_bin + i) + 1) * node.unit
-                store(cells, node.count_channel, i, load(cells, node.count_channel, i) + counts)
-
+    _load_planes(hists, node, first_bin, n_listed, work)
+    squares = node.criterion == SQUARES
     for i in range(len(codes)):
         owner, code = np.uint64(owners[i]) if sparse else np.uint64(i), codes[i]
         if squares:
@@ -287,11 +310,8 @@ def load_column(source: Source, node: Open, column: int, work: Workspace) -> int
             if node.count_channel != NONE:
                 cells[np.uint64(node.count_channel), code] += node.unit
     for channel in range(node.n_channels if sparse else 0):  # zeros are what is left over
-        others = spread(0.0)
-        for i in range(0, n_listed, LANES):
-            others = others + first_lanes(load(cells, channel, i), n_listed - i)
-        left_over = work.by_channel[NODE_TOTALS, channel] - lane_at(running_sum(others), LANES - 1)
-        cells[channel, np.uint64(zero)] += left_over
+        others = sum_of_cells(cells, channel, n_listed)
+        cells[channel, np.uint64(zero)] += work.by_channel[NODE_TOTALS, channel] - others
     return n_listed
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.types import unliteral
 
 from stumpwise.kernels.linking import KernelPipeline, ShortLoopPipeline, SubroutinePipeline
 
@@ -52,16 +53,15 @@ def short_loop_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, ShortLoopPipeline)
 
 
-def subroutine(function: Callable[..., Any]) -> Any:
+def subroutine(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(**_SUBROUTINE)(function)
+    compiled = numba.njit(**_SUBROUTINE, **options)(function)
+    find = compiled.get_call_template
+    # Numba would compile it again for each constant that it is called with.
+    compiled.get_call_template = lambda given, named: find(tuple(map(unliteral, given)), named)
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A subroutine that is copied into its callers, since passing its arrays costs too much."""
-    return numba.njit(forceinline=True, **_SUBROUTINE)(function)
-
-
-def summing_subroutine(function: Callable[..., Any]) -> Any:
-    """A subroutine whose sums may be reordered, so that they vectorise."""
-    return numba.njit(fastmath={"reassoc", "nsz"}, **_SUBROUTINE)(function)
+    return subroutine(function, forceinline=True)

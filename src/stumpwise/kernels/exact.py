@@ -12,31 +12,41 @@ where W = A + b + B. With two classes there is a tighter bound, for any criterio
 convex in the left side's class sums, so it is largest when one class comes wholly first.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from stumpwise.kernels.binning import midpoint
+from stumpwise.kernels.bundle import Bundle
 from stumpwise.kernels.columns import (
-    CHANNELS,
     DRAWS,
     FACTORS,
     GAINS,
+    GROUPS,
     KEYS,
     TOTALS,
     WEIGHTS,
     Open,
-    Source,
     Workspace,
     bin_at,
     load_column,
     open_node,
-    own_workspace,
 )
 from stumpwise.kernels.compiler import inlined, short_loop_kernel, subroutine
 from stumpwise.kernels.gains import accumulate, best_candidate, score
 from stumpwise.kernels.intrinsics import trailing_zeros
-from stumpwise.kernels.lanes import LANES, above, larger, load, root, spread, store
+from stumpwise.kernels.lanes import (
+    LANES,
+    above,
+    larger,
+    load,
+    root,
+    slide_one,
+    spread,
+    store,
+    where_above,
+)
 from stumpwise.kernels.layout import (
     EMPTY,
     GINI,
@@ -46,12 +56,19 @@ from stumpwise.kernels.layout import (
     SQUARES,
     Floats,
     Integers,
-    Placement,
     RowNumbers,
     Rule,
+    Source,
     Tree,
 )
 from stumpwise.kernels.ordering import draw_column, sort_by_key
+from stumpwise.kernels.segments import (
+    count_tasks,
+    extent,
+    group_segments,
+    task_nodes,
+    task_segments,
+)
 from stumpwise.kernels.splitting import (
     column_range,
     count_parts,
@@ -64,23 +81,21 @@ from stumpwise.kernels.team import Board, parallel
 
 NEW_VALUE = 1 << 31
 _BOUNDS = KEYS  # the line that categories sort in is free here
+_ROW_NUMBERS = GAINS  # until they are scored
 
 
-class SortedColumns(NamedTuple):
+class SortedColumns(Bundle):
     values: Floats  # [column, row]
     order: RowNumbers  # [column, rank]: a row, plus NEW_VALUE if its value is above the last
     first_ranks: Integers  # [bin]
     end_ranks: Integers
-    groups: RowNumbers  # [row]
-    stamps: (
-        RowNumbers  # [row]: the tree's stamp plus the node, for rows in the nodes being searched
-    )
+    stamps: RowNumbers  # [row]: its node plus the search's stamp
 
 
-class Walk(NamedTuple):
-    """Scratch space for one bin's rows, with a first axis for the thread."""
+class Walk(Bundle):
+    """One thread's scratch space for one bin's rows."""
 
-    rows: Integers
+    rows: RowNumbers
     cells: Floats
     left: Floats
     lines: Floats
@@ -146,7 +161,7 @@ def _rows_in_bin(
     stamp: int,
     column: int,
     bin_: int,
-    rows: Integers,
+    rows: RowNumbers,
     keys: Floats,
 ) -> int:
     """List the node's drawn rows in a bin by value, with keys that are equal for equal values."""
@@ -157,55 +172,63 @@ def _rows_in_bin(
     for group in range(n_groups):
         count += place.counts[index, group]
     if len(ranked) < 2 * count:
-        everyone, key = count == len(columns.stamps), 0
+        stamps, wanted = columns.stamps, stamp + index
+        everyone, key = count == len(stamps), 0
+        mask = np.uint64(0 if everyone else NEW_VALUE - 1)  # spares the root a scattered read
         for entry in ranked:
             row = np.uint64(entry & (NEW_VALUE - 1))
             key += entry >> 31
             rows[np.uint64(n_rows)], keys[np.uint64(n_rows)] = row, key
-            n_rows += everyone or columns.stamps[row] == stamp + index
+            n_rows += everyone | (stamps[row & mask] == wanted)
         return n_rows
-    codes = source.codes.by_column[column]
-    for block in range(place.group_blocks[n_groups]):
-        for own in place.rows[place.segments[index, block, 0] : place.segments[index, block, 1]]:
+    codes, values = source.codes.by_column[column], columns.values[column]
+    for segment in range(*group_segments(place, index, 0, n_groups)):
+        for own in place.rows[extent(place, segment)]:
             if codes[own] == bin_:
-                rows[n_rows], keys[n_rows] = own, columns.values[column, own]
+                rows[n_rows], keys[n_rows] = own, values[own]
                 n_rows += 1
     sort_by_key(keys, rows, n_rows)
     return n_rows
 
 
 @subroutine
+def _load_rows(source: Source, node: Open, n_rows: int, work: Workspace, walk: Walk) -> None:
+    """Give each of the listed rows a cell to itself."""
+    place, cells, lines = source.place, walk.cells, walk.lines
+    statistics = place.statistics
+    if node.criterion == SQUARES:
+        for i, row in enumerate(walk.rows[:n_rows]):
+            for channel in range(node.n_channels):
+                cells[channel, np.uint64(i)] = statistics[row, channel] * node.unit
+        return
+    for i, row in enumerate(walk.rows[:n_rows]):
+        lines[WEIGHTS, np.uint64(i)], lines[_ROW_NUMBERS, np.uint64(i)] = statistics[row, 0], row
+    for channel in range(node.n_outputs):  # a row's number tells its class
+        group, factor = work.by_group[GROUPS, channel], work.by_channel[FACTORS, channel]
+        start = place.blocks[place.group_blocks[group]].start - 0.5
+        stop = place.blocks[place.group_blocks[group + 1] - 1].stop - 0.5
+        for i in range(0, n_rows, LANES):
+            rows = load(lines, _ROW_NUMBERS, i)
+            weights = where_above(rows, start, load(lines, WEIGHTS, i) * factor, 0.0)
+            store(cells, channel, i, where_above(stop, rows, weights, 0.0))
+    for i in range(0, 0 if node.count_channel == NONE else n_rows, LANES):
+        store(cells, node.count_channel, i, spread(node.unit))
+
+
+@subroutine
 def _best_within_bin(
-    statistics: Floats,
-    groups: RowNumbers,
-    node: Open,
-    position: int,
-    n_rows: int,
-    bar: float,
-    work: Workspace,
-    walk: Walk,
+    node: Open, position: int, n_rows: int, bar: float, work: Workspace, walk: Walk
 ) -> int:
-    """How many of the listed rows go left in the best split among them, or NONE."""
-    cells, counting = walk.cells, node.count_channel != NONE
+    """How many of the loaded rows go left in the best split among them, or NONE."""
+    lines = walk.lines
     for channel in range(node.n_channels):
         walk.left[channel, 0] = work.left[channel, position]
-        for i in range(0, n_rows, LANES):
-            store(cells, channel, i, spread(0.0))
-    for i in range(n_rows):
-        row = np.uint64(walk.rows[i])
-        if node.criterion == SQUARES:
-            for channel in range(node.n_channels):
-                cells[channel, i] = statistics[row, channel] * node.unit
-        else:
-            own = np.uint64(work.by_group[CHANNELS, groups[row]])
-            cells[own, i] = statistics[row, 0] * work.by_channel[FACTORS, own]
-            if counting:
-                cells[node.count_channel, i] = node.unit
-    accumulate(node, cells, n_rows, walk.left)
-    score(node, walk.left, n_rows, work.by_channel, walk.lines)
-    keys, gains = walk.lines[KEYS], walk.lines[GAINS, 1:]
-    for i in range(n_rows - 1):
-        gains[i] = gains[i] if keys[i] < keys[np.uint64(i + 1)] else -np.inf
+    accumulate(node, walk.cells, n_rows, walk.left)
+    score(node, walk.left, n_rows, work.by_channel, lines)
+    for i in range(0, n_rows, LANES):  # equal values cannot be parted
+        keys = load(lines, KEYS, i)
+        earlier = load(lines, KEYS, i - 1) if i else slide_one(keys, keys)
+        store(lines, GAINS, i, where_above(keys, earlier, load(lines, GAINS, i), -np.inf))
     return best_candidate(node, walk.left, n_rows, work.by_channel, walk.lines, bar)
 
 
@@ -254,8 +277,8 @@ def _refine_column(
                 n_rows = _rows_in_bin(source, columns, index, stamp, column, bin_, walk.rows, keys)
                 if n_rows < 2:
                     continue
-                statistics, groups = source.place.statistics, columns.groups
-                cut = _best_within_bin(statistics, groups, node, position, n_rows, bar, work, walk)
+                _load_rows(source, node, n_rows, work, walk)
+                cut = _best_within_bin(node, position, n_rows, bar, work, walk)
                 if cut != NONE:
                     best.feature, best.position, best.next_bin = column, bin_, bin_
                     best.gain, best.left_share = walk.lines[GAINS, cut], walk.lines[WEIGHTS, cut]
@@ -291,14 +314,14 @@ def _refine(
     columns: SortedColumns,
     tree: Tree,
     rule: Rule,
-    every: Workspace,
-    walks: Walk,
+    every: Sequence[Workspace],
+    walks: Sequence[Walk],
     found: Tree,
     job: tuple[int, int, int, int],
 ) -> None:
     first, n_parts, seed, stamp = job
-    index, work = first + task // n_parts, own_workspace(every, thread)
-    walk = Walk(walks.rows[thread], walks.cells[thread], walks.left[thread], walks.lines[thread])
+    index, work = first + task // n_parts, every[thread]
+    walk = walks[thread]
     best, bins = tree.nodes[index], source.bins
     if n_parts > 1:
         found.nodes[task] = best
@@ -327,13 +350,15 @@ def _refine(
 
 
 @parallel
-def _stamp_block(
-    block: int, thread: int, place: Placement, stamps: RowNumbers, job: tuple[int, int, int]
+def _stamp_segments(
+    task: int, thread: int, source: Source, stamps: RowNumbers, job: tuple[int, int, int]
 ) -> None:
-    first, end, stamp = job
-    for index in range(first, end):
-        for row in place.rows[place.segments[index, block, 0] : place.segments[index, block, 1]]:
-            stamps[row] = stamp + index
+    (first, n_nodes, stamp), place = job, source.place
+    for position in range(*task_nodes(task, n_nodes)):
+        for segment in range(*task_segments(place, task, n_nodes, first + position)):
+            if place.segments[segment].group < len(source.hists.inflation):
+                for row in place.rows[extent(place, segment)]:
+                    stamps[row] = stamp + first + position
 
 
 @short_loop_kernel
@@ -344,17 +369,15 @@ def refine_splits(
     tree: Tree,
     rule: Rule,
     work: Workspace,
-    walks: Walk,
+    walks: Sequence[Walk],
     found: Tree,
     job: tuple[int, int, int, int],
 ) -> None:
     """Follows `find_splits`. A column needs no refining if its first `first_ranks` is NONE."""
     first, end, seed, stamp = job
-    place = source.place
     if tree.nodes[first].count < len(columns.stamps):
-        _stamp_block(
-            board, len(place.block_starts) - 1, (place, columns.stamps, (first, end, stamp))
-        )
+        n_tasks = count_tasks(source.place, end - first)
+        _stamp_segments(board, n_tasks, (source, columns.stamps, (first, end - first, stamp)))
     n_parts = count_parts(source, rule, end - first)
     arguments = (source, columns, tree, rule, work, walks, found, (first, n_parts, seed, stamp))
     _refine(board, (end - first) * n_parts, arguments)

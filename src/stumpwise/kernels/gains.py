@@ -12,11 +12,11 @@ from stumpwise.kernels.intrinsics import trailing_zeros
 from stumpwise.kernels.lanes import (
     LANES,
     above,
-    lane_at,
     larger,
     load,
-    running_sum,
-    shifted,
+    slide_four,
+    slide_one,
+    slide_two,
     spread,
     store,
 )
@@ -27,13 +27,15 @@ from stumpwise.kernels.layout import EMPTY, ENTROPY, ERROR, NONE, SQUARES, Float
 def accumulate(node: Open, cells: Floats, n_cells: int, left: Floats) -> None:
     """Add the first i cells to `left[channel, 0]`, giving `left[channel, i]`."""
     for channel in range(node.n_channels):
-        before = left[channel, 0]
-        for i in range(0, n_cells, LANES):
-            sums = running_sum(load(cells, channel, i))
-            store(left, channel, i, shifted(sums) + before)
-            before += lane_at(sums, LANES - 1)
-        if n_cells % LANES == 0:
-            left[channel, n_cells] = before
+        sums = spread(left[channel, 0])
+        ones = twos = fours = spread(0.0)  # each lane sums that many cells, ending with its own
+        for i in range(0, n_cells + 1, LANES):
+            new_ones = load(cells, channel, i)
+            new_twos = new_ones + slide_one(ones, new_ones)
+            new_fours = new_twos + slide_two(twos, new_twos)
+            new_sums = sums + (new_fours + slide_four(fours, new_fours))
+            store(left, channel, i, slide_one(sums, new_sums))
+            ones, twos, fours, sums = new_ones, new_twos, new_fours, new_sums
 
 
 @subroutine

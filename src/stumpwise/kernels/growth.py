@@ -3,7 +3,7 @@
 from typing import Any
 
 from stumpwise.kernels.compiler import short_loop_kernel
-from stumpwise.kernels.layout import NONE, Floats, Integers, Tree
+from stumpwise.kernels.layout import NONE, Integers
 
 
 @short_loop_kernel
@@ -29,27 +29,22 @@ def add_children(nodes: Any, first: int, end: int, best_only: bool) -> int:
 
 
 @short_loop_kernel
-def list_leaves(tree: Tree, n_nodes: int, leaves: Integers, sums: Floats) -> int:
-    """Fill in the leaves' node numbers, and their sums over drawn and undrawn rows together.
+def list_leaves(nodes: Any, leaves: Integers) -> int:
+    """Fill in the leaves' node numbers, and give how many there are.
 
-    Gives how many there are. A split with no rows on one side, which only rounding can cause,
-    is undone, and its children are marked with `left = NONE`.
+    A split with no rows on one side, which only rounding can cause, is undone, and its children
+    are marked with `left = NONE`.
     """
-    position, n_groups = 0, sums.shape[1]
-    for index in range(n_nodes):
-        left = tree.nodes[index].left
-        if left > 0 and min(tree.nodes[left].count, tree.nodes[left + 1].count) == 0:
-            tree.nodes[index].left = 0
-            tree.nodes[left].left = tree.nodes[left + 1].left = NONE
-        if tree.nodes[index].left == 0:
-            leaves[position] = index
-            for group in range(n_groups):
-                for i in range(sums.shape[2]):
-                    sums[position, group, i] = tree.sums[index, group, i]
-                    if tree.sums.shape[1] > n_groups:
-                        sums[position, group, i] += tree.sums[index, n_groups + group, i]
-            position += 1
-    return position
+    n_leaves = 0
+    for index, node in enumerate(nodes):
+        left = node.left
+        if left > 0 and min(nodes[left].count, nodes[left + 1].count) == 0:
+            node.left = 0
+            nodes[left].left = nodes[left + 1].left = NONE
+        if node.left == 0:
+            leaves[n_leaves] = index
+            n_leaves += 1
+    return n_leaves
 
 
 @short_loop_kernel

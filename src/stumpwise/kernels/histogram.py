@@ -6,11 +6,12 @@ after the first goes to a spare plane, which is merged in. Where the cuts fall d
 alone, so the sums do not depend on the number of threads.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.kernels.bundle import Bundle
 from stumpwise.kernels.compiler import inlined, kernel, subroutine
 from stumpwise.kernels.intrinsics import prefetch
 from stumpwise.kernels.lanes import LANES, add_at, load, store
@@ -27,7 +28,7 @@ MAX_SPARES = 64
 _LOOK_AHEAD = 16
 
 
-class Plan(NamedTuple):
+class Plan(Bundle):
     steps: NDArray[np.void]  # [kind of step, step]
     counts: Integers  # steps of each kind; then NEXT_PLANE and NEXT_SPARE
     first_spare: int

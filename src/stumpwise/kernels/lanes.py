@@ -21,8 +21,6 @@ from stumpwise.kernels.intrinsics import intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-# Shifting in +0 compiles to an instruction that, on AMD, waits for the loop's previous step.
-_NOTHING = _VECTOR([-0.0] * LANES)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
@@ -152,28 +150,33 @@ def root(typing_context: Any, vector: Any) -> Any:
     return _lanes(_lanes), generate
 
 
+def _slider(n_lanes: int) -> Any:
+    @intrinsic
+    def slide(typing_context: Any, earlier: Any, vector: Any) -> Any:
+        """`vector` moved on by some lanes, with the end of `earlier` moved in before it."""
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _shuffle(
+                builder, values[0], values[1], [*range(LANES - n_lanes, 2 * LANES - n_lanes)]
+            )
+
+        return _lanes(_lanes, _lanes), generate
+
+    return slide
+
+
+slide_one, slide_two, slide_four = map(_slider, (1, 2, 4))
+
+
 @intrinsic
-def running_sum(typing_context: Any, vector: Any) -> Any:
-    """Lane i of the result is the sum of lanes 0 to i."""
+def where_above(typing_context: Any, first: Any, second: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where `first` is the greater, and `other` in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums = values[0]
-        for shift in (1, 2, 4):
-            picks = [lane - shift if lane >= shift else LANES for lane in range(LANES)]
-            sums = builder.fadd(sums, _shuffle(builder, sums, _NOTHING, picks))
-        return sums
+        vectors = [_spread(builder, value) for value in values]
+        return builder.select(builder.fcmp_ordered(">", *vectors[:2]), *vectors[2:])
 
-    return _lanes(_lanes), generate
-
-
-@intrinsic
-def shifted(typing_context: Any, vector: Any) -> Any:
-    """Each lane moved one on, with 0 in the first."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _shuffle(builder, values[0], _NOTHING, [LANES, *range(LANES - 1)])
-
-    return _lanes(_lanes), generate
+    return _lanes(first, second, chosen, other), generate
 
 
 @intrinsic

@@ -14,10 +14,10 @@ The histogram of one group in one node is a *plane*. A group with few rows in a 
 search reads those *loose* rows themselves, which is quicker than scanning empty bins.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
+
+from stumpwise.kernels.bundle import Bundle
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -55,8 +55,13 @@ NODE = np.dtype(
     align=True,
 )
 
+# The rows of one block in one node: `rows[start:stop]`.
+SEGMENT = np.dtype([("start", "i8"), ("stop", "i8"), ("block", "u4"), ("group", "u4")], align=True)
+# A block's weight in the next root, or 0 if it must be summed; and a bound on its rounding error.
+CARRIED_SUM = np.dtype([("weight", "f8"), ("noise", "f8")], align=True)
 
-class Bins(NamedTuple):
+
+class Bins(Bundle):
     """Column c owns the bins `starts[c]:starts[c + 1]`. Its last is for missing values."""
 
     starts: Integers
@@ -67,7 +72,7 @@ class Bins(NamedTuple):
     centre_thresholds: bool  # in a gap of empty bins, split in the middle and not at the start
 
 
-class Codes(NamedTuple):
+class Codes(Bundle):
     """Each cell's bin. Either the first two arrays or the others are empty."""
 
     by_row: NDArray[np.unsignedinteger]  # for histograms
@@ -79,7 +84,7 @@ class Codes(NamedTuple):
     column_rows: RowNumbers
 
 
-class Tree(NamedTuple):
+class Tree(Bundle):
     """The tree being grown: all that passes between the grower and the rows."""
 
     nodes: NDArray[np.void]
@@ -87,7 +92,7 @@ class Tree(NamedTuple):
     sides: NDArray[np.uint8]  # [node, bin]: 1 for the categories that go left
 
 
-class Rule(NamedTuple):
+class Rule(Bundle):
     """What makes a split good, and allowed."""
 
     criterion: int
@@ -97,18 +102,21 @@ class Rule(NamedTuple):
     min_samples_split: int
     min_weight_fraction_leaf: float
     max_features: int
+    run_ends: Integers  # [column]: the end of the columns that may be searched with it as one
 
 
-class Placement(NamedTuple):
+class Placement(Bundle):
     """Which rows are in which node."""
 
     # Three lists of all the rows: the root's, and two that the levels below fill in turn.
     rows: RowNumbers
-    segments: Integers  # [node, block, 2]: a range of `rows`
-    block_sums: Floats  # [node, block, statistic]
-    counts: Integers  # [node, group]
+    segments: NDArray[np.void]
+    segment_sums: Floats  # [segment, statistic]
+    spans: Integers  # [node, 2]: a range of `segments`, in order of block, and none of them empty
+    counts: RowNumbers  # [node, group]
     touched: NDArray[np.bool_]  # [sparse row]: whether it may have a cell in a split's column
-    block_starts: Integers
+    blocks: NDArray[np.void]  # as segments of the root, before any rows are drawn
+    carried_sums: NDArray[np.void]  # [block]
     group_blocks: Integers  # group g is the blocks `group_blocks[g]:group_blocks[g + 1]`
     statistics: Floats  # [row, statistic]
     # A row's weight is its first statistic times its group's scale, so a round need not touch
@@ -117,10 +125,19 @@ class Placement(NamedTuple):
     first_unsigned: int  # statistics from this one on show when a subtraction loses digits
 
 
-class Histograms(NamedTuple):
+class Histograms(Bundle):
     pool: Floats  # [plane, bin * width]. Plane g is the root's for group g
-    planes: Integers  # [node, drawn group]: a row of the pool, or NONE
+    planes: NDArray[np.int32]  # [node, drawn group]: a row of the pool, or NONE
     noise: Floats  # [plane]: its rounding error, as a multiple of a freshly built one's
     inflation: Floats  # [drawn group]: 1 / the share of its rows that were drawn
     width: int  # statistics in a bin: 1, 2, 4 or a multiple of 8
     min_rows: int  # for a plane
+
+
+class Source(Bundle):
+    """A shard's rows, as kernels read them."""
+
+    bins: Bins
+    codes: Codes
+    place: Placement
+    hists: Histograms

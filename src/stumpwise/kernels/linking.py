@@ -14,12 +14,25 @@ from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+# For language features that no kernel uses.
+_UNUSED_PASSES = {"with_lifting", "inline_closure_likes", "inline_overloads", "nopython_rewrites"}
+
 
 def _definitions(module: Any) -> list[Any]:
     return [function for function in module.functions if not function.is_declaration]
 
 
-class _SubroutineLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Only tidy up, so that there is less to copy."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class _SubroutineLibrary(_Library):
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()  # what callers link
         for function in _definitions(self._shared_module):
@@ -32,7 +45,7 @@ class _SubroutineLibrary(JITCodeLibrary):
         passes.run(self._final_module, self._codegen._pass_builder())
 
 
-class _KernelLibrary(JITCodeLibrary):
+class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         for function in _definitions(self._final_module):
             if function.linkage == llvm.Linkage.linkonce_odr:
@@ -58,7 +71,10 @@ class _Pipeline(Compiler):
         state = self.state
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        return super().define_pipelines()
+        (manager,) = super().define_pipelines()
+        manager.passes = [step for step in manager.passes if step[0].name() not in _UNUSED_PASSES]
+        manager.finalize()
+        return [manager]
 
     def compile_extra(self, function: Any) -> Any:
         """Numba makes millions of small objects, which the cycle collector would keep scanning."""

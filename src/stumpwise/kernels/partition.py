@@ -4,53 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.compiler import inlined, kernel, subroutine, summing_subroutine
+from stumpwise.kernels.compiler import inlined, kernel, short_loop_kernel, subroutine
 from stumpwise.kernels.dealing import HAND, compare_codes, compare_consecutive_codes, deal_hand
 from stumpwise.kernels.intrinsics import count_ones, trailing_zeros
-from stumpwise.kernels.lanes import LANES, lane_at, load, spread
-from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, RowNumbers, Tree
+from stumpwise.kernels.layout import Bins, Codes, Floats, Integers, Placement, Source, Tree
+from stumpwise.kernels.segments import (
+    NODES_PER_TASK,
+    count_tasks,
+    extent,
+    task_nodes,
+    task_segments,
+)
+from stumpwise.kernels.summing import shrinkage, sum_rows, total_node
 from stumpwise.kernels.team import Board, parallel
-
-_MAX_TASKS = 64
-_SUMMED_AT_ONCE = 64  # in one long sum of equal values, the rounding errors would all add up
-_NODES_PER_TASK = 32
-
-
-@summing_subroutine
-def _sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
-    if len(sums) == 1:
-        total = 0.0
-        for row in rows:
-            total += statistics[row, 0]
-        sums[0] = total
-        return
-    for first in range(0, len(sums), LANES):  # lanes past a row's end are read, and dropped
-        totals = spread(0.0)
-        for start in range(0, len(rows), _SUMMED_AT_ONCE):
-            part = spread(0.0)
-            for row in rows[start : start + _SUMMED_AT_ONCE]:
-                part = part + load(statistics, row, first)
-            totals = totals + part
-        for i in range(min(LANES, len(sums) - first)):
-            sums[first + i] = lane_at(totals, i)
-
-
-@summing_subroutine
-def _sum_run(values: Floats) -> float:
-    total = 0.0
-    for value in values.flat:
-        total += value
-    return total
-
-
-@subroutine
-def shrinkage(before: Floats, after: Floats, first_unsigned: int) -> float:
-    """By how much a subtraction that leaves `after` magnifies the relative error."""
-    worst = 1.0
-    for statistic in range(first_unsigned, len(before)):
-        if before[statistic] > worst * after[statistic]:
-            worst = before[statistic] / after[statistic] if after[statistic] > 0 else np.inf
-    return worst
 
 
 @inlined
@@ -138,84 +104,42 @@ def _deal(
 
 @parallel
 def _split_segments(
-    task: int,
-    thread: int,
-    bins: Bins,
-    codes: Codes,
-    values: Floats,
-    tree: Tree,
-    place: Placement,
-    job: tuple[int, int, int],
+    task: int, thread: int, source: Source, values: Floats, tree: Tree, first: int, n_pairs: int
 ) -> None:
-    first_child, n_segments, n_tasks = job
-    rows, segments, sums = place.rows, place.segments, place.block_sums
-    n_rows, n_blocks = len(place.statistics), segments.shape[1]
-    n_pairs = n_segments // n_blocks
-    for segment in range(task * n_segments // n_tasks, (task + 1) * n_segments // n_tasks):
-        # Few nodes go block by block, so that a thread keeps to the same rows at every level.
-        pair, block = divmod(segment, n_blocks)
-        if n_pairs <= _NODES_PER_TASK:
-            block, pair = divmod(segment, n_pairs)
-        left = first_child + 2 * pair
-        parent = tree.nodes[left].parent
-        start, stop = segments[parent, block, 0], segments[parent, block, 1]
-        if start == stop:
-            for child in range(left, left + 2):
-                segments[child, block, 0] = segments[child, block, 1] = 0
-            continue
-        new_start = start + n_rows if start < 2 * n_rows else start - n_rows
-        new_stop = new_start + stop - start
+    place = source.place
+    rows, segments, sums, spans = place.rows, place.segments, place.segment_sums, place.spans
+    n_rows = len(place.statistics)
+    for pair in range(*task_nodes(task, n_pairs)):
+        child = first + 2 * pair
+        parent = tree.nodes[child].parent
         node, sides = tree.nodes[parent], tree.sides[parent]
-        middle = new_start + _deal(
-            bins,
-            codes,
-            values,
-            place.touched,
-            node,
-            sides,
-            rows[start:stop],
-            rows[new_start:new_stop],
-        )
-        segments[left, block, 0], segments[left, block, 1] = new_start, middle
-        segments[left + 1, block, 0], segments[left + 1, block, 1] = middle, new_stop
+        for whole in range(*task_segments(place, task, n_pairs, parent)):
+            left = whole - spans[parent, 0] + spans[child, 0]
+            right = whole - spans[parent, 0] + spans[child + 1, 0]
+            start, stop = segments[whole].start, segments[whole].stop
+            shift = n_rows if start < 2 * n_rows else -n_rows
+            before, after = rows[start:stop], rows[start + shift : stop + shift]
+            n_left = _deal(
+                source.bins, source.codes, values, place.touched, node, sides, before, after
+            )
+            segments[left] = segments[right] = segments[whole]
+            segments[left].start, segments[right].stop = start + shift, stop + shift
+            segments[left].stop = segments[right].start = start + shift + n_left
 
-        # Sum the smaller side, and the larger too if subtracting would lose digits.
-        child = left + (new_stop - middle < middle - new_start)
-        for attempt in range(2):
-            own = rows[segments[child, block, 0] : segments[child, block, 1]]
-            _sum_rows(place.statistics, own, sums[child, block])
-            if attempt == 0:
-                smaller, child = child, 2 * left + 1 - child
-                for i in range(sums.shape[2]):
-                    sums[child, block, i] = sums[parent, block, i] - sums[smaller, block, i]
-                if shrinkage(sums[parent, block], sums[child, block], place.first_unsigned) < 4:
-                    break
+            # Sum the smaller side, and the larger too if subtracting would lose digits.
+            smaller, larger = (left, right) if 2 * n_left <= stop - start else (right, left)
+            sum_rows(place.statistics, place.rows[extent(place, smaller)], sums[smaller])
+            for i in range(sums.shape[1]):
+                sums[larger, i] = sums[whole, i] - sums[smaller, i]
+            if not shrinkage(sums[whole], sums[larger], place.first_unsigned) < 4:
+                sum_rows(place.statistics, place.rows[extent(place, larger)], sums[larger])
 
 
 @parallel
-def _total_blocks(
-    task: int, thread: int, tree: Tree, place: Placement, inflation: Floats, first: int, end: int
-) -> None:
-    """Add up the blocks of each group, for a run of the nodes `first:end`."""
-    for node in range(
-        first + task * _NODES_PER_TASK, min(first + (task + 1) * _NODES_PER_TASK, end)
-    ):
-        drawn = everyone = 0
-        for group in range(place.counts.shape[1]):
-            count = 0
-            for i in range(tree.sums.shape[2]):
-                tree.sums[node, group, i] = 0.0
-            for block in range(place.group_blocks[group], place.group_blocks[group + 1]):
-                size = place.segments[node, block, 1] - place.segments[node, block, 0]
-                if size:
-                    count += size
-                    for i in range(tree.sums.shape[2]):
-                        tree.sums[node, group, i] += place.block_sums[node, block, i]
-            tree.sums[node, group, 0] *= place.scales[group]
-            place.counts[node, group] = count
-            everyone += count
-            drawn += count if group < len(inflation) else 0
-        tree.nodes[node].count, tree.nodes[node].cover = drawn, everyone
+def _total_nodes(task: int, thread: int, source: Source, tree: Tree, first: int, end: int) -> None:
+    start = first + 2 * NODES_PER_TASK * task
+    for node in range(start, min(start + 2 * NODES_PER_TASK, end)):
+        total_node(tree, source.place, source.hists, node)
 
 
 @subroutine
@@ -235,83 +159,83 @@ def _mark_touched(codes: Codes, tree: Tree, first_child: int, end: int, touched:
             touched[row] = True
 
 
-@kernel
+@short_loop_kernel
 def split_rows(
-    board: Board,
-    bins: Bins,
-    codes: Codes,
-    values: Floats,
-    tree: Tree,
-    place: Placement,
-    inflation: Floats,
-    first_child: int,
-    end: int,
+    board: Board, source: Source, values: Floats, tree: Tree, first: int, end: int
 ) -> None:
-    """Fill the new nodes `first_child:end` from their parents.
+    """Fill the new nodes `first:end` from their parents.
 
     `values` is [column, row], and read only by splits that straddle a bin.
     """
+    place, spans, n_pairs = source.place, source.place.spans, (end - first) >> 1
     if len(place.touched):
-        _mark_touched(codes, tree, first_child, end, place.touched)
-    n_segments = (end - first_child) // 2 * place.segments.shape[1]
-    n_tasks = min(n_segments, _MAX_TASKS)
-    job = (first_child, n_segments, n_tasks)
-    _split_segments(board, n_tasks, (bins, codes, values, tree, place, job))
-    n_tasks = (end - first_child - 1) // _NODES_PER_TASK + 1
-    _total_blocks(board, n_tasks, (tree, place, inflation, first_child, end))
+        _mark_touched(source.codes, tree, first, end, place.touched)
+    for child in range(first, end):  # each gets room for as many segments as its parent has
+        parent, start = tree.nodes[child].parent, spans[child - 1, 1]
+        spans[child, 0], spans[child, 1] = start, start + spans[parent, 1] - spans[parent, 0]
+    _split_segments(board, count_tasks(place, n_pairs), (source, values, tree, first, n_pairs))
+    _total_nodes(board, (n_pairs - 1) // NODES_PER_TASK + 1, (source, tree, first, end))
 
 
 @parallel
 def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> None:
-    start, stop = place.block_starts[block], place.block_starts[block + 1]
-    middle = stop
-    if len(drawn):
-        middle, high = start, stop - 1
-        for row in range(start, stop):
-            place.rows[np.uint64(middle)] = place.rows[np.uint64(high)] = row
-            middle += drawn[np.uint64(row)]
-            high += drawn[np.uint64(row)] - 1
-    for twin in range(block, place.segments.shape[1], len(place.block_starts) - 1):
-        first, end = (start, middle) if twin == block else (middle, stop)
-        place.segments[0, twin, 0], place.segments[0, twin, 1] = first, end
-        if len(drawn) == 0 and place.statistics.shape[1] == 1:
-            place.block_sums[0, twin, 0] = _sum_run(place.statistics[first:end])
-        else:
-            _sum_rows(place.statistics, place.rows[first:end], place.block_sums[0, twin])
+    rows, start, stop = place.rows, place.blocks[block].start, place.blocks[block].stop
+    middle, high = start if len(drawn) else stop, stop - 1
+    for row in range(middle, stop):
+        rows[np.uint64(middle)] = rows[np.uint64(high)] = row
+        middle += drawn[np.uint64(row)]
+        high += drawn[np.uint64(row)] - 1
+    for twin in range(block, len(place.blocks), len(place.blocks) >> (len(drawn) > 0)):
+        place.segments[twin] = place.blocks[twin]
+        segment, carried = place.segments[twin], place.carried_sums[twin]
+        segment.start, segment.stop = (start, middle) if twin == block else (middle, stop)
+        place.segment_sums[twin, 0] = carried.weight
+        if carried.weight == 0:
+            sum_rows(place.statistics, place.rows[extent(place, twin)], place.segment_sums[twin])
+            carried.noise = 1.0
+        carried.weight = 0.0
 
 
-@kernel
-def fill_root(board: Board, tree: Tree, place: Placement, inflation: Floats, drawn: Any) -> None:
+@short_loop_kernel
+def fill_root(board: Board, source: Source, tree: Tree, drawn: Any) -> None:
     """Put every row into the root. `drawn` is a flag for each row, or empty for all."""
-    _fill_root_block(board, len(place.block_starts) - 1, (place, drawn))
-    _total_blocks(board, 1, (tree, place, inflation, np.int64(0), np.int64(1)))
+    place = source.place
+    _fill_root_block(board, place.group_blocks[len(source.hists.inflation)], (place, drawn))
+    place.spans[0, 0], place.spans[0, 1] = 0, len(place.blocks)
+    total_node(tree, place, source.hists, 0)
 
 
 @parallel
-def _label_block(block: int, thread: int, place: Placement, leaves: Integers, labels: Any) -> None:
-    for position, leaf in enumerate(leaves):
-        for row in place.rows[place.segments[leaf, block, 0] : place.segments[leaf, block, 1]]:
-            labels[row] = position
+def _label_segments(
+    task: int, thread: int, place: Placement, leaves: Integers, labels: Any
+) -> None:
+    for position in range(*task_nodes(task, len(leaves))):
+        for index in range(*task_segments(place, task, len(leaves), leaves[position])):
+            for row in place.rows[extent(place, index)]:
+                labels[row] = position
 
 
 @kernel
 def label_rows(board: Board, place: Placement, leaves: Integers, labels: Any) -> None:
     """Give each row its leaf's position in `leaves`."""
-    _label_block(board, place.segments.shape[1], (place, leaves, labels))
+    _label_segments(board, count_tasks(place, len(leaves)), (place, leaves, labels))
 
 
 @parallel
-def _weigh_block(
-    block: int, thread: int, place: Placement, leaves: Integers, weights: Floats, covers: Floats
+def _weigh_segments(
+    task: int, thread: int, place: Placement, leaves: Integers, weights: Floats, parts: Floats
 ) -> None:
-    for position, leaf in enumerate(leaves):
-        rows = place.rows[place.segments[leaf, block, 0] : place.segments[leaf, block, 1]]
-        _sum_rows(weights, rows, covers[block, position : position + 1])
+    for position in range(*task_nodes(task, len(leaves))):
+        for index in range(*task_segments(place, task, len(leaves), leaves[position])):
+            sum_rows(weights, place.rows[extent(place, index)], parts[index])
 
 
-@kernel
+@short_loop_kernel
 def weigh_leaves(
-    board: Board, place: Placement, leaves: Integers, weights: Floats, covers: Floats
+    board: Board, place: Placement, leaves: Integers, weights: Floats, parts: Floats, covers: Floats
 ) -> None:
-    """Sum `weights[row, 0]` into `covers[block, leaf position]`."""
-    _weigh_block(board, place.segments.shape[1], (place, leaves, weights, covers))
+    """Add each leaf's `weights[row, 0]` to its cover. `parts` is [segment, 1] scratch space."""
+    _weigh_segments(board, count_tasks(place, len(leaves)), (place, leaves, weights, parts))
+    for position, leaf in enumerate(leaves):
+        for index in range(place.spans[leaf, 0], place.spans[leaf, 1]):
+            covers[position] += parts[index, 0]

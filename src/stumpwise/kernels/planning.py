@@ -21,7 +21,8 @@ import numpy as np
 from stumpwise.kernels.compiler import short_loop_kernel, subroutine
 from stumpwise.kernels.histogram import FILLS, JOBS, MERGES, NEXT_PLANE, NEXT_SPARE, PIECES, Plan
 from stumpwise.kernels.layout import NONE, Floats, Histograms, Integers, Placement, Tree
-from stumpwise.kernels.partition import shrinkage
+from stumpwise.kernels.segments import FEW_NODES, group_segments
+from stumpwise.kernels.summing import shrinkage
 
 _MAX_NOISE = 256.0
 _CLEAR, _KEEP = 0.0, 1.0
@@ -49,10 +50,10 @@ def _begin(plan: Plan, n_rows: int) -> int:
 
 @subroutine
 def _add_pieces(plan: Plan, place: Placement, node: int, group: int, factor: float) -> None:
-    for block in range(place.group_blocks[group], place.group_blocks[group + 1]):
-        start, stop = place.segments[node, block, 0], place.segments[node, block, 1]
-        if start < stop:
-            _append(plan, np.int64(PIECES), start, stop, group, factor)
+    for index in range(*group_segments(place, node, group, group + 1)):
+        _append(
+            plan, PIECES, place.segments[index].start, place.segments[index].stop, group, factor
+        )
 
 
 @subroutine
@@ -71,22 +72,22 @@ def _add_job(plan: Plan, first_piece: int, plane: int, keep: float, fill_rows: i
         while wanted:
             piece = pieces[first_piece]
             stop = min(piece.end, piece.first + wanted)
-            _append(plan, np.int64(PIECES), piece.first, stop, plane, piece.factor)
+            _append(plan, PIECES, piece.first, stop, plane, piece.factor)
             wanted -= stop - piece.first
             piece.first = stop
             first_piece += stop == piece.end
         if fill:
             target, keep = plan.first_spare + plan.counts[NEXT_SPARE], _CLEAR
             plan.counts[NEXT_SPARE] += 1
-            _append(plan, np.int64(MERGES), target, target, plane, 1.0)
-        _append(plan, np.int64(FILLS), first_cut, plan.counts[PIECES], target, keep)
-    _append(plan, np.int64(JOBS), first_merge, plan.counts[MERGES], plane, 1.0)
+            _append(plan, MERGES, target, target, plane, 1.0)
+        _append(plan, FILLS, first_cut, plan.counts[PIECES], target, keep)
+    _append(plan, JOBS, first_merge, plan.counts[MERGES], plane, 1.0)
 
 
 @subroutine
 def _add_merge(plan: Plan, target: int, source: int, factor: float) -> None:
     """Add a merge to the end of the latest job."""
-    _append(plan, np.int64(MERGES), source, source, target, factor)
+    _append(plan, MERGES, source, source, target, factor)
     plan.steps[JOBS, plan.counts[JOBS] - 1].end += 1
 
 
@@ -103,7 +104,7 @@ def _build(
 @short_loop_kernel
 def plan_root(plan: Plan, hists: Histograms, place: Placement, carried: Integers) -> None:
     """Build the root's planes, but for the groups whose `carried` is set."""
-    n_groups, n_rows, root = len(carried), 0, np.int64(0)
+    n_groups, n_rows, root = len(carried), 0, 0
     for group in range(n_groups):
         n_rows += 0 if carried[group] else place.counts[root, group]
     fill_rows = _begin(plan, n_rows)
@@ -115,42 +116,54 @@ def plan_root(plan: Plan, hists: Histograms, place: Placement, carried: Integers
         carried[group] = 0
 
 
+@subroutine
+def _pass_down(
+    plan: Plan, hists: Histograms, place: Placement, tree: Tree, left: int, group: int, rows: int
+) -> None:
+    """Give a parent's plane to its larger child."""
+    counts, planes, parent = place.counts, hists.planes, tree.nodes[left].parent
+    small = left + (counts[left + 1, group] < counts[left, group])
+    large, plane = 2 * left + 1 - small, np.int64(planes[parent, group])
+    if counts[large, group] < hists.min_rows:
+        return
+    planes[parent, group], planes[large, group] = NONE, plane
+    if counts[small, group] == 0:
+        return
+    if counts[small, group] >= hists.min_rows:
+        _build(plan, hists, place, small, group, plan.counts[NEXT_PLANE], rows)
+        plan.counts[NEXT_PLANE] += 1
+    before, after = tree.sums[parent, group], tree.sums[large, group]
+    hists.noise[plane] *= shrinkage(before, after, place.first_unsigned)
+    if hists.noise[plane] > _MAX_NOISE:
+        _build(plan, hists, place, large, group, plane, rows)
+    elif planes[small, group] != NONE:
+        _add_merge(plan, plane, np.int64(planes[small, group]), -1.0)
+    else:
+        first_piece = plan.counts[PIECES]
+        _add_pieces(plan, place, small, group, -1.0)
+        _add_job(plan, first_piece, plane, _KEEP, rows)
+
+
 @short_loop_kernel
 def plan_children(
     plan: Plan, hists: Histograms, place: Placement, tree: Tree, first: int, end: int
 ) -> None:
-    counts, planes, n_rows = place.counts, hists.planes, 0
+    counts, planes, n_rows, n_groups = place.counts, hists.planes, 0, len(hists.inflation)
     for left in range(first, end, 2):
-        for group in range(planes.shape[1]):
-            if planes[tree.nodes[left].parent, group] != NONE:
+        parent = tree.nodes[left].parent
+        for group in range(n_groups if tree.nodes[parent].count >= hists.min_rows else 0):
+            if planes[parent, group] != NONE:
                 n_rows += min(counts[left, group], counts[left + 1, group])
     fill_rows = _begin(plan, n_rows)
 
-    for group in range(planes.shape[1]):  # outermost, so that a thread keeps to the same rows
+    # Few nodes go group by group, so that a thread keeps to the same rows.
+    step = 1 if end - first <= FEW_NODES else n_groups
+    for start in range(0, n_groups, step):
         for left in range(first, end, 2):
             parent = tree.nodes[left].parent
-            plane = planes[parent, group]
-            planes[left, group] = planes[left + 1, group] = NONE
-            small = left + (counts[left + 1, group] < counts[left, group])
-            large = 2 * left + 1 - small
-            if plane == NONE or counts[large, group] < hists.min_rows:
-                continue
-            planes[parent, group], planes[large, group] = NONE, plane
-            if counts[small, group] == 0:
-                continue
-            if counts[small, group] >= hists.min_rows:
-                _build(plan, hists, place, small, group, plan.counts[NEXT_PLANE], fill_rows)
-                plan.counts[NEXT_PLANE] += 1
-            before, after = tree.sums[parent, group], tree.sums[large, group]
-            hists.noise[plane] *= shrinkage(before, after, place.first_unsigned)
-            if hists.noise[plane] > _MAX_NOISE:
-                _build(plan, hists, place, large, group, plane, fill_rows)
-            elif planes[small, group] != NONE:
-                _add_merge(plan, plane, planes[small, group], -1.0)
-            else:
-                first_piece = plan.counts[PIECES]
-                _add_pieces(plan, place, small, group, -1.0)
-                _add_job(plan, first_piece, plane, _KEEP, fill_rows)
+            for group in range(start, start + step * (tree.nodes[parent].count >= hists.min_rows)):
+                if planes[parent, group] != NONE:
+                    _pass_down(plan, hists, place, tree, left, group, fill_rows)
 
 
 @short_loop_kernel
@@ -184,7 +197,7 @@ def plan_carry(
         reference = NONE
         for position, leaf in enumerate(leaves):
             if holders[position] != NONE:
-                plane = hists.planes[holders[position], group]
+                plane = np.int64(hists.planes[holders[position], group])
                 if counts[leaf, group] > counts[leaves[largest[plane]], group]:
                     largest[plane] = position
                 if plane == group:
@@ -198,7 +211,7 @@ def plan_carry(
             change = factors[position, group]
             total += change * tree.sums[leaf, group, 0]
             if holders[position] != NONE:
-                plane = hists.planes[holders[position], group]
+                plane = np.int64(hists.planes[holders[position], group])
                 change -= factors[largest[plane], group]
                 if largest[plane] == position:
                     cost += plan.rows_per_plane / 2 if plane != group else 0.0
@@ -215,7 +228,7 @@ def plan_carry(
         _add_job(plan, first_piece, group, _KEEP, fill_rows)
         for position in range(len(leaves)):
             if holders[position] != NONE:
-                plane = hists.planes[holders[position], group]
+                plane = np.int64(hists.planes[holders[position], group])
                 if largest[plane] == position and plane != group:
                     _add_merge(plan, group, plane, factors[position, group] / unit)
         carried[group], hists.noise[group] = 1 + reference, noise

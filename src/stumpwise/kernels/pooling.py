@@ -1,8 +1,8 @@
 """Adding up the histograms of several shards, for a search that cannot read their rows."""
 
-from stumpwise.kernels.columns import Source
 from stumpwise.kernels.compiler import kernel, subroutine
-from stumpwise.kernels.layout import NONE, Floats, Integers
+from stumpwise.kernels.layout import NONE, Floats, Integers, Source
+from stumpwise.kernels.segments import extent, group_segments
 
 
 @subroutine
@@ -31,7 +31,6 @@ def add_planes(source: Source, first: int, slots: Integers, pooled: Floats) -> N
                 for cell in range(len(target)):
                     target[cell] += scale * plane[cell]
                 continue
-            for block in range(place.group_blocks[group], place.group_blocks[group + 1]):
-                start, stop = place.segments[node, block, 0], place.segments[node, block, 1]
-                for row in place.rows[start:stop]:
+            for segment in range(*group_segments(place, node, group, group + 1)):
+                for row in place.rows[extent(place, segment)]:
                     _add_row(source, row, scale, target)

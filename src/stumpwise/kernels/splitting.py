@@ -1,5 +1,6 @@
 """Finding each node's best split between bins."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,17 @@ from stumpwise.kernels.columns import (
     KEYS,
     ORDER,
     PROMISE,
+    RANKS,
     TOTALS,
     WEIGHTS,
     Open,
-    Source,
     Workspace,
     bin_at,
     holds_rows,
     load_column,
+    load_run,
     open_node,
-    own_workspace,
+    sum_of_cells,
     weight_at,
 )
 from stumpwise.kernels.compiler import inlined, short_loop_kernel, subroutine
@@ -34,6 +36,7 @@ from stumpwise.kernels.layout import (
     TIE,
     Bins,
     Rule,
+    Source,
     Tree,
 )
 from stumpwise.kernels.ordering import draw_column, sort_by_key
@@ -123,12 +126,14 @@ def place_threshold(bins: Bins, split: Any, threshold: float) -> None:
 
 
 @subroutine
-def _settle_number(bins: Bins, node: Open, n_listed: int, best: Any, work: Workspace) -> None:
-    """Turn the best position in the loaded column into bins and a threshold."""
+def _settle_number(
+    bins: Bins, node: Open, offset: int, n_listed: int, best: Any, work: Workspace
+) -> None:
+    """Turn the best position in the column loaded at `offset` into bins and a threshold."""
     first = bins.starts[best.feature]
     missing_bin = bins.starts[best.feature + 1] - first - 1
     after = best.position
-    while after < n_listed - 1 and not holds_rows(node, work.cells, after):
+    while after < n_listed - 1 and not holds_rows(node, work.cells, offset + after):
         after += 1
     below, above = bin_at(work, best.position - 1), bin_at(work, after)
     best.position, best.next_bin = below, above
@@ -192,8 +197,48 @@ def _search_column(
                 _settle_categories(n_bins, node, n_listed, best, sides, work)
             else:
                 best.scan = turn if n_turns == 2 else MISSING_ABSENT
-                _settle_number(bins, node, n_listed, best, work)
+                _settle_number(bins, node, 0, n_listed, best, work)
         turn += 1
+
+
+@subroutine
+def _search_run(
+    source: Source, node: Open, first: int, end: int, best: Any, work: Workspace
+) -> bool:
+    """Search the columns `first:end` in one scan, and say whether that was possible.
+
+    A column of few bins is mostly overhead. Where no value is missing, each column's last bin is
+    free to hold minus the node's totals, which starts the next column's running sums from zero.
+    """
+    starts, cells, totals = source.bins.starts, work.cells, work.by_channel[TOTALS]
+    load_run(source, node, first, end, work)
+    missing_bins, n_columns = work.by_bin[RANKS], end - first
+    for i in range(n_columns):
+        missing_bins[i] = starts[first + i + 1] - starts[first] - 1
+    for channel in range(node.n_channels):
+        total = sum_of_cells(cells, channel, missing_bins[0])
+        work.left[channel, 0], totals[channel] = 0.0, total
+        for bin_ in missing_bins[:n_columns]:
+            if cells[channel, np.uint64(bin_)] != 0:
+                return False
+            cells[channel, np.uint64(bin_)] = -total
+    n_bins = starts[end] - starts[first] - 1
+    accumulate(node, cells, n_bins, work.left)
+    score(node, work.left, n_bins, work.by_channel, work.lines)
+    position = best_candidate(
+        node, work.left, n_bins, work.by_channel, work.lines, best.gain + node.tolerance
+    )
+    if position != NONE:
+        column = first
+        while starts[column + 1] - starts[first] <= position:
+            column += 1
+        offset = starts[column] - starts[first]
+        best.feature, best.position, best.scan = column, position - offset, MISSING_ABSENT
+        best.gain, best.left_share = work.lines[GAINS, position], work.lines[WEIGHTS, position]
+        _settle_number(
+            source.bins, node, offset, starts[column + 1] - starts[column] - 1, best, work
+        )
+    return True
 
 
 @inlined
@@ -209,21 +254,24 @@ def _search(
     source: Source,
     tree: Tree,
     rule: Rule,
-    every: Workspace,
+    every: Sequence[Workspace],
     found: Tree,
     job: tuple[int, int, int],
 ) -> None:
     first, n_parts, seed = job
-    index, work = first + task // n_parts, own_workspace(every, thread)
+    index, work = first + task // n_parts, every[thread]
     best, sides = tree.nodes[index], tree.sides[index]
     if n_parts > 1:
         found.nodes[task] = best
         best, sides = found.nodes[task], found.sides[task]
-    node, n_columns = open_node(source, tree, rule, index, work), len(source.bins.categorical)
     best.feature, best.gain = NONE, -np.inf
+    if best.count < 2 * rule.min_samples_leaf and rule.criterion != SQUARES:
+        return
+    node, n_columns = open_node(source, tree, rule, index, work), len(source.bins.categorical)
     if node.n_outputs == 0:
         return
     start, stop = column_range(task, n_parts, n_columns)
+    searched = tried = start  # as runs
     for turn in range(start, stop):
         column = turn
         if rule.max_features < n_columns:
@@ -231,8 +279,14 @@ def _search(
                 break
             column = draw_column(work.by_column[DRAWS], n_columns, turn, seed + (index << 32))
         best.n_columns_seen = turn + 1
-        if best.gain + node.tolerance < node.ceiling:
-            _search_column(source, node, column, best, sides, work)
+        if turn < searched or not best.gain + node.tolerance < node.ceiling:
+            continue
+        if turn >= tried:
+            tried = min(rule.run_ends[turn], stop)
+            if tried > turn + 1 and _search_run(source, node, turn, tried, best, work):
+                searched = tried
+                continue
+        _search_column(source, node, column, best, sides, work)
     best.gain, best.tolerance = best.gain / node.unit, node.tolerance / node.unit
 
 

@@ -145,9 +145,8 @@ def _sort_columns(
     bins = cutting.join_cuts(cuts, schema, "quantile")
     if all(first[0] == NONE for first in firsts):
         return bins, None
-    groups = data.targets[order].astype(np.uint32) if data.n_classes else np.zeros_like(order)
     ranks = np.concatenate(firsts), np.concatenate(ends)
-    return bins, SortedColumns(values, ranked, *ranks, groups, stamps=order[:0])
+    return bins, SortedColumns(values, ranked, *ranks, stamps=order[:0])
 
 
 def _argsort_present(values: NDArray[Any]) -> NDArray[np.intp]:

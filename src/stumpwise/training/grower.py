@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.kernels import growth
-from stumpwise.kernels.layout import NODE, Floats, Tree
+from stumpwise.kernels.layout import NODE, Floats
 from stumpwise.kernels.team import Board
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.training.rows import Leaves, Statistics, TreeRows
 from stumpwise.training.settings import TreeSettings
-from stumpwise.training.shard import lengthened
-from stumpwise.training.splitter import Splitter, empty_tree
+from stumpwise.training.splitter import Splitter, empty_tree, with_room
 
 _MAX_PENDING_BYTES = 2**22
 
@@ -49,17 +48,19 @@ class Grower:
             for source, start, stop in rows.sources(tree, first, end) if searched else ():
                 self._splitter.find(source, tree, start, stop, seed)
             if min(end + 2 * (end - first), self._max_nodes) > len(tree.nodes):
-                tree = self._tree = Tree(*(lengthened(table, 3 * end) for table in tree))
+                tree = self._tree = with_room(tree, 3 * end)
             first, end = end, growth.add_children(tree.nodes, first, end, self._best_first)
             if first == end:
                 break
             searched = end < self._max_nodes and tree.nodes["depth"][first] < self._max_depth
             rows.split(tree, first, end, searched)
 
-        nodes = np.empty((end + 1) // 2, np.int64)
-        sums = np.empty((len(nodes), self._kept.n_groups, self._kept.size))
-        n_leaves = growth.list_leaves(tree, end, nodes, sums)
-        self._nodes, leaves = tree.nodes[:end], Leaves(nodes[:n_leaves], sums[:n_leaves])
+        self._nodes, nodes = tree.nodes[:end], np.empty((end + 1) // 2, np.int64)
+        nodes = nodes[: growth.list_leaves(self._nodes, nodes)]
+        sums, n_groups = tree.sums.take(nodes, axis=0), self._kept.n_groups
+        leaves = Leaves(
+            nodes, sums[:, :n_groups] + sums[:, n_groups:] if self._kept.sampled else sums
+        )
         covers = rows.covers(leaves.nodes)
         if covers is not None:
             self._nodes["cover"][leaves.nodes] = covers

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels.columns import Source
 from stumpwise.kernels.lanes import LANES, aligned_zeros
-from stumpwise.kernels.layout import NONE, Floats, Integers, RowNumbers, Tree
+from stumpwise.kernels.layout import NONE, Floats, Integers, RowNumbers, Source, Tree
 from stumpwise.kernels.team import Board
 from stumpwise.training.coding import CodedRows
 from stumpwise.training.dataset import Dataset

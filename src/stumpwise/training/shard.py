@@ -7,9 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.kernels import histogram, partition, planning, reweighting
-from stumpwise.kernels.columns import Source
 from stumpwise.kernels.lanes import LANES, aligned_zeros
-from stumpwise.kernels.layout import NONE, Floats, Histograms, Integers, Placement, Tree
+from stumpwise.kernels.layout import (
+    CARRIED_SUM,
+    SEGMENT,
+    Floats,
+    Histograms,
+    Integers,
+    Placement,
+    Source,
+    Tree,
+)
 from stumpwise.kernels.team import Board
 from stumpwise.training.coding import CodedRows
 from stumpwise.training.rows import Answer, Statistics
@@ -51,28 +59,16 @@ class Shard:
 
     def plant(self, tree: Tree) -> None:
         self._follow(tree)
-        partition.fill_root(self.board, tree, self._place, self.inflation, self.drawn)
+        partition.fill_root(self.board, self._source, tree, self.drawn)
         planning.plan_root(self._plan, self._hists, self._place, self._carried)
         self._run_plan()
 
     def split(self, tree: Tree, first: int, end: int, searched: bool) -> None:
         self._follow(tree)
-        partition.split_rows(
-            self.board,
-            self.coded.bins,
-            self.coded.codes,
-            self._values,
-            tree,
-            self._place,
-            self.inflation,
-            first,
-            end,
-        )
+        partition.split_rows(self.board, self._source, self._values, tree, first, end)
         if searched:
             planning.plan_children(self._plan, self._hists, self._place, tree, first, end)
             self._run_plan()
-        else:
-            self._hists.planes[first:end] = NONE
 
     def sources(self, tree: Tree, first: int, end: int) -> Iterable[tuple[Source, int, int]]:
         return ((self._source, first, end),)
@@ -80,9 +76,9 @@ class Shard:
     def covers(self, leaves: Integers) -> Floats | None:
         if self._sample_weights is None:
             return None
-        by_block = np.empty((self._place.segments.shape[1], len(leaves)))
-        partition.weigh_leaves(self.board, self._place, leaves, self._sample_weights, by_block)
-        return by_block.sum(axis=0)
+        parts, covers = np.empty((len(self._place.segments), 1)), np.zeros(len(leaves))
+        partition.weigh_leaves(self.board, self._place, leaves, self._sample_weights, parts, covers)
+        return covers
 
     def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
         labels = np.empty(len(self.order), np.uint32)
@@ -125,20 +121,27 @@ class Shard:
         if not kept.n_outputs:
             sizes = np.bincount(self.data.targets, minlength=kept.n_groups)
         n_blocks = np.maximum(1, sizes // _block_rows(n_rows))
-        block_starts = [
+        starts = [
             end - size + np.arange(count) * size // count
             for end, size, count in zip(np.cumsum(sizes), sizes, n_blocks, strict=True)
         ]
+        bounds, n_blocks = np.concatenate([*starts, [n_rows]]), np.tile(n_blocks, copies)
+        blocks = np.empty(n_blocks.sum(), SEGMENT)
+        blocks["start"], blocks["stop"] = np.tile(bounds[:-1], copies), np.tile(bounds[1:], copies)
+        blocks["block"] = np.arange(len(blocks))
+        blocks["group"] = np.repeat(np.arange(len(n_blocks)), n_blocks)
         rows = np.empty(3 * n_rows, np.uint32)
         rows[:n_rows] = np.arange(n_rows, dtype=np.uint32)
         return Placement(
             rows,
-            segments=np.empty((0, copies * n_blocks.sum(), 2), np.int64),
-            block_sums=np.empty((0, copies * n_blocks.sum(), kept.size)),
-            counts=np.empty((0, copies * kept.n_groups), np.int64),
+            segments=blocks[:0],
+            segment_sums=np.empty((0, kept.size)),
+            spans=np.empty((0, 2), np.int64),
+            counts=np.empty((0, copies * kept.n_groups), np.uint32),
             touched=np.zeros(n_rows if len(self.coded.bins.zero_bins) else 0, np.bool_),
-            block_starts=np.concatenate([*block_starts, [n_rows]]),
-            group_blocks=np.append(0, np.cumsum(np.tile(n_blocks, copies))),
+            blocks=blocks,
+            carried_sums=np.zeros(len(blocks), CARRIED_SUM),
+            group_blocks=np.append(0, np.cumsum(n_blocks)),
             statistics=self.statistics,
             scales=np.ones(copies * kept.n_groups),
             first_unsigned=1 if kept.n_outputs == 1 else 2 * kept.n_outputs,
@@ -162,7 +165,7 @@ class Shard:
 
         self._hists = Histograms(
             pool=aligned_zeros((n_planes + n_spares, plane_size)),
-            planes=np.empty((0, kept.n_groups), np.int64),
+            planes=np.empty((0, kept.n_groups), np.int32),
             noise=np.ones(n_planes),
             inflation=self.inflation,
             width=kept.width,
@@ -183,15 +186,16 @@ class Shard:
 
     def _reserve(self, n_nodes: int) -> None:
         place, hists = self._place, self._hists
-        self._place = place._replace(
-            segments=lengthened(place.segments, n_nodes),
-            block_sums=lengthened(place.block_sums, n_nodes),
+        self._place = place.replace(
+            segments=lengthened(place.segments, n_nodes * len(place.blocks)),
+            segment_sums=lengthened(place.segment_sums, n_nodes * len(place.blocks)),
+            spans=lengthened(place.spans, n_nodes),
             counts=lengthened(place.counts, n_nodes),
         )
-        self._hists = hists._replace(planes=lengthened(hists.planes, n_nodes))
-        n_segments = min(len(self.order), n_nodes * place.segments.shape[1])
+        self._hists = hists.replace(planes=lengthened(hists.planes, n_nodes))
+        n_segments = min(len(self.order), n_nodes * len(place.blocks))
         n_steps = 2 * (n_segments + self._plan.n_spares + len(self.inflation))
-        self._plan = self._plan._replace(steps=np.empty((4, n_steps), histogram.STEP))
+        self._plan = self._plan.replace(steps=np.empty((4, n_steps), histogram.STEP))
         self._source = Source(self.coded.bins, self.coded.codes, self._place, self._hists)
 
 

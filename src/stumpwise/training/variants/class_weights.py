@@ -65,5 +65,5 @@ class ClassWeighted(Classifier):
 
     def multiply_weights(self, rows: Rows, leaves: Leaves, factors: Floats) -> None:
         """Multiply by `factors[leaf, class]`, and bring the mean weight back to 1."""
-        factors *= self.n_rows / (factors * leaves.sums[:, :, 0]).sum()
+        factors *= self.n_rows / np.einsum("ij,ij", factors, leaves.sums[:, :, 0])
         rows.ask(ClassWeights.scale, leaves.nodes, factors)
