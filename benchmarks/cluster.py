@@ -106,9 +106,9 @@ def _traffic(problem: Any, depth: int) -> np.ndarray:
 
     send, totals = Cluster._send, np.zeros(3)
 
-    async def counted(cluster: Any, actor: Any, message: bytes, n_answers: int) -> Any:
-        reply = await send(cluster, actor, message, n_answers)
-        totals[:] += (1, len(pickle.dumps(reply)), len(message))
+    async def counted(cluster: Any, actor: Any, request: Any) -> Any:
+        reply = await send(cluster, actor, request)
+        totals[:] += (1, len(pickle.dumps(reply)), len(request["args"][0]))
         return reply
 
     with patch.object(Cluster, "_send", counted):

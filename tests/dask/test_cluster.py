@@ -109,7 +109,9 @@ def test_calls_can_go_through_the_scheduler(client):
 
 def test_a_round_takes_one_round_trip_for_each_level_and_one_more(client, monkeypatch):
     calls, exchange = [], Cluster.exchange
-    monkeypatch.setattr(Cluster, "exchange", lambda *given: calls.append(1) or exchange(*given))
+    monkeypatch.setattr(
+        Cluster, "exchange", lambda *given, **named: calls.append(1) or exchange(*given, **named)
+    )
     X, y = map(spread, coarse_rows(2))
     counts = []
     for n_rounds in (1, 6):

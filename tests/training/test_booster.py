@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 from problems import ALGORITHMS, assert_same_model, booster, noisy_rows
@@ -154,3 +157,18 @@ def test_real_adaboost_reaches_the_books_error_on_nested_spheres():
     X, y = make_hastie_10_2(12_000, random_state=1)
     fitted = booster("real", n_estimators=400).fit(X[:2000], y[:2000])
     assert 1 - fitted.score(X[2000:], y[2000:]) <= 0.06
+
+
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("samme", 2), ("logit", 2), ("r2", 0)])
+def test_a_fit_frees_its_rows_without_the_cycle_collector(algorithm, n_classes):
+    X, y = noisy_rows(50_000, n_classes)
+    estimator = booster(algorithm, n_estimators=3).fit(X, y)  # compiles
+    gc.disable()
+    tracemalloc.start()
+    try:
+        estimator.fit(X, y)
+        left, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert left < peak / 20

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from stumpwise.dask.dataset import SpreadDataset
+from stumpwise.kernels.grouping import CLASS_INDEX
 from stumpwise.kernels.layout import Bins, Floats, Integers
 from stumpwise.model.table import Matrix, is_sparse
 from stumpwise.training import bins as cutting
@@ -49,7 +50,7 @@ def merged_bins(data: SpreadDataset, settings: Settings) -> Bins:
 def no_rows(data: SpreadDataset, bins: Bins) -> Dataset:
     shape = (0, len(bins.categorical))
     matrix = sparse.csr_array(shape) if len(bins.zero_bins) else np.empty(shape)
-    targets = np.empty(0, np.intp if data.n_classes else np.float64)
+    targets = np.empty(0, CLASS_INDEX if data.n_classes else np.float64)
     return Dataset(matrix, data.schema, targets, data.n_classes, np.empty(0), None)
 
 

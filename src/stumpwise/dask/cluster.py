@@ -106,10 +106,10 @@ class Cluster:
         self._n_sent -= sum(name in names for names, _ in self._log[: self._n_sent])
         self._log = [entry for entry in self._log if name not in entry[0]]
 
-    def exchange(self, *calls: Call) -> list[list[Any]]:
+    def exchange(self, *calls: Call, brief: bool = False) -> list[list[Any]]:
         """Make the deferred calls and these in one round trip, and give the answers to each.
 
-        Joint calls come last, and change nothing.
+        Joint calls come last, and change nothing. `brief` says that all this will take a moment.
         """
         for call in calls:
             if not call.joint:
@@ -119,7 +119,8 @@ class Cluster:
         actors, first = self._actors or self._start(range(self.n_partitions), True), self._n_sent
         for _ in range(1 + dask.config.get("distributed.scheduler.allowed-failures")):
             message = pickle.dumps([pickled for _, pickled in self._log[first:]] + joint)
-            outcomes = self._client.sync(self._send_to_all, actors, message, len(calls))
+            request = {"function": "run_briefly" if brief else "run", "args": [message, len(calls)]}
+            outcomes = self._client.sync(self._send_to_all, actors, request)
             lost = []
             for actor, outcome in zip(actors, outcomes, strict=True):
                 if isinstance(outcome, BaseException):
@@ -133,24 +134,24 @@ class Cluster:
             if not lost:
                 self._n_sent = len(self._log)
                 return [[merged[number] for number in sorted(merged)] for merged in answers]
-            actors, first = self._replace(lost), 0
+            actors, first, brief = self._replace(lost), 0, False
         raise ClusterError(
             "Workers were lost again and again at the same step of the fit. If their logs show "
             "that they ran out of memory, give them more, or add workers."
         ) from cause
 
-    async def _send_to_all(self, actors: list[_Actor], message: bytes, n_answers: int) -> list[Any]:
+    async def _send_to_all(self, actors: list[_Actor], request: dict[str, Any]) -> list[Any]:
         """The reply from each actor, or why there was none."""
-        tasks = [asyncio.create_task(self._send(actor, message, n_answers)) for actor in actors]
+        tasks = [asyncio.create_task(self._send(actor, request)) for actor in actors]
         while (await asyncio.wait(tasks, timeout=_SECONDS_BETWEEN_LOOKS))[1]:
             for actor, task in zip(actors, tasks, strict=True):
                 if actor.future.status != "finished":  # a silent worker, once Dask gives it up
                     task.cancel()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _send(self, actor: _Actor, message: bytes, n_answers: int) -> Reply:
+    async def _send(self, actor: _Actor, request: dict[str, Any]) -> Reply:
         """The request that Dask's `Actor` makes, which unlike its own can be cancelled."""
-        request = {"actor": actor.future.key, "function": "run", "args": [message, n_answers]}
+        request = {"actor": actor.future.key, **request}
         if await self._reaches(actor.address):
             response = await self._client.rpc(actor.address).actor_execute(**request)
         else:

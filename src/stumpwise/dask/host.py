@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -39,6 +40,9 @@ class Partition:
     n_threads: int
     objects: dict[int, Any]
     board: Board = field(default_factory=idle_board)
+
+    def threads(self) -> AbstractContextManager[None]:
+        return helpers(self.board, self.n_threads) if self.n_threads > 1 else nullcontext()
 
     def run(self, call: Call) -> Any:
         arguments = [self._resolve(argument) for argument in call.arguments]
@@ -82,27 +86,33 @@ class Host:
 
     def run(self, pickled_calls: bytes, n_answers: int) -> Reply:
         """Make the calls in order, and give the answers to the last `n_answers`."""
-        calls = pickle.loads(pickled_calls)
-        answers = []
         try:
-            for position, pickled in enumerate(calls, 1):
-                answer = self._run(pickle.loads(pickled))
-                if position > len(calls) - n_answers:
-                    answers.append(answer)
+            answers = self._answers(list(map(pickle.loads, pickle.loads(pickled_calls))), n_answers)
         except Exception as error:
             return Reply([], error)
         return Reply(answers)
 
-    def _run(self, call: Call) -> dict[int, Any]:
-        holders = [each for each in self._partitions if call.target in each.objects]
-        if call.joint and holders:
-            targets = [holder.objects[call.target] for holder in holders]
-            return {holders[0].number: call.function(targets, *call.arguments)}
+    async def run_briefly(self, pickled_calls: bytes, n_answers: int) -> Reply:
+        """Dask runs this on the worker's event loop, which spares two hand-overs to a thread."""
+        return self.run(pickled_calls, n_answers)
 
-        def run(partition: Partition) -> tuple[int, Any]:
-            if partition.n_threads == 1:
-                return partition.number, partition.run(call)
-            with helpers(partition.board, partition.n_threads):
-                return partition.number, partition.run(call)
+    def _answers(self, calls: list[Call], n_answers: int) -> list[dict[int, Any]]:
+        """Each partition makes all its calls in one go, while its rows are in cache."""
+        first = len(calls) - n_answers
+        answers: list[dict[int, Any]] = [{} for _ in range(n_answers)]
 
-        return dict(map_on_threads(run, holders, self._n_threads))
+        def run(partition: Partition) -> None:
+            with partition.threads():
+                for position, call in enumerate(calls):
+                    if not call.joint and call.target in partition.objects:
+                        answer = partition.run(call)
+                        if position >= first:
+                            answers[position - first][partition.number] = answer
+
+        map_on_threads(run, self._partitions, self._n_threads)
+        for call, answer in zip(calls[first:], answers, strict=True):
+            holders = [each for each in self._partitions if call.target in each.objects]
+            if call.joint and holders:
+                targets = [holder.objects[call.target] for holder in holders]
+                answer[holders[0].number] = call.function(targets, *call.arguments)
+        return answers

@@ -17,15 +17,16 @@ from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
-from stumpwise.estimators.intake import Intake, check_class_count, class_factors, class_indices
+from stumpwise.estimators.intake import Intake, class_factors, class_indices
 from stumpwise.estimators.parameters import DEFAULT_BINS
+from stumpwise.kernels.grouping import count_classes
 from stumpwise.kernels.layout import Floats
 from stumpwise.model.cells import Label, read_cells
 from stumpwise.model.model import Model
 from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.model.table import open_table
 from stumpwise.training.booster import Booster
-from stumpwise.training.dataset import Dataset, EncodedSchema
+from stumpwise.training.dataset import Dataset, EncodedSchema, is_even
 from stumpwise.training.settings import Settings
 
 
@@ -59,12 +60,16 @@ class GivenPart:
                 return None
             if classifying:
                 labels, self._targets = inputs.read_labels(self._y, n_rows, self._kept)
-                known = self._targets if self._kept is None else self._targets.clip(0)
-                totals = np.bincount(known, _divided(self._own, heaviest))
+                totals = self._class_weights(len(labels), heaviest)
             else:
                 self._targets = inputs.read_targets(self._y, n_rows, self._kept)
                 totals = np.array([_divided(self._own, heaviest).sum()])
         return Survey(self._number, heaviest, labels, totals)
+
+    def _class_weights(self, n_classes: int, unit: float) -> NDArray[Any]:
+        if is_even(self._own):
+            return count_classes(self._targets, n_classes)
+        return np.bincount(self._targets.clip(0), self._own / unit)
 
     def weigh(self, heaviest: float, indices: Any, factors: Floats | None) -> tuple[int, float]:
         """Take the whole data's classes and their weights. Give the rows left, and their weight."""
@@ -74,7 +79,8 @@ class GivenPart:
         if factors is not None:
             self._weights = self._own * factors[self._targets]
         self._kept = _positive(self._weights)
-        return int(np.count_nonzero(self._weights)), float(self._weights.sum())
+        n_kept = len(self._weights) if self._kept is None else int(self._kept.sum())
+        return n_kept, float(self._weights.sum())
 
     def kinds(self, categorical_features: Any) -> Schema:
         """The schema of these rows alone, without its categories."""
@@ -113,7 +119,7 @@ def _divided(weights: Floats, unit: float) -> Floats:
 
 
 def _positive(weights: Floats) -> NDArray[np.bool_] | None:
-    return None if weights.all() else weights > 0
+    return None if is_even(weights) or weights.all() else weights > 0
 
 
 def _given_part(given: tuple[Any, Any, Any], here: Partition) -> GivenPart:
@@ -212,7 +218,6 @@ def read_spread_rows(
     classes = factors = None
     if classifying:
         classes = reading.labels()
-        check_class_count(classes)
         factors = class_factors(parameters, classes, reading.match(classes, "y"))
     reading.weigh(factors)
     schema = schema or _merged_schema(reading.parts, parameters["categorical_features"])

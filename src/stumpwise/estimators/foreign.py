@@ -126,6 +126,9 @@ class ForeignLearner:
     def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
         return [question(self.weighting, *arguments)]
 
+    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+        order(self.weighting, *arguments)
+
     def next_seed(self, generator: np.random.RandomState) -> int:
         """Seed a new learner with the draws that scikit-learn would make."""
         self._learner = clone(self._template)

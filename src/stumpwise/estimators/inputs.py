@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
 from stumpwise.errors import InputError
+from stumpwise.kernels.grouping import CLASS_INDEX, count_classes
 from stumpwise.model.cells import is_missing
 from stumpwise.model.schema import check_not_empty
 from stumpwise.model.table import is_sparse, open_table
+from stumpwise.training.dataset import even_weights
+
+MAX_CLASSES = 10_000
 
 
 def count_rows(X: Any) -> int:
@@ -22,7 +26,7 @@ def count_rows(X: Any) -> int:
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
-    """A new array of the weights, scaled so that those above zero have mean 1."""
+    """The weights, scaled so that those above zero have mean 1."""
     weights = checked_weights(sample_weight, n_rows)
     if sample_weight is None:
         return weights
@@ -36,7 +40,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
 def checked_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
     """The weights as they were given, once they are known to be finite and not negative."""
     if sample_weight is None:
-        return np.ones(n_rows)
+        return even_weights(n_rows)
     weights = _as_floats(_as_array(sample_weight), "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
@@ -52,7 +56,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
 
 def read_labels(
     y: Any, n_rows: int, rows: NDArray[np.bool_] | None = None
-) -> tuple[NDArray[Any], NDArray[np.intp]]:
+) -> tuple[NDArray[Any], NDArray[np.int16]]:
     """The sorted classes among `rows` (a mask; all by default), and each row's index in them.
 
     A row outside the mask gets -1, whatever its label.
@@ -66,20 +70,27 @@ def read_labels(
         faulty[kept] = missing[positions]
         _refuse(faulty, "Input y contains NaN or a missing label", "Give a label")
     classes = _as_classes(distinct)
-    order = np.argsort(classes)
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. If it holds a "
+            "quantity, use AdaBoostRegressor."
+        )
+    order, positions = np.argsort(classes), positions.astype(CLASS_INDEX, copy=False)
     if (np.diff(order) < 0).any():
-        positions = np.argsort(order)[positions]
+        positions = np.argsort(order).astype(CLASS_INDEX)[positions]
     if len(positions) == n_rows:
         return classes[order], positions
-    indices = np.full(n_rows, -1, dtype=np.intp)
+    indices = np.full(n_rows, -1, dtype=CLASS_INDEX)
     indices[kept] = positions
     return classes[order], indices
 
 
 def read_targets(y: Any, n_rows: int, rows: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
-    """A new array of the regression targets. A row outside the mask `rows` gets 0."""
+    """The regression targets, not to be written to. A row outside the mask `rows` gets 0."""
     targets = _as_floats(as_vector(y, n_rows), "y")
-    targets = np.where(True if rows is None else rows, targets, 0.0)
+    targets = np.require(
+        targets if rows is None else np.where(rows, targets, 0.0), None, ["C", "W", "A"]
+    )
     _refuse(~np.isfinite(targets), "Input y contains NaN or infinity", "Give a number")
     return targets
 
@@ -137,12 +148,13 @@ def _as_array(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def _factorise(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _factorise(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The distinct labels, and each row's position among them, without sorting the rows."""
-    if labels.dtype.kind in "biu" and int(labels.min()) >= 0 and int(labels.max()) < 2**16:
-        small = labels.astype(np.intp, copy=False)
-        present = np.bincount(small) > 0
-        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(small)
+    if labels.dtype.kind in "biu" and labels.min() >= 0 and (top := int(labels.max())) < 2**15:
+        small = labels.astype(CLASS_INDEX)
+        present = count_classes(small, top + 1) > 0
+        positions = small if present.all() else (present.cumsum() - 1).astype(CLASS_INDEX)[small]
+        return np.flatnonzero(present).astype(labels.dtype), positions
     if labels.dtype.kind not in "OT":
         distinct = np.unique(labels)
         return distinct, np.searchsorted(distinct, labels)

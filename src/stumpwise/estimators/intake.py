@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.foreign import GivenRows, as_given, outline
+from stumpwise.kernels.grouping import CLASS_INDEX
 from stumpwise.model.model import Model
 from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.model.table import open_table
@@ -19,8 +20,6 @@ from stumpwise.training.booster import Booster, tree_booster
 from stumpwise.training.coding import code_rows
 from stumpwise.training.dataset import Dataset, EncodedSchema
 from stumpwise.training.settings import Settings
-
-MAX_CLASSES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +73,6 @@ def read_training_rows(
         targets: Any = inputs.read_targets(y, n_rows, kept)
     else:
         classes, targets = inputs.read_labels(y, n_rows, kept)
-        check_class_count(classes)
         if parameters["class_weight"] is not None or parameters["undersample"]:
             totals = np.bincount(targets.clip(0), weights, len(classes))
             class_weights = class_factors(parameters, classes, totals)
@@ -107,14 +105,6 @@ def _names_only(X: Any) -> Schema:
     return Schema(tuple(map(Column, table.names)), named=True)
 
 
-def check_class_count(classes: NDArray[Any]) -> None:
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. If it holds a "
-            "quantity, use AdaBoostRegressor."
-        )
-
-
 def class_factors(
     parameters: Mapping[str, Any], classes: NDArray[Any], totals: NDArray[Any]
 ) -> NDArray[np.float64] | None:
@@ -136,7 +126,7 @@ def class_factors(
     return factors / factors.max()
 
 
-def class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[np.intp]:
+def class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[np.int16]:
     index_of = {label: index for index, label in enumerate(classes.tolist())}
     unknown = [label for label in labels.tolist() if label not in index_of]
     if unknown:
@@ -144,4 +134,4 @@ def class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDA
             f"{name} has the labels {unknown[:10]}, but the classes of y are "
             f"{classes[:10].tolist()}. Spell the labels alike."
         )
-    return np.array([index_of[label] for label in labels.tolist()], np.intp)
+    return np.array([index_of[label] for label in labels.tolist()], CLASS_INDEX)

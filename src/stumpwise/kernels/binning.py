@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stumpwise.kernels.compiler import inlined, short_loop_kernel, subroutine
-from stumpwise.kernels.intrinsics import count_ones
+from stumpwise.kernels.intrinsics import count_ones, prefetch
 from stumpwise.kernels.lanes import LANES, above, load
 from stumpwise.kernels.layout import Bins, Floats, Integers, RowNumbers
 
@@ -74,17 +74,24 @@ def cut_columns(
 
 
 @inlined
-def _plant_ladder(edges: Floats, ladder: Floats) -> int:
-    """Copy edges into the rungs of an eight-way search tree, the finest first. Give their number.
+def _count_rungs(n_edges: int) -> int:
+    n_rungs, reach = 1, LANES
+    while reach < n_edges:
+        n_rungs, reach = n_rungs + 1, reach * LANES
+    return n_rungs
+
+
+@subroutine
+def _plant_ladder(edges: Floats, ladder: Floats) -> None:
+    """Copy edges into the rungs of an eight-way search tree, the finest first.
 
     A rung's cell holds the last of eight cells in the rung before it.
     """
-    n_rungs, step = 0, 1
-    while n_rungs == 0 or step < len(edges):
+    step = 1
+    for rung in range(_count_rungs(len(edges))):
         for i in range(((len(edges) - 1) // (step * LANES) + 1) * LANES):
-            ladder[n_rungs, i] = edges[min((i + 1) * step, len(edges)) - 1]
-        n_rungs, step = n_rungs + 1, step * LANES
-    return n_rungs
+            ladder[rung, i] = edges[min((i + 1) * step, len(edges)) - 1]
+        step *= LANES
 
 
 @inlined
@@ -101,29 +108,41 @@ def code_dense(
     first_row: int,
     by_row: Any,
     by_column: Any,
-    ladder: Floats,
+    ladders: Floats,
     values: Floats,
     found: Integers,
 ) -> None:
     """Code some `rows` of a flattened matrix, as the rows from `first_row` on.
 
-    The scratch arrays `values` and `found` hold a run of rows that stays in cache across the
-    columns. The run goes down the ladder together, so that its loads overlap.
+    As many columns as there are `ladders`, in as many rows as there are `values`, stay in the
+    first-level cache. Those rows go down a ladder together, so that their loads overlap.
     """
-    step = np.uint64(strides[0])
-    for start in range(0, len(rows), len(values)):
-        run, first = rows[start : start + len(values)], np.uint64(first_row + start)
-        for column in range(by_row.shape[1]):
-            edges = bins.edges[bins.starts[column] : bins.starts[column + 1] - 1]
-            own = cells[column * strides[1] :]
-            for i in range(len(run)):
-                values[i], found[i] = own[run[i] * step], 0
-            for rung in range(_plant_ladder(edges, ladder) - 1, -1, -1):
+    step, n_columns, starts = np.uint64(strides[0]), by_row.shape[1], bins.starts
+    for tile in range(0, n_columns, len(ladders)):
+        columns = range(tile, min(tile + len(ladders), n_columns))
+        for column in columns:
+            _plant_ladder(
+                bins.edges[starts[column] : starts[column + 1] - 1], ladders[column - tile]
+            )
+        for start in range(0, len(rows), len(values)):
+            run, first = rows[start : start + len(values)], np.uint64(first_row + start)
+            later = rows[start + len(values) : start + 2 * len(values)]
+            for column in columns:
+                own, ladder = cells[column * strides[1] :], ladders[column - tile]
+                for row in later[column - tile :: len(columns)]:  # each column fetches its share
+                    for other in range(tile, columns.stop + LANES - 1, LANES):
+                        prefetch(
+                            cells, row * strides[0] + min(other, columns.stop - 1) * strides[1]
+                        )
                 for i in range(len(run)):
-                    found[i] = _step_down(ladder, rung, found[i], values[i])
-            for i in range(len(run)):
-                code, row = len(edges) if np.isnan(values[i]) else found[i], first + np.uint64(i)
-                by_row[row, column] = by_column[column, row] = code
+                    values[i], found[i] = own[run[i] * step], 0
+                missing = starts[column + 1] - starts[column] - 1
+                for rung in range(_count_rungs(missing) - 1, -1, -1):
+                    for i in range(len(run)):
+                        found[i] = _step_down(ladder, rung, found[i], values[i])
+                for i in range(len(run)):
+                    code, row = missing if np.isnan(values[i]) else found[i], first + np.uint64(i)
+                    by_row[row, column] = by_column[column, row] = code
 
 
 @short_loop_kernel
@@ -139,7 +158,8 @@ def code_sparse(
     """Give each stored cell in the CSC columns `first:end` its bin, numbered across all columns."""
     for column in range(first, end):
         edges = bins.edges[bins.starts[column] : bins.starts[column + 1] - 1]
-        n_rungs = _plant_ladder(edges, ladder)
+        n_rungs = _count_rungs(len(edges))
+        _plant_ladder(edges, ladder)
         for i in range(starts[column], starts[column + 1]):
             found = 0
             for rung in range(n_rungs - 1, -1, -1):

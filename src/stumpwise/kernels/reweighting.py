@@ -160,9 +160,10 @@ def _logit_block(
 ) -> None:
     n_classes, total = shares.shape[1], 0.0
     for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(shares)))):
-        own = shares[row], labels[row], factors[leaf_of_row[row]], multiples[row], statistics[row]
+        multiple = multiples[row] if len(multiples) else 1.0
+        own = shares[row], labels[row], factors[leaf_of_row[row]], multiple, statistics[row]
         # With a constant 2, the loops over the classes unroll.
-        total += _logit_row(np.int64(2), *own) if n_classes == 2 else _logit_row(n_classes, *own)
+        total += _logit_row(2, *own) if n_classes == 2 else _logit_row(n_classes, *own)
     totals[block] = total
 
 
@@ -179,69 +180,7 @@ def reweight_logit(
 ) -> None:
     """LogitBoost: multiply each row's class probabilities by `factors[leaf]`, and renormalise.
 
-    Then write the statistics, times `multiples[row]`, and each block's sum of |g|.
+    Then write the statistics, times `multiples[row]` if given, and each block's sum of |g|.
     """
     arguments = (shares, labels, leaf_of_row, factors, multiples, statistics, totals)
     _logit_block(board, len(totals), arguments)
-
-
-@parallel
-def _draw_block(
-    block: int, thread: int, cumulative: Floats, guide: Any, uniforms: Floats, picks: Any
-) -> None:
-    n_cells = len(guide) - 1
-    for i in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(uniforms)))):
-        uniform = uniforms[i]
-        cell = np.uint64(uniform * n_cells)
-        row = guide[cell]
-        row += cumulative[row] <= uniform  # most searches end within two steps, with no branch
-        row += cumulative[np.uint64(row)] <= uniform
-        while cumulative[np.uint64(row)] <= uniform:
-            row += 1
-        picks[i] = row
-
-
-@kernel
-def draw_rows(
-    board: Board,
-    weights: Floats,
-    uniforms: Floats,
-    cumulative: Floats,
-    guide: Any,
-    picks: Any,
-    counts: Floats,
-) -> None:
-    """Draw a row for each uniform number, in proportion to weight, and count the draws.
-
-    The rows are those that NumPy's `choice` gives for the same numbers. `guide` (Chen and Asau,
-    1974) says where to start looking in each of its equal parts of [0, 1).
-    """
-    total, n_cells = 0.0, len(guide) - 1
-    for row in range(len(weights)):
-        total += weights[row]
-        cumulative[row] = total
-    for cell in range(len(guide)):
-        guide[cell] = 0
-    for row in range(len(weights)):
-        cumulative[row] /= total
-        counts[row] = 0.0
-    for row in range(len(weights) - 1):  # rows that end before each cell, as a running maximum
-        guide[np.uint64(min(int(cumulative[row] * n_cells) + 1, n_cells))] = row + 1
-    start = guide[0]
-    for cell in range(len(guide)):
-        start = guide[cell] = max(start, guide[cell])
-    _draw_block(board, (len(uniforms) + BLOCK - 1) // BLOCK, (cumulative, guide, uniforms, picks))
-    for row in picks:
-        counts[row] += 1.0
-
-
-@kernel
-def write_targets(targets: Floats, weights: Floats, statistics: Floats, drawn: Any) -> None:
-    """The least-squares statistics of one weighted target."""
-    last = np.uint64(statistics.shape[1] - 1)
-    for row in range(len(targets)):
-        weight, target = weights[row], targets[row]
-        statistics[row, 0], statistics[row, 1] = weight * target, weight
-        statistics[row, last] = weight * target * target
-    for row in range(len(drawn)):
-        drawn[row] = weights[row] > 0

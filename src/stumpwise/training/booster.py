@@ -167,8 +167,5 @@ def tree_booster(
     variant = choose_variant(settings, coded.data.n_classes)
     shard = Shard(coded, variant, max_leaves(settings.tree), board)
     grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
-    try:
-        with helpers(board, n_threads):
-            yield Booster(coded.data, shard, variant, grower, generator, earlier)
-    finally:
-        del shard.weighting  # it points back, which would hold the memory until a collection
+    with helpers(board, n_threads):
+        yield Booster(coded.data, shard, variant, grower, generator, earlier)

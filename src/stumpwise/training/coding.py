@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stumpwise.kernels.binning import code_dense, code_sparse
 from stumpwise.kernels.exact import NEW_VALUE, SortedColumns
+from stumpwise.kernels.grouping import order_by_class
 from stumpwise.kernels.lanes import LANES, aligned_zeros
 from stumpwise.kernels.layout import NONE, Bins, Codes, Floats, Integers, RowNumbers
 from stumpwise.model.table import Matrix, is_sparse
@@ -22,13 +23,15 @@ from stumpwise.training.settings import Settings
 
 _CELLS_PER_JOB = 400_000
 _CELLS_PER_THREAD = 40_000
-_RUN_ROWS = 1024
+_TILE_ROWS, _TILE_COLUMNS = 128, 32
+_MOST_JOBS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class CodedRows:
     data: Dataset
     order: RowNumbers  # where each of our rows is in `data`
+    class_sizes: Integers
     bins: Bins
     codes: Codes
     sorted_columns: SortedColumns | None  # for exact splits
@@ -51,23 +54,27 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         useful_threads(data.matrix, settings.n_threads),
         None,
     )
-    order = np.arange(len(data), dtype=np.uint32)
-    if data.n_classes:  # NumPy's stable sort of small integers is a counting sort
-        small = data.targets.astype(np.min_scalar_type(data.n_classes))
-        order = np.argsort(small, kind="stable").astype(np.uint32)
+    sizes = data.class_sizes()
+    order = (
+        order_by_class(data.targets, sizes)
+        if data.n_classes
+        else np.arange(len(data), dtype=np.uint32)
+    )
     if is_sparse(matrix):
         by_column = matrix[order].tocsc()
         bins = bins or cutting.sparse_bins(
             by_column, data.schema, settings.max_bins, settings.binning
         )
-        return CodedRows(data, order, bins, _code_sparse(by_column, bins, n_threads), None)
+        return CodedRows(data, order, sizes, bins, _code_sparse(by_column, bins, n_threads), None)
     if bins is None and settings.max_bins is not None:
         bins = cutting.dense_bins(
             matrix, data.schema, settings.max_bins, settings.binning, n_threads
         )
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
-    return CodedRows(data, order, bins, _code_dense(matrix, order, bins, n_threads), sorted_columns)
+    return CodedRows(
+        data, order, sizes, bins, _code_dense(matrix, order, bins, n_threads), sorted_columns
+    )
 
 
 def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -> Codes:
@@ -79,12 +86,15 @@ def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -
     cells.flags.writeable = False  # one compiled kernel then serves read-only input too
 
     def code(rows: slice) -> None:
-        scratch = _ladder(bins), np.empty(_RUN_ROWS), np.empty(_RUN_ROWS, np.int64)
+        scratch = (
+            _ladders(bins, min(matrix.shape[1], _TILE_COLUMNS)),
+            np.empty(_TILE_ROWS),
+            np.empty(_TILE_ROWS, np.int64),
+        )
         code_dense(bins, cells, strides, order[rows], rows.start, by_row, by_column, *scratch)
 
-    map_on_threads(
-        code, row_blocks(len(order), _CELLS_PER_JOB // matrix.shape[1] + _RUN_ROWS), n_threads
-    )
+    job_cells = min(max(matrix.size // _MOST_JOBS, _CELLS_PER_JOB), 16 * _CELLS_PER_JOB)
+    map_on_threads(code, row_blocks(len(order), job_cells // matrix.shape[1] + 1024), n_threads)
     no_starts = np.empty(0, np.int64)
     return Codes(by_row, by_column, no_starts, order[:0], order[:0], no_starts, order[:0])
 
@@ -95,7 +105,9 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     starts, values = by_column.indptr.astype(np.int64), by_column.data.astype(np.float64)
 
     def code(columns: slice) -> None:
-        code_sparse(bins, columns.start, columns.stop, starts, values, entries, _ladder(bins))
+        code_sparse(
+            bins, columns.start, columns.stop, starts, values, entries, _ladders(bins, 1)[0]
+        )
 
     map_on_threads(code, row_blocks(n_columns, n_columns // 16 + 1), n_threads)
     by_row = type(by_column)(
@@ -107,9 +119,9 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     return Codes(dense, dense, row_starts, by_row.data, column_of_bin, starts, rows)
 
 
-def _ladder(bins: Bins) -> Floats:
+def _ladders(bins: Bins, count: int) -> Floats:
     most_bins = int(np.diff(bins.starts).max())
-    return aligned_zeros((most_bins.bit_length() // 3 + 1, (most_bins // LANES + 1) * LANES))
+    return aligned_zeros((count, most_bins.bit_length() // 3 + 1, (most_bins // LANES + 1) * LANES))
 
 
 def _exact_bin_count(n_rows: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.kernels.grouping import count_classes
 from stumpwise.model.schema import Schema
 from stumpwise.model.table import Matrix
 
@@ -33,7 +34,7 @@ class Dataset:
 
     matrix: Matrix
     schema: EncodedSchema
-    targets: NDArray[Any]  # each row's class, as an index; or its number
+    targets: NDArray[Any]  # each row's class, as a CLASS_INDEX; or its number
     n_classes: int  # 0 in regression
     weights: NDArray[np.float64]  # to start from: positive, and with the class weights applied
     sample_weights: NDArray[np.float64] | None  # the user's own, with mean 1; None if all equal
@@ -47,7 +48,7 @@ class Dataset:
             self,
             matrix=self._take_matrix(rows),
             targets=self.targets[rows],
-            weights=self.weights[rows],
+            weights=weights_at(self.weights, rows),
             sample_weights=None if own is None else own / own.mean(),
         )
 
@@ -67,7 +68,7 @@ class Dataset:
         """In regression, all the rows are one class."""
         if not self.n_classes:
             return np.array([len(self)])
-        return np.bincount(self.targets, minlength=self.n_classes)
+        return count_classes(self.targets, self.n_classes)
 
     def hold_out(
         self, n_held: NDArray[np.int64], generator: np.random.RandomState
@@ -88,6 +89,20 @@ class Dataset:
 
     def _take_matrix(self, rows: NDArray[np.intp]) -> Matrix:
         return self.matrix[rows]
+
+
+def even_weights(n_rows: int) -> NDArray[np.float64]:
+    """All ones, as a read-only array that takes no memory."""
+    return np.broadcast_to(1.0, n_rows)
+
+
+def is_even(weights: NDArray[np.float64]) -> bool:
+    """Whether they come from `even_weights`."""
+    return weights.strides == (0,) and len(weights) > 0
+
+
+def weights_at(weights: NDArray[np.float64], rows: NDArray[np.integer]) -> NDArray[np.float64]:
+    return even_weights(len(rows)) if is_even(weights) else weights[rows]
 
 
 def votes_on(data: Dataset, model: Any) -> NDArray[np.float64]:

@@ -73,9 +73,6 @@ class HeldRows(Protocol):
     def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
         """Each row's leaf in the latest round, as a position in `leaves`."""
 
-    def scale_cells(self, leaves: Integers, factors: Floats) -> None:
-        """Multiply class weights by `factors[leaf, class]`."""
-
     def class_weights(self) -> Floats:
         """Each row's weight, when the statistics are class weights."""
 
@@ -86,10 +83,13 @@ class Rows(Protocol):
     in_process: bool  # or else a question's arguments are copies
 
     def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
-        """Call `question(weighting, *arguments)` at each shard.
+        """Call `question(weighting, *arguments)` at each shard."""
 
-        A question that is annotated to return None may be put off until the next, and gives [].
-        """
+    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+        """As `ask`, but with no answer, so that on a cluster it can travel with the next call."""
+
+    def scale_cells(self, leaves: Integers, factors: Floats) -> None:
+        """Multiply class weights by `factors[leaf, class]`."""
 
 
 class TreeRows(Rows, Protocol):

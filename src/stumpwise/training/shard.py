@@ -1,5 +1,6 @@
 """Rows in this process: which node each is in, and the nodes' histograms."""
 
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -34,8 +35,15 @@ class Shard:
     in_process = True
 
     def __init__(
-        self, coded: CodedRows, variant: Variant, max_leaves: int, board: Board, index: int = 0
+        self,
+        coded: CodedRows,
+        variant: Variant,
+        max_leaves: int,
+        board: Board,
+        index: int = 0,
+        whole_jobs: bool = False,
     ) -> None:
+        """`whole_jobs` saves one thread some merging, but changes how the histograms round."""
         self.coded, self.board, self.index = coded, board, index
         self.data, self.order = coded.data, coded.order
         kept, n_rows = variant.statistics, len(coded.order)
@@ -50,12 +58,16 @@ class Shard:
         own = self.data.sample_weights
         self._sample_weights = None if own is None else own[self.order, None]
         self._place = self._lay_out_rows(kept)
-        self._lay_out_histograms(kept, max_leaves)
+        self._lay_out_histograms(kept, max_leaves, 0 if whole_jobs else histogram.MAX_SPARES)
         self._reserve(1)
-        self.weighting = variant.weighting(self)
+        # A cycle would hold all this memory until the next collection.
+        self.weighting = variant.weighting(weakref.proxy(self))
 
     def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
         return [question(self.weighting, *arguments)]
+
+    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+        order(self.weighting, *arguments)
 
     def plant(self, tree: Tree) -> None:
         self._follow(tree)
@@ -117,9 +129,7 @@ class Shard:
 
     def _lay_out_rows(self, kept: Statistics) -> Placement:
         n_rows, copies = len(self.order), 1 + kept.sampled
-        sizes = np.array([n_rows])
-        if not kept.n_outputs:
-            sizes = np.bincount(self.data.targets, minlength=kept.n_groups)
+        sizes = np.array([n_rows]) if kept.n_outputs else self.coded.class_sizes
         n_blocks = np.maximum(1, sizes // _block_rows(n_rows))
         starts = [
             end - size + np.arange(count) * size // count
@@ -147,7 +157,7 @@ class Shard:
             first_unsigned=1 if kept.n_outputs == 1 else 2 * kept.n_outputs,
         )
 
-    def _lay_out_histograms(self, kept: Statistics, max_leaves: int) -> None:
+    def _lay_out_histograms(self, kept: Statistics, max_leaves: int, most_spares: int) -> None:
         """Rows are left loose where that is quicker, or where planes would take too much memory."""
         starts, n_rows = self.coded.bins.starts, len(self.order)
         plane_size = -(-int(starts[-1]) * kept.width // LANES) * LANES + 2 * LANES
@@ -160,7 +170,13 @@ class Shard:
         if n_planes > affordable:
             min_rows = max(min_rows, n_rows // affordable)
         n_planes = min(n_planes, kept.n_groups + n_rows // min_rows)
-        n_spares = min(histogram.MAX_SPARES, affordable // 8, int(n_rows / (8 * rows_per_plane)))
+        planes_worth = n_rows / rows_per_plane
+        n_spares = min(
+            most_spares,
+            affordable // 8,
+            int(planes_worth / 8),
+            2 + int(planes_worth**0.5 / 2),
+        )
         self.max_loose_rows = min(n_rows, kept.n_groups * min_rows)
 
         self._hists = Histograms(

@@ -1,7 +1,7 @@
 """What the loop asks of a variant, and what the classifiers' variants share.
 
 A variant has two halves. The variant itself sees only sums. Its *weighting* holds a value or a
-few for each row, lives with the rows, and is reached through `rows.ask`.
+few for each row, lives with the rows, and is reached through `rows.ask` and `rows.tell`.
 """
 
 from abc import ABC, abstractmethod
@@ -12,6 +12,7 @@ import numpy as np
 from stumpwise.kernels.layout import Floats, Integers
 from stumpwise.model.model import Model
 from stumpwise.model.voting import Voting
+from stumpwise.training.dataset import is_even, weights_at
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
 
@@ -74,13 +75,14 @@ class LabelledRows(ABC):
     def count(self) -> tuple[Integers, float]:
         """The rows of each class, and their whole starting weight."""
         data = self.held.data
-        return np.bincount(data.targets, minlength=data.n_classes), float(data.weights.sum())
+        return data.class_sizes(), float(len(data) if is_even(data.weights) else data.weights.sum())
 
     def start(self, mean_weight: float, model: Model | None) -> None:
         held = self.held
         votes = None if model is None else model.votes(held.data.matrix)[held.order]
-        weights = held.data.weights[held.order]
-        weights /= mean_weight
+        weights = weights_at(held.data.weights, held.order)
+        if mean_weight != 1:
+            weights = weights / mean_weight
         self.begin(weights, votes)
 
     def draw(self, shares: Floats, seed: int) -> None:
@@ -113,4 +115,4 @@ class Classifier(Variant):
         self.shares = np.full(self.n_classes, float(self.settings.subsample))
         if self.settings.undersample:
             self.shares *= np.minimum(class_sizes[class_sizes > 0].min() / class_sizes.clip(1), 1)
-        rows.ask(LabelledRows.start, sum(weights) / self.n_rows, model)
+        rows.tell(LabelledRows.start, sum(weights) / self.n_rows, model)

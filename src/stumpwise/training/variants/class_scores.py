@@ -21,14 +21,16 @@ class ClassScores(LabelledRows):
 
     def __init__(self, held: HeldRows) -> None:
         super().__init__(held)
-        self.labels = held.data.targets[held.order].astype(np.uint32)
+        self.labels = held.data.targets[held.order]
 
     def update(
         self, leaves: Integers | None, factors: Floats, shares: Floats | None, seed: int
     ) -> float:
         """Apply the last round's factors and write the statistics. Give the sum of |g|."""
         held, multiples = self.held, self.multiples
-        leaf_of_row = np.zeros_like(self.labels) if leaves is None else held.leaf_of_rows(leaves)
+        leaf_of_row = (
+            np.zeros(len(self.labels), np.uint32) if leaves is None else held.leaf_of_rows(leaves)
+        )
         if shares is not None:
             self.draw(shares, seed)
             multiples = held.drawn / shares[self.labels] * (multiples if len(multiples) else 1)
@@ -83,7 +85,7 @@ class ClassScored(Classifier):
         self._factors = self.factors(outcome.weight * outcome.values, self._pull or self.n_rows)
 
     def settle(self, rows: Rows) -> None:
-        rows.ask(ClassScores.update, self._leaves, self._factors, None, 0)
+        rows.tell(ClassScores.update, self._leaves, self._factors, None, 0)
         self._clear_factors()
 
     def _clear_factors(self) -> None:

@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats, Integers
+from stumpwise.kernels.layout import Floats
 from stumpwise.kernels.reweighting import LIGHTEST
 from stumpwise.model.model import Model
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
@@ -36,9 +36,6 @@ class ClassWeights(LabelledRows):
         super().draw(shares, seed)
         self.held.inflation[:] = 1 / shares
 
-    def scale(self, leaves: Integers, factors: Floats) -> None:
-        self.held.scale_cells(leaves, factors)
-
     def row_weights(self) -> Floats:
         return self.held.class_weights()
 
@@ -57,13 +54,13 @@ class ClassWeighted(Classifier):
         super().start(rows, model, generator)
         if model is not None:
             log_total = np.logaddexp.reduce(rows.ask(ClassWeights.log_total))
-            rows.ask(ClassWeights.resume, log_total - np.log(self.n_rows))
+            rows.tell(ClassWeights.resume, log_total - np.log(self.n_rows))
 
     def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
         if self.sampled:
-            rows.ask(ClassWeights.draw, self.shares, seed)
+            rows.tell(ClassWeights.draw, self.shares, seed)
 
     def multiply_weights(self, rows: Rows, leaves: Leaves, factors: Floats) -> None:
         """Multiply by `factors[leaf, class]`, and bring the mean weight back to 1."""
         factors *= self.n_rows / np.einsum("ij,ij", factors, leaves.sums[:, :, 0])
-        rows.ask(ClassWeights.scale, leaves.nodes, factors)
+        rows.scale_cells(leaves.nodes, factors)

@@ -5,6 +5,7 @@ import numpy as np
 from stumpwise.kernels.layout import Floats
 from stumpwise.kernels.reweighting import reweight_logit
 from stumpwise.model.voting import probabilities
+from stumpwise.training.dataset import is_even
 from stumpwise.training.rows import HeldRows
 from stumpwise.training.variants.base import bounded_exp
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores
@@ -17,14 +18,15 @@ class Probabilities(ClassScores):
 
     def begin(self, weights: Floats, votes: Floats | None) -> None:
         n_classes = self.held.data.n_classes
-        self.multiples = weights
+        self.multiples = np.empty(0) if is_even(weights) else weights
         if votes is None:
             self.scores = np.full((len(weights), n_classes), 1 / n_classes)
         else:
             self.scores = probabilities(votes, 2.0 if n_classes == 2 else 1.0)
 
     def row_weights(self) -> Floats:
-        return self.multiples * (1 - self.scores[np.arange(len(self.labels)), self.labels])
+        misses = 1 - self.scores[np.arange(len(self.labels)), self.labels]
+        return misses * self.multiples if len(self.multiples) else misses
 
 
 class LogitBoost(ClassScored):

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from stumpwise.kernels.layout import NONE, Floats, Integers
-from stumpwise.kernels.reweighting import LIGHTEST, draw_rows, write_targets
+from stumpwise.kernels.resampling import count_draws, draw_rows, prepare_draws, write_targets
+from stumpwise.kernels.reweighting import LIGHTEST
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
+from stumpwise.threads import row_blocks
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import LEAST_ERROR, NO_EDGE, Round, Variant
 
 _ROWS_FOR_THE_MIDDLE = 4096
+_ROWS_AT_ONCE = 2**15  # keeps temporary arrays small
 
 
 class Losses:
@@ -24,8 +27,7 @@ class Losses:
         self.held, self.targets, n_rows = held, held.data.targets, len(held.order)
         self.weights = held.data.weights.copy()
         self.picks = np.empty(0, np.uint32)  # the latest draw, in order
-        self._losses, self._counts = np.empty(n_rows), np.empty(n_rows)
-        self._guide = np.empty(n_rows + 1, np.uint32)
+        self._losses = np.empty(n_rows)  # and, between rounds, scratch space for the draw
 
     def describe(self) -> tuple[int, float, float, float]:
         """The number of rows, their weight, and the least and greatest target."""
@@ -37,7 +39,7 @@ class Losses:
         return self.targets[-first_rows[self.held.index] % step :: step]
 
     def standardise(self, centre: float, scale: float) -> None:
-        self._standardised = self.targets / scale - centre / scale
+        self._units = centre, scale
 
     def draw(
         self, mean_weight: float, counts: Integers, seed: Any, resample: bool, share: float
@@ -49,18 +51,29 @@ class Losses:
         self.weights /= mean_weight
         seen = self.weights
         if resample:
-            self.picks, seen = np.empty(n_draws, np.uint32), self._counts
-            uniforms = generator.random(n_draws)
-            draw_rows(
-                held.board, self.weights, uniforms, self._losses, self._guide, self.picks, seen
-            )
+            seen = self._resample(generator, n_draws)
         elif share < 1:
             seen = self.weights * (generator.random(len(seen)) < share)
-        write_targets(self._standardised, seen, held.statistics, held.drawn)
+        write_targets(held.board, self.targets, self._units, seen, held.statistics, held.drawn)
+
+    def _resample(self, generator: Any, n_draws: int) -> Floats:
+        """How often each row is drawn."""
+        scratch, guide = self._losses, np.empty(len(self.weights) + 1, np.uint32)
+        if len(self.picks) != n_draws:
+            self.picks = np.empty(n_draws, np.uint32)
+        prepare_draws(self.weights, scratch, guide)
+        for draws in row_blocks(n_draws, _ROWS_AT_ONCE):
+            picks = self.picks[draws]
+            draw_rows(self.held.board, scratch, guide, generator.random(len(picks)), picks)
+        count_draws(self.picks, scratch)
+        return scratch
 
     def miss(self, leaves: Integers, values: Floats) -> float:
         """Note by how much the latest tree misses each target. Give the largest miss."""
-        return self._miss(values.take(self.held.leaf_of_rows(leaves)))
+        leaf_of_rows = self.held.leaf_of_rows(leaves)
+        for rows in row_blocks(len(leaf_of_rows), _ROWS_AT_ONCE):
+            self._losses[rows] = values.take(leaf_of_rows[rows])
+        return self._miss(self._losses)
 
     def replay(self, model: Model, round_index: int) -> float:
         """As `miss`, for each of the model's rounds in turn."""
@@ -129,7 +142,7 @@ class R2(Variant):
         # Local rows are drawn from the user's generator, as scikit-learn does.
         self._uses_generator = self.settings.resample and rows.in_process
         self._n_draws = max(1, round(self.settings.subsample * self._n_rows))
-        rows.ask(Losses.standardise, self._centre, self._scale)
+        rows.tell(Losses.standardise, self._centre, self._scale)
         for index, weight in enumerate(() if model is None else model.history.weights):
             self._average_loss(rows, max(rows.ask(Losses.replay, model, index)))
             self._reweight(rows, weight)
@@ -145,7 +158,7 @@ class R2(Variant):
             shares = np.array(self._totals) / total
             counts = np.random.default_rng(seed).multinomial(self._n_draws, shares)
         mean_weight = total / self._n_rows
-        rows.ask(Losses.draw, mean_weight, counts, source, settings.resample, settings.subsample)
+        rows.tell(Losses.draw, mean_weight, counts, source, settings.resample, settings.subsample)
 
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         values = leaves.predictions

@@ -58,9 +58,9 @@ class FencedLosses(Losses):
         return np.concatenate([np.bincount(leaf_of_rows, None, n_leaves), *tallies]).reshape(5, -1)
 
     def _miss(self, predictions: Floats) -> float:
-        self._predictions, strays = predictions, self._strays
+        self._predictions, strays = predictions.copy(), self._strays
         super()._miss(predictions)
-        outright = np.abs(predictions[strays] - self._given[strays])
+        outright = np.abs(self._predictions[strays] - self._given[strays])
         self._losses[strays] = np.minimum(self._losses[strays], outright)
         return float(self._losses.max())
 
@@ -82,9 +82,9 @@ class RobustR2(R2):
 
     def _target_range(self, rows: Rows, low: float, high: float) -> tuple[float, float]:
         self._unit, self._first_total = high / 2 - low / 2 or 1.0, sum(self._totals)
-        rows.ask(FencedLosses.begin, self._centre)
+        rows.tell(FencedLosses.begin, self._centre)
         self._n_rounds, self._first_fence = 0, _FENCE * self._spread(rows)
-        rows.ask(FencedLosses.pull_in, self._first_fence)
+        rows.tell(FencedLosses.pull_in, self._first_fence)
         reach = self._first_fence
         return max(low, self._centre - reach), min(high, self._centre + reach)
 
@@ -100,10 +100,9 @@ class RobustR2(R2):
     def _reweight(self, rows: Rows, round_weight: float) -> None:
         super()._reweight(rows, round_weight)
         self._n_rounds += 1
-        rows.ask(FencedLosses.agree, 2 / (self._n_rounds + 1))
+        rows.tell(FencedLosses.agree, 2 / (self._n_rounds + 1))
         fence = max(_FENCE * self._spread(rows), _LEAST_FENCE * self._first_fence)
         n_strays = sum(rows.ask(FencedLosses.pull_in, fence))
-        rows.ask(Losses.standardise, self._centre, self._scale)
 
         stray_growth, level = 1.0, sum(self._totals) / self._first_total
         if self._n_rounds < _SCOUTING_ROUNDS and n_strays:

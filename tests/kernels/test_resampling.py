@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stumpwise.kernels.reweighting import draw_rows
+from stumpwise.kernels.resampling import count_draws, draw_rows, prepare_draws
 from stumpwise.kernels.team import idle_board
 
 
@@ -12,6 +12,9 @@ def test_the_draw_is_numpys(n_rows, spread):
     expected = np.random.RandomState(1).choice(n_rows, n_rows, p=weights / weights.sum())
     uniforms, guide = np.random.RandomState(1).random(n_rows), np.empty(n_rows + 1, np.uint32)
     picks, counts = np.empty(n_rows, np.uint32), np.empty(n_rows)
-    draw_rows(idle_board(), weights, uniforms, np.empty(n_rows), guide, picks, counts)
+    cumulative = np.empty(n_rows)
+    prepare_draws(weights, cumulative, guide)
+    draw_rows(idle_board(), cumulative, guide, uniforms, picks)
+    count_draws(picks, counts)
     np.testing.assert_array_equal(picks, expected)
     np.testing.assert_array_equal(counts, np.bincount(expected, minlength=n_rows))
