@@ -110,7 +110,7 @@ def _pooled(shards: list[WorkerShard], first: int, end: int) -> tuple[Any, Float
     hists = sources[0].hists
     present = sum(source.place.counts[first:end, : len(hists.inflation)] for source in sources) > 0
     slots = np.cumsum(present).reshape(end - first, -1) - 1
-    planes = shards[0].cleared_planes(int(present.sum()))
+    planes = shards[0].cleared_planes(int(np.sum(present)))
     for source in sources:
         add_planes(source, first, slots, planes)
     return present, planes, hists.inflation

@@ -31,11 +31,20 @@ _SUBROUTINE: dict[str, Any] = {
 }
 
 
+def kernel_cache() -> str | None:
+    """The folder that keeps the compiled kernels, if any is writable."""
+    from stumpwise.kernels.splitting import find_splits
+
+    return find_splits.stats.cache_path
+
+
 def is_first_run() -> bool:
     """Whether a fit has yet to compile its kernels, which takes some seconds."""
     from stumpwise.kernels.splitting import find_splits
 
-    folder = find_splits.stats.cache_path
+    if find_splits.overloads:
+        return False
+    folder = kernel_cache()
     return not (folder and any(Path(folder).glob(f"*find_splits_{_SOURCES_DIGEST:08x}*.nbc")))
 
 

@@ -15,6 +15,7 @@ from stumpwise.model.model import Model
 from stumpwise.model.voting import winners
 from stumpwise.training.coding import CodedRows, useful_threads
 from stumpwise.training.dataset import Dataset
+from stumpwise.training.first_run import share_compiling
 from stumpwise.training.grower import Grower, max_leaves
 from stumpwise.training.rows import Leaves, Rows
 from stumpwise.training.settings import Settings
@@ -167,5 +168,6 @@ def tree_booster(
     variant = choose_variant(settings, coded.data.n_classes)
     shard = Shard(coded, variant, max_leaves(settings.tree), board)
     grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
+    share_compiling(coded, settings, grower.compile_search)
     with helpers(board, n_threads):
         yield Booster(coded.data, shard, variant, grower, generator, earlier)

@@ -35,6 +35,11 @@ class Grower:
         self._pending: list[tuple[bytes, Floats, NDArray[np.uint8]]] = []
         self._pending_bytes = 0
 
+    def compile_search(self) -> None:
+        """By searching no nodes."""
+        for source, first, end in self._rows.sources(self._tree, 0, 0):
+            self._splitter.find(source, self._tree, first, end, 0)
+
     def next_seed(self, generator: np.random.RandomState) -> int:
         """One draw a round, as scikit-learn makes for its trees."""
         return generator.randint(2**31 - 1)

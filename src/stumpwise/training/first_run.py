@@ -1,0 +1,48 @@
+"""Sharing the first fit's compiling between two cores.
+
+Numba compiles one function at a time in a process. So while this one compiles the search for
+splits, another runs `rehearsal.py`, and leaves the other kernels in the cache. If it fails, they
+are compiled here when first needed.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from stumpwise.kernels.compiler import is_first_run, kernel_cache
+from stumpwise.threads import thread_count
+from stumpwise.training.coding import CodedRows
+from stumpwise.training.settings import Settings
+
+_one_fit_at_a_time = threading.Lock()
+
+
+def share_compiling(
+    coded: CodedRows, settings: Settings, compile_search: Callable[[], None]
+) -> None:
+    # In a frozen or embedded program, the executable is the program itself.
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    if not (is_first_run() and kernel_cache() and is_python and thread_count(None) > 1):
+        return
+    with _one_fit_at_a_time:
+        if not is_first_run():
+            return
+        most_bins = np.iinfo(coded.codes.by_row.dtype).max
+        arguments = map(str, (settings.algorithm, coded.data.n_classes, most_bins))
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", "stumpwise.training.rehearsal", *arguments],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as rehearsal:
+            try:
+                compile_search()
+                rehearsal.wait()
+            finally:
+                rehearsal.kill()

@@ -1,0 +1,39 @@
+"""The first fit's compiling is shared with another process, and kept."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from stumpwise.threads import thread_count
+from stumpwise.training.booster import Booster
+from stumpwise.training.rehearsal import rehearse
+
+FIT = """
+import numpy, stumpwise
+from stumpwise.kernels import histogram, partition, planning, predict, reweighting, splitting
+X = numpy.random.default_rng(0).normal(size=(20_000, 4))
+stumpwise.AdaBoostClassifier(max_depth=2).fit(X, (X * X).sum(axis=1) > 4)
+for module in (histogram, partition, planning, predict, reweighting, splitting):
+    for name, kernel in vars(module).items():
+        if hasattr(kernel, "stats") and kernel.stats.cache_path and kernel.stats.cache_misses:
+            print(name)
+"""
+
+
+@pytest.mark.skipif(thread_count(None) < 2, reason="needs two cores")
+def test_the_first_process_compiles_only_the_search_and_the_next_nothing(tmp_path):
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True}
+    first, second = (subprocess.check_output([sys.executable, "-c", FIT], **options) for _ in "12")
+    assert (first.split(), second.split()) == (["find_splits"], [])
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "n_classes"), [("samme", 1), ("samme", 26), ("real", 2), ("logit", 3), ("r2", 0)]
+)
+def test_a_rehearsal_runs_a_whole_round(algorithm, n_classes, monkeypatch):
+    step, ends = Booster.step, []
+    monkeypatch.setattr(Booster, "step", lambda run: ends.append((step(run), run.stop_reason)))
+    rehearse(algorithm, n_classes, 255)
+    assert ends == [(True, None)]
