@@ -133,3 +133,16 @@ def test_carried_histograms_do_not_drift(algorithm, n_rounds, noise, monkeypatch
     estimator = booster(algorithm, n_estimators=n_rounds, max_bins=255)
     assert assert_agrees_with_naive(Problem(estimator, X, y)).n_rounds == n_rounds
     assert np.mean(carried) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "seed", "max_depth", "min_samples_leaf"),
+    [("gentle", 1, 14, 2), ("r2", 5023, None, 1), ("samme", 2, None, 1), ("samme", 3, 14, 2)],
+)
+def test_deep_trees_with_hundreds_of_nodes_in_a_level(algorithm, seed, max_depth, min_samples_leaf):
+    """In the first two, sums subtracted all the way down would hide which nodes are pure."""
+    fixed = {"max_leaf_nodes": None, "min_samples_split": 2, "min_weight_fraction_leaf": 0.0}
+    fixed |= {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf, "n_estimators": 3}
+    n_classes = 7 if algorithm == "samme" else None
+    problem = random_problem(seed, algorithm, 2500, n_classes=n_classes, n_columns=6, **fixed)
+    assert assert_agrees_with_naive(problem)

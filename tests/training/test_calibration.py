@@ -243,3 +243,10 @@ def test_twins_are_only_as_large_as_the_overfitting_asks(twin_sizes):
     AdaBoostClassifier(n_estimators=100, max_depth=3).fit(X, y)
     ((n_rows, n_rounds),) = twin_sizes
     assert n_rows * n_rounds < 0.04 * 30_000 * 100
+
+
+def test_deep_trees_that_fit_every_training_row_are_not_left_timid():
+    X, y = load_digits(return_X_y=True)
+    rows, others = np.split(np.random.default_rng(3).permutation(len(y)), [len(y) // 2])
+    model = AdaBoostClassifier(n_estimators=100, max_depth=7, min_samples_leaf=2)
+    assert_calibrated(model.fit(X[rows], y[rows]), X[others], y[others])

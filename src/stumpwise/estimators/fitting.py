@@ -92,8 +92,7 @@ def fit_model(
         model = calibrate(model, data, settings, fit_twin, held_out)
     if stall := describe_stall(model, data, settings, start):
         warnings.warn(stall, ConvergenceWarning, stacklevel=3)
-        reason = f"{model.history.stop_reason} {stall}"
-        model = replace(model, history=replace(model.history, stop_reason=reason))
+        model = stopping.with_reason(model, f"{model.history.stop_reason} {stall}")
     return replace(
         model,
         schema=intake.schema,

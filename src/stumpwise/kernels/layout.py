@@ -55,8 +55,11 @@ NODE = np.dtype(
     align=True,
 )
 
-# The rows of one block in one node: `rows[start:stop]`.
-SEGMENT = np.dtype([("start", "i8"), ("stop", "i8"), ("block", "u4"), ("group", "u4")], align=True)
+# The rows of one block in one node, `rows[start:stop]`. `noise` is the rounding error of their
+# sums, as a multiple of that of adding them up afresh.
+SEGMENT = np.dtype(
+    [("start", "i8"), ("stop", "i8"), ("block", "u4"), ("group", "u4"), ("noise", "f8")], align=True
+)
 # A block's weight in the next root, or 0 if it must be summed; and a bound on its rounding error.
 CARRIED_SUM = np.dtype([("weight", "f8"), ("noise", "f8")], align=True)
 

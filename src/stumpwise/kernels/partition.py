@@ -18,6 +18,8 @@ from stumpwise.kernels.segments import (
 from stumpwise.kernels.summing import shrinkage, sum_rows, total_node
 from stumpwise.kernels.team import Board, parallel
 
+_MAX_NOISE = 8.0
+
 
 @inlined
 def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin: int) -> int:
@@ -131,7 +133,10 @@ def _split_segments(
             sum_rows(place.statistics, place.rows[extent(place, smaller)], sums[smaller])
             for i in range(sums.shape[1]):
                 sums[larger, i] = sums[whole, i] - sums[smaller, i]
-            if not shrinkage(sums[whole], sums[larger], place.first_unsigned) < 4:
+            segments[smaller].noise = 1.0
+            segments[larger].noise *= shrinkage(sums[whole], sums[larger], place.first_unsigned)
+            if not segments[larger].noise < _MAX_NOISE:
+                segments[larger].noise = 1.0
                 sum_rows(place.statistics, place.rows[extent(place, larger)], sums[larger])
 
 

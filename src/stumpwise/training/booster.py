@@ -92,7 +92,12 @@ class Booster:
 
     def model(self, first: int = 0) -> Model:
         """The rounds from `first` on. It predicts on encoded rows, and classes are indices."""
-        reason = self.stop_reason or f"Ran all {self.n_rounds} rounds that were asked for."
+        asked = (
+            "the one round that was"
+            if self.n_rounds == 1
+            else f"all {self.n_rounds} rounds that were"
+        )
+        reason = self.stop_reason or f"Ran {asked} asked for."
         history = History(
             np.array(self._weights[first:]), np.array(self._errors[first:]), None, reason
         )

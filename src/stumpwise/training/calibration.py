@@ -212,7 +212,10 @@ def _as_twins_show(own: Floats, twins: Sequence[_Twin], n_scored: int) -> Floats
     held = _best_scales(held_out, n_scored).clip(_LEAST_SCALE)
     scales = own * held / _best_scales(training, n_scored)
     # With more rows the model deserves the twin's confidence at least, and not many times more.
-    return np.minimum(np.clip(scales, held, held / np.mean(shares) ** 0.8), own)
+    bounded = np.clip(scales, held, held / np.mean(shares) ** 0.8)
+    # Its own scale is a limit too, unless the twin shows that new rows get smaller votes but are
+    # as surely right, as with deep trees.
+    return np.minimum(bounded, np.maximum(own, np.minimum(scales, held)))
 
 
 def _votes(model: Model, rows: Sample, rounds: Sequence[int]) -> list[Votes]:

@@ -138,7 +138,7 @@ class Shard:
         bounds, n_blocks = np.concatenate([*starts, [n_rows]]), np.tile(n_blocks, copies)
         blocks = np.empty(n_blocks.sum(), SEGMENT)
         blocks["start"], blocks["stop"] = np.tile(bounds[:-1], copies), np.tile(bounds[1:], copies)
-        blocks["block"] = np.arange(len(blocks))
+        blocks["block"], blocks["noise"] = np.arange(len(blocks)), 1.0
         blocks["group"] = np.repeat(np.arange(len(n_blocks)), n_blocks)
         rows = np.empty(3 * n_rows, np.uint32)
         rows[:n_rows] = np.arange(n_rows, dtype=np.uint32)
