@@ -31,7 +31,6 @@ _MOST_JOBS = 64
 class CodedRows:
     data: Dataset
     order: RowNumbers  # where each of our rows is in `data`
-    class_sizes: Integers
     bins: Bins
     codes: Codes
     sorted_columns: SortedColumns | None  # for exact splits
@@ -54,9 +53,8 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         useful_threads(data.matrix, settings.n_threads),
         None,
     )
-    sizes = data.class_sizes()
     order = (
-        order_by_class(data.targets, sizes)
+        order_by_class(data.targets, data.class_sizes())
         if data.n_classes
         else np.arange(len(data), dtype=np.uint32)
     )
@@ -65,16 +63,14 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         bins = bins or cutting.sparse_bins(
             by_column, data.schema, settings.max_bins, settings.binning
         )
-        return CodedRows(data, order, sizes, bins, _code_sparse(by_column, bins, n_threads), None)
+        return CodedRows(data, order, bins, _code_sparse(by_column, bins, n_threads), None)
     if bins is None and settings.max_bins is not None:
         bins = cutting.dense_bins(
             matrix, data.schema, settings.max_bins, settings.binning, n_threads
         )
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
-    return CodedRows(
-        data, order, sizes, bins, _code_dense(matrix, order, bins, n_threads), sorted_columns
-    )
+    return CodedRows(data, order, bins, _code_dense(matrix, order, bins, n_threads), sorted_columns)
 
 
 def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -> Codes:

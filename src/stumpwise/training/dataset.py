@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +67,10 @@ class Dataset:
 
     def class_sizes(self) -> NDArray[np.int64]:
         """In regression, all the rows are one class."""
+        return self._class_sizes.copy()
+
+    @cached_property
+    def _class_sizes(self) -> NDArray[np.int64]:
         if not self.n_classes:
             return np.array([len(self)])
         return count_classes(self.targets, self.n_classes)

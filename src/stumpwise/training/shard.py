@@ -129,7 +129,7 @@ class Shard:
 
     def _lay_out_rows(self, kept: Statistics) -> Placement:
         n_rows, copies = len(self.order), 1 + kept.sampled
-        sizes = np.array([n_rows]) if kept.n_outputs else self.coded.class_sizes
+        sizes = np.array([n_rows]) if kept.n_outputs else self.data.class_sizes()
         n_blocks = np.maximum(1, sizes // _block_rows(n_rows))
         starts = [
             end - size + np.arange(count) * size // count
