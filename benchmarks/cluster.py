@@ -134,8 +134,7 @@ def run(quick: bool) -> None:
     X = np.concatenate([_rows(n_rows // N_PARTITIONS, seed) for seed in range(N_PARTITIONS)])
     whole = X, np.concatenate([_labels(block) for block in np.split(X, N_PARTITIONS)])
     _fit((X[:50_000], whole[1][:50_000]), 3, 2)  # compiles
-    local = {depth: seconds(partial(_fit, whole, depth, n_rounds), 2) for depth in depths}
-    del X, whole
+    local = {}
 
     options = {"host": LOOPBACK, "dashboard_address": None, "memory_limit": 0, "silence_logs": 40}
     with (
@@ -153,7 +152,11 @@ def run(quick: bool) -> None:
         print(f"\n{n_rows:,} x {N_COLUMNS}, {n_rounds} rounds, {N_PARTITIONS} partitions; seconds")
         print("depth    local  cluster  (model)  xgboost.dask  cluster/local  xgboost/cluster")
         for depth in depths:
-            ours = seconds(partial(_fit, problem, depth, n_rounds), 2)
+            turns = [  # taking turns, so that a slow spell of the machine hits both
+                [seconds(partial(_fit, rows, depth, n_rounds), 2) for rows in (whole, problem)]
+                for _ in range(3 if depth == 1 else 2)
+            ]
+            local[depth], ours = np.min(turns, axis=0)
             theirs = seconds(partial(_fit_xgboost, client, problem, depth, n_rounds), 1)
             modelled = local[depth] + n_rounds * costs.waiting(depth, N_WORKERS, N_PARTITIONS)
             print(

@@ -142,7 +142,9 @@ def code_dense(
                         found[i] = _step_down(ladder, rung, found[i], values[i])
                 for i in range(len(run)):
                     code, row = missing if np.isnan(values[i]) else found[i], first + np.uint64(i)
-                    by_row[row, column] = by_column[column, row] = code
+                    by_row[row, column] = code
+                    if len(by_column):
+                        by_column[column, row] = code
 
 
 @short_loop_kernel

@@ -24,16 +24,18 @@ _ORDERS = bytearray(
 
 def _comparer(consecutive: bool) -> Any:
     @intrinsic
-    def compare(typing: Any, column: Any, rows: Any, start: Any, limit: Any, special: Any) -> Any:
+    def compare(
+        typing: Any, column: Any, rows: Any, start: Any, limit: Any, special: Any, step: Any
+    ) -> Any:
         """For the codes of `rows[start:start + 8]`, a mask of those at most `limit`, and a mask
-        of those equal to `special`."""
+        of those equal to `special`. A row's code is `column[row * step]`."""
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             first_row = element_address(context, builder, rows, *values[1:3])
 
             def code_address(lane: int) -> Any:
                 row = builder.load(builder.gep(first_row, [_INT32(lane)]))
-                offset = builder.zext(row, cgutils.intp_t)
+                offset = builder.mul(builder.zext(row, cgutils.intp_t), values[5])
                 return element_address(context, builder, column, values[0], offset)
 
             code_type = context.get_value_type(column.dtype)
@@ -58,7 +60,7 @@ def _comparer(consecutive: bool) -> Any:
             return context.make_tuple(builder, signature.return_type, masks)
 
         index = types.intp
-        return types.UniTuple(index, 2)(column, rows, index, index, index), generate
+        return types.UniTuple(index, 2)(column, rows, index, index, index, index), generate
 
     return compare
 

@@ -181,10 +181,13 @@ def _rows_in_bin(
             rows[np.uint64(n_rows)], keys[np.uint64(n_rows)] = row, key
             n_rows += everyone | (stamps[row & mask] == wanted)
         return n_rows
-    codes, values = source.codes.by_column[column], columns.values[column]
+    codes, values = (
+        source.codes.by_column[column * source.codes.column_step :],
+        columns.values[column],
+    )
     for segment in range(*group_segments(place, index, 0, n_groups)):
         for own in place.rows[extent(place, segment)]:
-            if codes[own] == bin_:
+            if codes[own * np.uint64(source.codes.row_step)] == bin_:
                 rows[n_rows], keys[n_rows] = own, values[own]
                 n_rows += 1
     sort_by_key(keys, rows, n_rows)

@@ -76,10 +76,12 @@ class Bins(Bundle):
 
 
 class Codes(Bundle):
-    """Each cell's bin. Either the first two arrays or the others are empty."""
+    """Each cell's bin. Either the dense arrays, which come first, or the others are empty."""
 
     by_row: NDArray[np.unsignedinteger]  # for histograms
-    by_column: NDArray[np.unsignedinteger]  # for partitions
+    by_column: NDArray[np.unsignedinteger]  # for partitions: flat, and a copy or `by_row` itself
+    row_step: int  # in `by_column`
+    column_step: int
     entry_starts: Integers  # as in CSR
     entries: RowNumbers  # bins of non-zero cells, numbered across all columns
     column_of_bin: RowNumbers

@@ -57,27 +57,31 @@ def _deal(
         bins.categorical[feature],
         node.straddles,
     )
-    column = codes.by_column[0 if sparse else feature]
+    column, step = codes.by_column[feature * codes.column_step :], np.uint64(codes.row_step)
     mask: Any
     low: Any
     high: Any
     done, low, high = 0, 0, len(source) - 1
-    consecutive = node.depth == 0 and source[-1] - source[0] == high
+    consecutive = node.depth == 0 and step == 1 and source[-1] - source[0] == high
     while high - low >= 2 * HAND and not sparse:
         if categorical:
             mask = 0
             for lane in range(HAND):
-                mask |= np.int64(sides[column[source[np.uint64(done + lane)]]]) << lane
+                mask |= np.int64(sides[column[source[np.uint64(done + lane)] * step]]) << lane
         else:
             if consecutive:
                 mask, missing = compare_consecutive_codes(
-                    column, source, done, last_left, missing_bin
+                    column, source, done, last_left, missing_bin, codes.row_step
                 )
             else:
-                mask, missing = compare_codes(column, source, done, last_left, missing_bin)
+                mask, missing = compare_codes(
+                    column, source, done, last_left, missing_bin, codes.row_step
+                )
             mask |= missing & left_missing
             doubtful = (
-                compare_codes(column, source, done, last_left, last_left)[1] if straddles else 0
+                compare_codes(column, source, done, last_left, last_left, codes.row_step)[1]
+                if straddles
+                else 0
             )
             while doubtful:
                 lane = trailing_zeros(doubtful)
@@ -88,7 +92,7 @@ def _deal(
         done, low, high = done + HAND, low + n_left, high + n_left - HAND
     for row in source[done:]:
         if not sparse:
-            code: Any = np.int64(column[row])
+            code: Any = np.int64(column[row * step])
         elif touched[row]:
             code = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
         else:

@@ -70,12 +70,19 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         )
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
-    return CodedRows(data, order, bins, _code_dense(matrix, order, bins, n_threads), sorted_columns)
+    # A copy by column speeds up partitions, but these variants' rounds go mostly on other things.
+    twice = settings.algorithm not in ("logit", "r2")
+    return CodedRows(
+        data, order, bins, _code_dense(matrix, order, bins, twice, n_threads), sorted_columns
+    )
 
 
-def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -> Codes:
+def _code_dense(
+    matrix: Matrix, order: RowNumbers, bins: Bins, twice: bool, n_threads: int
+) -> Codes:
     code_type = np.min_scalar_type(np.diff(bins.starts).max() - 1)
-    by_row, by_column = np.empty(matrix.shape, code_type), np.empty(matrix.shape[::-1], code_type)
+    by_row = np.empty(matrix.shape, code_type)
+    by_column = np.empty((matrix.shape[1] * twice, len(order)), code_type)
     matrix = matrix if matrix.flags.forc else matrix.copy()
     strides = (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, matrix.shape[0])
     cells = matrix.ravel("K")[:]
@@ -92,7 +99,8 @@ def _code_dense(matrix: Matrix, order: RowNumbers, bins: Bins, n_threads: int) -
     job_cells = min(max(matrix.size // _MOST_JOBS, _CELLS_PER_JOB), 16 * _CELLS_PER_JOB)
     map_on_threads(code, row_blocks(len(order), job_cells // matrix.shape[1] + 1024), n_threads)
     no_starts = np.empty(0, np.int64)
-    return Codes(by_row, by_column, no_starts, order[:0], order[:0], no_starts, order[:0])
+    flat = (by_column.ravel(), 1, len(order)) if twice else (by_row.ravel(), matrix.shape[1], 1)
+    return Codes(by_row, *flat, no_starts, order[:0], order[:0], no_starts, order[:0])
 
 
 def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
@@ -112,7 +120,7 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     column_of_bin = np.repeat(np.arange(n_columns, dtype=np.uint32), np.diff(bins.starts))
     dense = np.empty((1, 0), np.uint8)
     row_starts, rows = by_row.indptr.astype(np.int64), by_column.indices.astype(np.uint32)
-    return Codes(dense, dense, row_starts, by_row.data, column_of_bin, starts, rows)
+    return Codes(dense, dense[0], 0, 0, row_starts, by_row.data, column_of_bin, starts, rows)
 
 
 def _ladders(bins: Bins, count: int) -> Floats:
