@@ -24,7 +24,9 @@ for module in (histogram, partition, planning, predict, reweighting, splitting):
 
 @pytest.mark.skipif(thread_count(None) < 2, reason="needs two cores")
 def test_the_first_process_compiles_only_the_search_and_the_next_nothing(tmp_path):
-    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True}
+    # Starting a Dask cluster, as other tests do, leaves OMP_NUM_THREADS at 1.
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": "2"}
+    options = {"env": os.environ | settings, "text": True}
     first, second = (subprocess.check_output([sys.executable, "-c", FIT], **options) for _ in "12")
     assert (first.split(), second.split()) == (["find_splits"], [])
 

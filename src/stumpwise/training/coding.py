@@ -99,8 +99,13 @@ def _code_dense(
     job_cells = min(max(matrix.size // _MOST_JOBS, _CELLS_PER_JOB), 16 * _CELLS_PER_JOB)
     map_on_threads(code, row_blocks(len(order), job_cells // matrix.shape[1] + 1024), n_threads)
     no_starts = np.empty(0, np.int64)
-    flat = (by_column.ravel(), 1, len(order)) if twice else (by_row.ravel(), matrix.shape[1], 1)
-    return Codes(by_row, *flat, no_starts, order[:0], order[:0], no_starts, order[:0])
+    flat, row_step, column_step = (
+        (by_column, 1, len(order)) if twice else (by_row, by_row.shape[1], 1)
+    )
+    no_rows = order[:0]
+    return Codes(
+        by_row, flat.ravel(), row_step, column_step, no_starts, no_rows, no_rows, no_starts, no_rows
+    )
 
 
 def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
