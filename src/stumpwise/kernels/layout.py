@@ -10,6 +10,9 @@ Here h is a weight and g is that weight times the target; the 1 counts rows, whe
 more than one. When trees see a sample, every group and block has a twin, numbered after the
 others, for the rows that were not drawn. Those follow the splits but enter no histogram.
 
+A *segment* is the rows of one block in one node. A node lists only its segments that have rows, so
+a deep node costs nothing for the classes that it lacks.
+
 The histogram of one group in one node is a *plane*. A group with few rows in a node has none: the
 search reads those *loose* rows themselves, which is quicker than scanning empty bins.
 """
@@ -55,8 +58,8 @@ NODE = np.dtype(
     align=True,
 )
 
-# The rows of one block in one node, `rows[start:stop]`. `noise` is the rounding error of their
-# sums, as a multiple of that of adding them up afresh.
+# Its rows are `rows[start:stop]`. `noise` is the rounding error of their sums, as a multiple of
+# that of adding them up afresh.
 SEGMENT = np.dtype(
     [("start", "i8"), ("stop", "i8"), ("block", "u4"), ("group", "u4"), ("noise", "f8")], align=True
 )

@@ -2,7 +2,7 @@
 
 Numba optimises every function twice and generates its machine code, and then does all that again
 for each caller that it is linked into. Here a subroutine is only handed on, and each kernel is
-optimised once, as a whole program. That halves the wait in the first fit after installing.
+optimised once, as a whole program. That halves the time spent compiling.
 
 These classes override hooks that Numba does not publish, which is why its version is capped.
 """

@@ -271,7 +271,7 @@ def _search(
     if node.n_outputs == 0:
         return
     start, stop = column_range(task, n_parts, n_columns)
-    searched = tried = start  # as runs
+    searched = tried = start  # the columns before these were searched, or tried, as part of a run
     for turn in range(start, stop):
         column = turn
         if rule.max_features < n_columns:
@@ -280,7 +280,7 @@ def _search(
             column = draw_column(work.by_column[DRAWS], n_columns, turn, seed + (index << 32))
         best.n_columns_seen = turn + 1
         if turn < searched or not best.gain + node.tolerance < node.ceiling:
-            continue
+            continue  # no split of this node can gain more than its ceiling
         if turn >= tried:
             tried = min(rule.run_ends[turn], stop)
             if tried > turn + 1 and _search_run(source, node, turn, tried, best, work):
