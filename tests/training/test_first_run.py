@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from stumpwise.kernels.predict import run_trees
 from stumpwise.threads import thread_count
+from stumpwise.training import first_run
 from stumpwise.training.booster import Booster
 from stumpwise.training.rehearsal import rehearse
 
@@ -23,12 +25,13 @@ for module in (histogram, partition, planning, predict, reweighting, splitting):
 
 
 @pytest.mark.skipif(thread_count(None) < 2, reason="needs two cores")
-def test_the_first_process_compiles_only_the_search_and_the_next_nothing(tmp_path):
+def test_the_first_process_compiles_the_search_and_the_next_nothing(tmp_path):
     # Starting a Dask cluster, as other tests do, leaves OMP_NUM_THREADS at 1.
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": "2"}
     options = {"env": os.environ | settings, "text": True}
     first, second = (subprocess.check_output([sys.executable, "-c", FIT], **options) for _ in "12")
-    assert (first.split(), second.split()) == (["find_splits"], [])
+    # Whichever process comes to prediction first compiles it.
+    assert (set(first.split()) - {"run_trees"}, second.split()) == ({"find_splits"}, [])
 
 
 @pytest.mark.parametrize(
@@ -39,3 +42,9 @@ def test_a_rehearsal_runs_a_whole_round(algorithm, n_classes, monkeypatch):
     monkeypatch.setattr(Booster, "step", lambda run: ends.append((step(run), run.stop_reason)))
     rehearse(algorithm, n_classes, 255)
     assert ends == [(True, None)]
+
+
+def test_prediction_is_compiled_ahead_for_the_types_that_models_use():
+    first_run._compile_prediction()
+    rehearse("samme", 2, 255)
+    assert len(run_trees.signatures) == 1

@@ -9,7 +9,7 @@ import operator
 import struct
 import zlib
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, dataclass_transform
 
 import numba
@@ -72,10 +72,15 @@ class Bundle:
 
 def _type_of(member: Any) -> Any:
     if isinstance(member, np.ndarray) and member.flags.c_contiguous:
-        return types.Array(numba.from_dtype(member.dtype), member.ndim, "C")
+        return _array_type(member.dtype, member.ndim)
     if isinstance(member, Bundle):
         return member._numba_type_
     return types.float64 if isinstance(member, float) else numba.typeof(operator.index(member))
+
+
+@cache
+def _array_type(dtype: np.dtype[Any], n_dimensions: int) -> Any:
+    return types.Array(numba.from_dtype(dtype), n_dimensions, "C")
 
 
 def _as_words(member: Any) -> tuple[int, ...]:

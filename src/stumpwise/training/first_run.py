@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from stumpwise.kernels.compiler import is_first_run, kernel_cache
+from stumpwise.model.forest import LEAF, Forest
 from stumpwise.threads import thread_count
 from stumpwise.training.coding import CodedRows
 from stumpwise.training.settings import Settings
@@ -43,6 +44,18 @@ def share_compiling(
         ) as rehearsal:
             try:
                 compile_search()
+                if coded.sorted_columns is None:  # with no exact search to compile, there is time
+                    _compile_prediction()
                 rehearsal.wait()
             finally:
                 rehearsal.kill()
+
+
+def _compile_prediction() -> None:
+    """By sending a row through a tree of one leaf."""
+    zero, no, index = np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.int32)
+    starts, value = np.arange(2, dtype=np.int64), zero[:, None]
+    leaf = Forest(
+        starts, index + LEAF, zero, no, index, 0 * starts, index[:0], zero + 1, zero, value
+    )
+    leaf.leaves(value, no)

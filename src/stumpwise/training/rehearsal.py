@@ -1,6 +1,7 @@
 """A program that boosts a few made-up rows with no search for splits. See `first_run.py`."""
 
 import gc
+import os
 import sys
 from unittest.mock import patch
 
@@ -38,3 +39,4 @@ def rehearse(algorithm: str, n_classes: int, n_bins: int) -> None:
 if __name__ == "__main__":
     gc.disable()
     rehearse(sys.argv[1], *map(int, sys.argv[2:]))
+    os._exit(0)  # the fit is waiting, and freeing Numba's objects takes half a second
