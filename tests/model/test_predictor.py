@@ -31,10 +31,10 @@ def test_every_layout_reaches_the_naive_leaves(depth, n_codes):
     X = random_rows(model, 600)
     expected = naive_leaves(model, X)
     for name, layout in LAYOUTS.items():
-        for n_rows in (0, 1, 7, 600):
+        for n_rows in (0, 1, 7, 8, 33, 100, 600):
             leaves = model.forest.leaves(layout(X[:n_rows]), model.schema.categorical)
             np.testing.assert_array_equal(leaves, expected[:n_rows], err_msg=name)
-    assert len(getattr(run_trees, "signatures", [None])) == 1
+    assert len(run_trees.signatures) == 1
 
 
 def test_a_matrix_of_another_width_never_reaches_the_kernel():

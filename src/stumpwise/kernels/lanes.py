@@ -180,6 +180,21 @@ def where_above(typing_context: Any, first: Any, second: Any, chosen: Any, other
 
 
 @intrinsic
+def set_bits_past(typing_context: Any, words: Any, bits: Any, vector: Any, limit: Any) -> Any:
+    """Set `bits` in the raw `words`, in the lanes where `vector` is NaN or above `limit`."""
+    integers = ir.VectorType(ir.IntType(64), LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        past = builder.fcmp_unordered(">", values[2], _spread(builder, values[3]))
+        added = builder.select(
+            past, build_vector(builder, integers, [values[1]] * LANES), integers(None)
+        )
+        return builder.bitcast(builder.or_(builder.bitcast(values[0], integers), added), _VECTOR)
+
+    return _lanes(_lanes, types.uint64, _lanes, types.float64), generate
+
+
+@intrinsic
 def first_lanes(typing_context: Any, vector: Any, count: Any) -> Any:
     """The first `count` lanes, and 0 in any others."""
 

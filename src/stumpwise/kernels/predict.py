@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from stumpwise.kernels.compiler import kernel, subroutine
 from stumpwise.kernels.intrinsics import trailing_zeros
+from stumpwise.kernels.lanes import LANES, load, set_bits_past, spread, store
 
 # What to do with the leaf that a row reaches.
 ADD = 0  # out[row] += values[leaf]
@@ -25,7 +26,8 @@ ADD_TO_CLASS = 1  # out[row, values[leaf, 1]] += values[leaf, 0]
 RECORD = 2  # out[tree, row] = values[leaf, 0]
 
 MOST_LEAVES_TO_SWEEP = 64
-_FEWEST_ROWS_TO_SWEEP = 8
+FEWEST_ROWS_TO_SWEEP = 8
+SWEPT_ROWS = 4 * LANES  # at a time: a block that may sweep holds a multiple of this
 
 # Numba tests a signed index for being negative, which keeps loops from vectorising.
 unsigned: Any = np.uint64
@@ -37,11 +39,11 @@ NODE = np.dtype([("threshold", np.float64), ("slot", np.uint32), ("left", np.uin
 # A node's place in `sets`: a power of two of words. All but categorical splits share word 0.
 WORDS = np.dtype([("first", np.uint32), ("mask", np.uint32)])
 
-# A split of a tree that sweeps. `spared` has a bit for each leaf that is not on its left.
+# A split of a tree that sweeps. `on_left` has a bit for each leaf on its left.
 TEST = np.dtype(
     [
         ("threshold", np.float64),
-        ("spared", np.uint64),
+        ("on_left", np.uint64),
         ("slot", np.uint32),
         ("first_word", np.uint32),
         ("word_mask", np.uint32),
@@ -100,6 +102,7 @@ def run_trees(
 ) -> None:
     """`block` is [slots, at least the block size] zeros; `places` is [3, block size] scratch."""
     leaves, width, totals = places[0], places.shape[1], out.reshape(out.size)
+    adds_one_value, amounts = action == ADD and out.shape[1] == 1, values.reshape(values.size)
     for start in range(0, n_rows, width):
         first, size = unsigned(start), unsigned(min(width, n_rows - start))
         if len(rows.row_starts):
@@ -109,14 +112,21 @@ def run_trees(
             slot_mask = _load_dense(rows, first, size, layout.columns, block)
         for index in range(len(trees)):
             tree = trees[index]
-            if size < _FEWEST_ROWS_TO_SWEEP or not tree.sweeps:
+            if size < FEWEST_ROWS_TO_SWEEP or not tree.sweeps:
                 _walk(tree, layout, block, slot_mask, size, places)
-            elif tree.is_numeric_stump and action == ADD and out.shape[1] == 1:
+            elif tree.is_numeric_stump and adds_one_value:
                 node = layout.nodes[tree.root]
                 _add_stump(node, block[node.slot & slot_mask], size, values, totals[first:])
                 continue
             else:
-                _sweep(tree, layout, block, slot_mask, size, leaves)
+                _sweep(tree, layout, block, slot_mask, size, places)
+                own = layout.leaves[tree.first_leaf :]
+                if adds_one_value:  # the commonest case, in one pass
+                    for row in range(size):
+                        totals[first + row] += amounts[_swept_leaf(own, leaves[row])]
+                    continue
+                for row in range(size):
+                    leaves[row] = _swept_leaf(own, leaves[row])
             _use_leaves(leaves, size, values, action, index, first, out)
 
 
@@ -203,49 +213,40 @@ def _sweep(
     block: NDArray[np.float64],
     slot_mask: int,
     size: int,
-    bits: NDArray[np.uint64],
+    places: NDArray[np.uint64],
 ) -> None:
-    """Find the leaves as QuickScorer does (Lucchese et al., 2015), and leave them in `bits`.
+    """Narrow down the leaves as QuickScorer does (Lucchese et al., 2015), in `places[0]`.
 
-    A row has a bit for each leaf, from left to right. A split that would send it right clears
-    the bits of the leaves on its left, and the lowest bit that survives them all is the row's leaf.
+    A row has a bit for each leaf, from left to right. A split that would send it right sets
+    the bits of the leaves on its left, and the lowest bit that none of them sets is the row's leaf.
     """
-    tests, last = layout.tests, tree.first_set_test - 1
-    for row in range(size):
-        bits[row] = ~unsigned(0)
-    for position in range(tree.first_test, tree.first_set_test, 4):
-        # Four tests at a time spare most loads and stores. To repeat the last does no harm.
-        a, b = _copy(tests[position], slot_mask), _copy(tests[min(position + 1, last)], slot_mask)
-        c = _copy(tests[min(position + 2, last)], slot_mask)
-        d = _copy(tests[min(position + 3, last)], slot_mask)
-        for row in range(size):
-            kept = _apply(b, block, row, _apply(a, block, row, bits[row]))
-            bits[row] = _apply(d, block, row, _apply(c, block, row, kept))
-    for position in range(tree.first_set_test, tree.end_test):
-        test = tests[position]
-        slot, threshold, spared = _copy(test, slot_mask)
+    tests, bits = layout.tests, places[0]
+    for row in range(0, size, SWEPT_ROWS):
+        a = b = c = d = spread(0.0)  # these rows' bits stay in registers through all the tests
+        for test in tests[tree.first_test : tree.first_set_test]:
+            slot, on_left, threshold = test.slot & slot_mask, test.on_left, test.threshold
+            a = set_bits_past(a, on_left, load(block, slot, row), threshold)
+            b = set_bits_past(b, on_left, load(block, slot, row + LANES), threshold)
+            c = set_bits_past(c, on_left, load(block, slot, row + 2 * LANES), threshold)
+            d = set_bits_past(d, on_left, load(block, slot, row + 3 * LANES), threshold)
+        store(places, 0, row, a)
+        store(places, 0, row + LANES, b)
+        store(places, 0, row + 2 * LANES, c)
+        store(places, 0, row + 3 * LANES, d)
+    for test in tests[tree.first_set_test : tree.end_test]:
+        slot, on_left, threshold = test.slot & slot_mask, test.on_left, test.threshold
         column, first_word, word_mask = block[slot], test.first_word, test.word_mask
         only_word = layout.sets[first_word]
         for row in range(size):  # this vectorises where the set has one word
             code = _code(column[row])
             word = _word(code, first_word, word_mask, layout.sets) if word_mask else only_word
             right = unsigned(not column[row] <= threshold) | _absent(code, word)
-            bits[row] &= spared | (right - unsigned(1))
-    leaves = layout.leaves[tree.first_leaf :]
-    for row in range(size):
-        bits[row] = leaves[trailing_zeros(bits[row])]
+            bits[row] |= on_left * right
 
 
 @subroutine
-def _copy(test: Any, slot_mask: int) -> Any:
-    """In a tuple, the compiler knows that no store can change them."""
-    return test.slot & slot_mask, test.threshold, test.spared
-
-
-@subroutine
-def _apply(test: Any, block: NDArray[np.float64], row: int, bits: int) -> Any:
-    slot, threshold, spared = test
-    return bits if block[slot, row] <= threshold else bits & spared
+def _swept_leaf(leaves: NDArray[np.uint32], bits: int) -> Any:
+    return leaves[unsigned(trailing_zeros(~bits))]
 
 
 @subroutine

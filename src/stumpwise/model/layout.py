@@ -52,7 +52,7 @@ def lay_out(
     tests = np.empty(len(swept), dtype=kernels.TEST)
     tests["threshold"], tests["slot"] = nodes["threshold"][swept], nodes["slot"][swept]
     tests["first_word"], tests["word_mask"] = words["first"][swept], words["mask"][swept]
-    tests["spared"] = ~((1 << n_below[nodes["left"][swept]]) - 1 << first_leaf[swept])
+    tests["on_left"] = (1 << n_below[nodes["left"][swept]]) - 1 << first_leaf[swept]
     ends = np.flatnonzero(forest.is_leaf & sweeps[tree_of_node])
     leaves = ends[np.lexsort((first_leaf[ends], tree_of_node[ends]))].astype(np.uint32)
     return trees, kernels.Layout(nodes, tests, leaves, words, sets, columns, slots)

@@ -103,6 +103,8 @@ class Predictor:
             raise ValueError(f"The matrix has {matrix.shape[1]} columns, not {self.n_columns}.")
         n_rows, n_slots = rows.stop - rows.start, 2 * len(self.layout.columns) + 2
         width = max(1, min(n_rows, _BLOCK_ROWS, _BLOCK_CELLS // n_slots))
+        if width >= kernels.FEWEST_ROWS_TO_SWEEP:
+            width += -width % kernels.SWEPT_ROWS
         if width == _BLOCK_ROWS:  # spaced so that the slots do not compete for cache sets
             block = aligned_zeros((n_slots, width + 8))
             places = aligned_zeros((3, width), np.uint64)

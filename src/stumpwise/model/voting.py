@@ -70,11 +70,13 @@ def probabilities(votes: NDArray[np.float64], scale: float) -> NDArray[np.float6
         np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
         odds /= odds.sum(axis=1, keepdims=True)
         return _keep_winners(odds, votes)
-    odds = np.exp(np.maximum(np.minimum(votes * scale, _LARGEST_LOG_ODDS), -_LARGEST_LOG_ODDS))
-    first = 1 / (1 + odds)
-    shares = np.empty((len(votes), 2))
-    shares[:, 0] = first
-    shares[:, 1] = odds / (1 + odds)
+    # In place: for stumps, fresh temporaries would cost as much as the trees.
+    odds, shares = votes * scale, np.empty((len(votes), 2))
+    np.minimum(odds, _LARGEST_LOG_ODDS, out=odds)
+    np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
+    whole = np.add(odds, 1, out=shares[:, 0])
+    np.divide(odds, whole, out=shares[:, 1])
+    np.divide(1, whole, out=whole)
     return _keep_winners(shares, votes) if (odds == 1).any() else shares
 
 
