@@ -53,9 +53,16 @@ def share_compiling(
 
 def _compile_prediction() -> None:
     """By sending a row through a tree of one leaf."""
-    zero, no, index = np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.int32)
-    starts, value = np.arange(2, dtype=np.int64), zero[:, None]
     leaf = Forest(
-        starts, index + LEAF, zero, no, index, 0 * starts, index[:0], zero + 1, zero, value
+        starts=np.arange(2, dtype=np.int64),
+        feature=np.full(1, LEAF, np.int32),
+        threshold=np.zeros(1),
+        missing_left=np.zeros(1, np.bool_),
+        left=np.zeros(1, np.int32),
+        category_starts=np.zeros(2, np.int64),
+        left_categories=np.zeros(0, np.int32),
+        cover=np.ones(1),
+        gain=np.zeros(1),
+        value=np.zeros((1, 1)),
     )
-    leaf.leaves(value, no)
+    leaf.leaves(np.zeros((1, 1)), categorical=np.zeros(1, np.bool_))
