@@ -15,7 +15,7 @@ from stumpwise.training.rehearsal import rehearse
 FIT = """
 import numpy, stumpwise
 from stumpwise.kernels import histogram, partition, planning, predict, reweighting, splitting
-X = numpy.random.default_rng(0).normal(size=(20_000, 4))
+X = numpy.random.default_rng(0).normal(size=({n_rows}, 4))
 stumpwise.AdaBoostClassifier(max_depth=2).fit(X, (X * X).sum(axis=1) > 4)
 for module in (histogram, partition, planning, predict, reweighting, splitting):
     for name, kernel in vars(module).items():
@@ -25,13 +25,22 @@ for module in (histogram, partition, planning, predict, reweighting, splitting):
 
 
 @pytest.mark.skipif(thread_count(None) < 2, reason="needs two cores")
-def test_the_first_process_compiles_the_search_and_the_next_nothing(tmp_path):
+@pytest.mark.parametrize(
+    ("n_rows", "outcomes"),
+    [
+        pytest.param(1000, [["find_splits"]], id="exact"),
+        # Whichever process comes to prediction first compiles it.
+        pytest.param(20_000, [["find_splits"], ["run_trees", "find_splits"]], id="binned"),
+    ],
+)
+def test_the_first_process_compiles_the_search_and_the_next_nothing(n_rows, outcomes, tmp_path):
     # Starting a Dask cluster, as other tests do, leaves OMP_NUM_THREADS at 1.
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": "2"}
     options = {"env": os.environ | settings, "text": True}
-    first, second = (subprocess.check_output([sys.executable, "-c", FIT], **options) for _ in "12")
-    # Whichever process comes to prediction first compiles it.
-    assert (set(first.split()) - {"run_trees"}, second.split()) == ({"find_splits"}, [])
+    command = [sys.executable, "-c", FIT.format(n_rows=n_rows)]
+    first, second = (subprocess.check_output(command, **options) for _ in "12")
+    assert first.split() in outcomes
+    assert second.split() == []
 
 
 @pytest.mark.parametrize(
