@@ -10,8 +10,8 @@ from unittest.mock import patch
 from benchmarks import peers, problems
 from benchmarks.problems import Problem
 from benchmarks.timing import N_ROUNDS, N_THREADS, seconds, verdict
-from stumpwise.kernels import histogram, partition, reweighting, splitting
-from stumpwise.training import bins, coding
+from stumpwise.kernels.growing import histogram, partition, reweighting, splitting
+from stumpwise.training.local import bins, coding
 
 _THREADED_STEPS = [
     (bins, "map_on_threads"),

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from stumpwise.data.schema import Column, NumberedColumns, Schema
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column, NumberedColumns, Schema
 
 
 def tree_from_nodes(nodes):

@@ -6,10 +6,10 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.tree import DecisionTreeClassifier
 
+from stumpwise.data.schema import Column, Schema
 from stumpwise.estimators.views import TreeViews
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column, Schema
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])

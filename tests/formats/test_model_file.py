@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from stumpwise.data.schema import Column, NumberedColumns, Schema
 from stumpwise.errors import InputError
 from stumpwise.formats import model_file
 from stumpwise.formats.model_file import read_model, write_model
 from stumpwise.formats.model_record import ModelRecord
-from stumpwise.model.schema import Column, NumberedColumns, Schema
 
 VERSION_1 = Path(__file__).parent / "version_1"
 

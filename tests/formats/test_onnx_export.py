@@ -10,10 +10,10 @@ import pytest
 from forests import random_model, random_rows, tree_from_nodes
 from onnx.reference import ReferenceEvaluator
 
+from stumpwise.data.schema import Column, Schema
 from stumpwise.errors import InputError
 from stumpwise.formats.onnx_export import to_onnx
 from stumpwise.model.forest import Forest
-from stumpwise.model.schema import Column, Schema
 
 EVERY_KIND = [("sum", 2), ("sum", 4), ("plurality", 3), ("median", 0)]
 

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from stumpwise.kernels.bundle import Bundle
+from stumpwise.kernels.runtime.bundle import Bundle
 
 
 class Inner(Bundle):

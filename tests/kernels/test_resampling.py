@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stumpwise.kernels.resampling import count_draws, draw_rows, prepare_draws
-from stumpwise.kernels.team import idle_board
+from stumpwise.kernels.growing.resampling import count_draws, draw_rows, prepare_draws
+from stumpwise.kernels.runtime.team import idle_board
 
 
 @pytest.mark.parametrize("n_rows", [1, 7, 10_000])

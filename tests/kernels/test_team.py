@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from problems import assert_same_model, booster, noisy_rows
 
-from stumpwise.kernels.team import helpers, idle_board, parallel
+from stumpwise.kernels.runtime.team import helpers, idle_board, parallel
 
 
 @parallel

@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 from forests import naive_leaves, random_model, random_rows, tree_from_nodes
 
-from stumpwise.kernels.predict import run_trees
+from stumpwise.kernels.predicting.predict import run_trees
 
 
 def read_only(X):

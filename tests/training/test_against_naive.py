@@ -17,7 +17,7 @@ from problems import (
     random_problem,
 )
 
-from stumpwise.training.shard import Shard
+from stumpwise.training.local.shard import Shard
 
 seeds = st.integers(0, 2**31)
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from problems import ALGORITHMS, NUMBER_KINDS, booster, make_column, make_rows
 from scipy import sparse
 
-from stumpwise.model.schema import learn_schema
-from stumpwise.training.bins import dense_bins
+from stumpwise.data.schema import learn_schema
+from stumpwise.training.local.bins import dense_bins
 
 
 def bin_of_each(values, max_bins, binning="quantile"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from stumpwise.training.calibration_rows import (
+from stumpwise.training.calibration.samples import (
     count_observations,
     deal_folds,
     group_copies,

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.metrics import log_loss as sklearn_log_loss
 
-from stumpwise.training.calibration_scale import Votes, best_scale, log_loss
+from stumpwise.training.calibration.scale import Votes, best_scale, log_loss
 
 
 def drawn_at_scale(scale, n_classes, n_rows=20_000):

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from stumpwise.kernels.predict import run_trees
+from stumpwise.kernels.predicting.predict import run_trees
 from stumpwise.threads import thread_count
-from stumpwise.training import first_run
 from stumpwise.training.booster import Booster
-from stumpwise.training.rehearsal import rehearse
+from stumpwise.training.local import first_run
+from stumpwise.training.local.rehearsal import rehearse
 
 FIT = """
 import numpy, stumpwise

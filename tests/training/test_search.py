@@ -6,9 +6,9 @@ from sklearn.datasets import make_classification
 
 from stumpwise import AdaBoostClassifier
 from stumpwise.estimators.intake import read_training_rows
-from stumpwise.training.coding import code_rows
-from stumpwise.training.search import Race, ranking
+from stumpwise.training.local.coding import code_rows
 from stumpwise.training.settings import Settings, TreeSettings
+from stumpwise.training.tuning import Race, ranking
 
 GENTLE = Settings("gentle", n_rounds=960)
 

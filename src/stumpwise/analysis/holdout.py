@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.analysis.dataset import CLASSIFICATION, Dataset
-from stumpwise.model.cells import read_cells
-from stumpwise.model.fingerprints import fingerprints
-from stumpwise.model.schema import learn_schema
-from stumpwise.model.table import is_sparse
+from stumpwise.data.cells import read_cells
+from stumpwise.data.fingerprints import fingerprints
+from stumpwise.data.schema import learn_schema
+from stumpwise.data.table import is_sparse
 
 ONE_ROW_IN = 5
 _FEWEST_GROUPS = 15

@@ -17,9 +17,9 @@ from stumpwise.analysis.dataset import (
     reading_notes,
     usable_rows,
 )
+from stumpwise.data.schema import Schema, learn_schema
 from stumpwise.errors import InputError
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Schema, learn_schema
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.limits import MAX_COLUMNS

@@ -14,8 +14,8 @@ from stumpwise.errors import InputError
 if TYPE_CHECKING:
     from stumpwise.analysis.fitting import Outcome
     from stumpwise.analysis.training_data import Roles
-    from stumpwise.dask.folder import Folder
-    from stumpwise.dask.folder_data import FolderData
+    from stumpwise.dask.folders.files import Folder
+    from stumpwise.dask.folders.training_files import FolderData
     from stumpwise.dask.tasks import Tasks
     from stumpwise.model.model import Model
     from stumpwise.tables import ReadOptions
@@ -41,8 +41,8 @@ def fit(
         )
     with _connected(arguments.scheduler) as tasks:
         from stumpwise.analysis.fitting import check_settings
-        from stumpwise.dask.folder_data import read_folder, read_test_file
-        from stumpwise.dask.folder_fit import fit_and_score
+        from stumpwise.dask.folders.fit import fit_and_score
+        from stumpwise.dask.folders.training_files import read_folder, read_test_file
 
         folder = _open_folder(tasks, arguments.data, arguments.output)
         (data, files), test = read_folder(tasks, folder, options, roles), None
@@ -61,7 +61,7 @@ def predict(
     arguments: argparse.Namespace, options: "ReadOptions", model: "Model", output: str | None
 ) -> None:
     with _connected(arguments.scheduler) as tasks:
-        from stumpwise.dask.folder_predict import folder_predictions
+        from stumpwise.dask.folders.predict import folder_predictions
         from stumpwise.tables.writing import write_csv
 
         folder = _open_folder(tasks, arguments.data, output)
@@ -73,7 +73,7 @@ def predict(
 
 
 def _open_folder(tasks: "Tasks", path: str, output: str | None) -> "Folder":
-    from stumpwise.dask.folder import open_folder
+    from stumpwise.dask.folders.files import open_folder
 
     folder = open_folder(tasks, path)
     check_output(output, *folder.files)

@@ -16,7 +16,7 @@ from stumpwise.threads import thread_count
 if TYPE_CHECKING:
     from stumpwise.analysis.dataset import Dataset
     from stumpwise.analysis.fitting import Fit, Outcome
-    from stumpwise.dask.folder_data import FolderData
+    from stumpwise.dask.folders.training_files import FolderData
 
 
 def _or_none(parse: Any) -> Any:

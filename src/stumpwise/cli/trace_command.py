@@ -148,7 +148,7 @@ def _stump(step: "TracedRound", model: "Model", data: "Dataset") -> str:
 
 
 def _has_gaps(data: "Dataset", column: int) -> bool:
-    from stumpwise.model.cells import read_cells
-    from stumpwise.model.table import open_table
+    from stumpwise.data.cells import read_cells
+    from stumpwise.data.table import open_table
 
     return bool(read_cells(open_table(data.X).column(column)).is_missing().any())

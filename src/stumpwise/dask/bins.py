@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.dataset import SpreadDataset
-from stumpwise.kernels.grouping import CLASS_INDEX
-from stumpwise.kernels.layout import Bins, Floats, Integers
-from stumpwise.model.table import Matrix, is_sparse
-from stumpwise.training import bins as cutting
+from stumpwise.data.table import Matrix, is_sparse
+from stumpwise.kernels.growing.arrays import Bins
+from stumpwise.kernels.growing.grouping import CLASS_INDEX
 from stumpwise.training.dataset import Dataset
+from stumpwise.training.local import bins as cutting
 from stumpwise.training.settings import Settings
 
 _MAX_SUMMARY_ROWS = 1_000_000

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Integers
 from stumpwise.dask.cluster import Remote
 from stumpwise.dask.host import Each, Partition
-from stumpwise.kernels.layout import Integers
 from stumpwise.training.dataset import Dataset, EncodedSchema, spread_rows
 
 

@@ -10,7 +10,7 @@ from distributed import get_worker
 
 from stumpwise import __version__
 from stumpwise.errors import InputError
-from stumpwise.kernels.team import Board, helpers, idle_board
+from stumpwise.kernels.runtime.team import Board, helpers, idle_board
 from stumpwise.threads import map_on_threads
 
 GIVEN = 0  # the name of the object that a partition starts with

@@ -10,21 +10,21 @@ import numpy as np
 from distributed import Client
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats
 from stumpwise.dask.cluster import Cluster, Remote
 from stumpwise.dask.dataset import SpreadDataset, take_part
 from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
+from stumpwise.data.cells import Label, read_cells
+from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
+from stumpwise.data.table import open_table
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.intake import Intake, class_factors, class_indices
 from stumpwise.estimators.parameters import DEFAULT_BINS
-from stumpwise.kernels.grouping import count_classes
-from stumpwise.kernels.layout import Floats
-from stumpwise.model.cells import Label, read_cells
+from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
-from stumpwise.model.table import open_table
 from stumpwise.training.booster import Booster
 from stumpwise.training.dataset import Dataset, EncodedSchema, is_even
 from stumpwise.training.settings import Settings

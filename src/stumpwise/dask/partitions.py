@@ -10,9 +10,9 @@ import numpy as np
 from distributed import Client, Future, futures_of, get_client
 
 from stumpwise.dask.cluster import await_rows
+from stumpwise.data.table import is_sparse
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
-from stumpwise.model.table import is_sparse
 
 _NAMES = ("X", "y", "sample_weight")
 

@@ -18,10 +18,10 @@ from stumpwise.dask.partitions import (
     matched_partitions,
     unpack,
 )
+from stumpwise.data.table import open_table
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.model.model import Model
-from stumpwise.model.table import open_table
 
 Method = Callable[..., NDArray[Any]]  # of Model
 

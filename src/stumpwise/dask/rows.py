@@ -13,22 +13,23 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.bins import merged_bins, no_rows
 from stumpwise.dask.dataset import SpreadDataset
 from stumpwise.dask.host import Call, Each, Partition
-from stumpwise.kernels.lanes import aligned_zeros
-from stumpwise.kernels.layout import NODE, Bins, Floats, Integers, Source, Tree
-from stumpwise.kernels.pooling import add_planes
-from stumpwise.kernels.team import Board, idle_board
+from stumpwise.kernels.growing.arrays import NODE, Bins, Source, Tree
+from stumpwise.kernels.growing.pooling import add_planes
+from stumpwise.kernels.runtime.lanes import aligned_zeros
+from stumpwise.kernels.runtime.team import Board, idle_board
 from stumpwise.model.model import Model
 from stumpwise.training.booster import Booster
-from stumpwise.training.coding import code_rows
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.grower import Grower, max_leaves
+from stumpwise.training.local.coding import code_rows
+from stumpwise.training.local.shard import Shard, lengthened
+from stumpwise.training.local.splitter import empty_tree, with_room
 from stumpwise.training.rows import Answer
 from stumpwise.training.settings import Settings
-from stumpwise.training.shard import Shard, lengthened
-from stumpwise.training.splitter import empty_tree, with_room
 from stumpwise.training.variants import choose_variant
 
 _BYTES_AT_ONCE = 2**27  # of histograms, from all the workers together

@@ -19,7 +19,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training import stopping
 from stumpwise.training.booster import Booster
-from stumpwise.training.calibration import calibrate
+from stumpwise.training.calibration.twins import calibrate
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.settings import Settings
 from stumpwise.training.stalling import describe_stall

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from stumpwise.array_types import Floats, Integers
+from stumpwise.data.schema import Schema
+from stumpwise.data.table import is_sparse, open_table
 from stumpwise.errors import InputError
-from stumpwise.kernels.layout import Floats, Integers
-from stumpwise.kernels.reweighting import LIGHTEST
-from stumpwise.kernels.team import idle_board
+from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.kernels.runtime.team import idle_board
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Schema
-from stumpwise.model.table import is_sparse, open_table
 from stumpwise.training.booster import Booster
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.rows import Answer, Leaves

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
+from stumpwise.data.cells import is_missing
+from stumpwise.data.schema import check_not_empty
+from stumpwise.data.table import is_sparse, open_table
 from stumpwise.errors import InputError
-from stumpwise.kernels.grouping import CLASS_INDEX, count_classes
-from stumpwise.model.cells import is_missing
-from stumpwise.model.schema import check_not_empty
-from stumpwise.model.table import is_sparse, open_table
+from stumpwise.kernels.growing.grouping import CLASS_INDEX, count_classes
 from stumpwise.training.dataset import even_weights
 
 MAX_CLASSES = 10_000

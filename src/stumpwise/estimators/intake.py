@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
+from stumpwise.data.table import open_table
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.foreign import GivenRows, as_given, outline
-from stumpwise.kernels.grouping import CLASS_INDEX
+from stumpwise.kernels.growing.grouping import CLASS_INDEX
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column, NumberedColumns, Schema, learn_schema
-from stumpwise.model.table import open_table
 from stumpwise.threads import thread_count
 from stumpwise.training.booster import Booster, tree_booster
-from stumpwise.training.coding import code_rows
 from stumpwise.training.dataset import Dataset, EncodedSchema
+from stumpwise.training.local.coding import code_rows
 from stumpwise.training.settings import Settings
 
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.explain.layout import Layout
+from stumpwise.data.schema import Column, Schema
+from stumpwise.data.table import is_sparse
+from stumpwise.explain.paths import Layout
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column, Schema
-from stumpwise.model.table import is_sparse
 
 ROWS_AVERAGED = 300
 _MOST_PROBES = 100  # for deeper trees; stumps are probed at every threshold

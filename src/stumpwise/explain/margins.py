@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.table import open_table
 from stumpwise.errors import InputError
 from stumpwise.explain.truth import class_positions
 from stumpwise.model.model import Model
-from stumpwise.model.table import open_table
 
 
 def margins(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.float64]:

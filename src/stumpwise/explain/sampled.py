@@ -15,12 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpwise.explain.layout import Layout
+from stumpwise.data.table import Matrix
+from stumpwise.explain.paths import Layout
 from stumpwise.explain.summed import summed_shapley
-from stumpwise.kernels.shapley import Floats, Integers
-from stumpwise.kernels.shapley_median import expect_column_by_column, gaps_column_by_column
+from stumpwise.kernels.predicting.shapley import Floats, Integers
+from stumpwise.kernels.predicting.shapley_median import (
+    expect_column_by_column,
+    gaps_column_by_column,
+)
 from stumpwise.model.median import median_by_sorting
-from stumpwise.model.table import Matrix
 
 N_ORDERS = 120  # with up to five columns that is every order, and the values are exact
 _ROWS_PER_BLOCK = 64

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.explain.layout import Layout
+from stumpwise.data.table import Matrix, is_sparse
+from stumpwise.explain.paths import Layout
 from stumpwise.explain.sampled import median_shapley
 from stumpwise.explain.summed import summed_shapley
 from stumpwise.model.model import Model
-from stumpwise.model.table import Matrix, is_sparse
 from stumpwise.model.voting import decisions
 
 

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from stumpwise.explain.layout import Layout
-from stumpwise.kernels.shapley import Floats, Integers, Path, Payouts, add_shapley_values
-from stumpwise.model.table import Matrix
+from stumpwise.data.table import Matrix
+from stumpwise.explain.paths import Layout
+from stumpwise.kernels.predicting.shapley import Floats, Integers, Path, Payouts, add_shapley_values
 
 _ROWS_PER_BLOCK = 256
 

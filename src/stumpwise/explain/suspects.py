@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from stumpwise.explain.layout import Layout
+from stumpwise.data.table import is_sparse, open_table
 from stumpwise.explain.margins import leads
+from stumpwise.explain.paths import Layout
 from stumpwise.explain.truth import class_positions, numeric_targets
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
-from stumpwise.model.table import is_sparse, open_table
 
 Floats = NDArray[np.float64]
 

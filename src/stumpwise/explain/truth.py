@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.cells import Cells, as_label, read_cells
 from stumpwise.errors import InputError
-from stumpwise.model.cells import Cells, as_label, read_cells
 
 
 def class_positions(classes: NDArray[Any], y: Any, n_rows: int) -> NDArray[np.intp]:

@@ -12,12 +12,12 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from stumpwise.data.cells import Label
+from stumpwise.data.schema import Column, NumberedColumns, Schema
 from stumpwise.errors import InputError
-from stumpwise.model.cells import Label
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
-from stumpwise.model.schema import Column, NumberedColumns, Schema
 from stumpwise.model.voting import Voting
 
 MAX_NESTING = 32

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.schema import Column, Schema
 from stumpwise.formats.onnx_graph import Graph
 from stumpwise.model.forest import Forest
-from stumpwise.model.schema import Column, Schema
 
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.table import Matrix
 from stumpwise.model.predictor import Predictor
-from stumpwise.model.table import Matrix
 
 LEAF = -1
 

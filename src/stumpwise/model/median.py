@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels.predict_median import bisect_medians, staged_medians
+from stumpwise.kernels.predicting.predict_median import bisect_medians, staged_medians
 from stumpwise.threads import map_on_threads, row_blocks
 
 # Gives [rounds, rows] predictions for some rows and the first so many rounds.

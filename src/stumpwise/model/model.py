@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.schema import Schema
 from stumpwise.errors import InputError
 from stumpwise.model import median
 from stumpwise.model import voting as rules
@@ -17,7 +18,6 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.history import History
 from stumpwise.model.learners import Learners
 from stumpwise.model.predictor import Predictor
-from stumpwise.model.schema import Schema
 from stumpwise.threads import row_blocks
 
 _STAGED_LEAVES_HELD = 2**22

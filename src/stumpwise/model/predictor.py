@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels import predict as kernels
-from stumpwise.kernels.lanes import aligned_zeros
-from stumpwise.model.layout import lay_out
-from stumpwise.model.table import Matrix
+from stumpwise.data.table import Matrix
+from stumpwise.kernels.predicting import predict as kernels
+from stumpwise.kernels.runtime.lanes import aligned_zeros
+from stumpwise.model.packing import lay_out
 from stumpwise.threads import map_on_threads, row_blocks
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from stumpwise.data.table import open_table
 from stumpwise.errors import InputError
 from stumpwise.explain.truth import class_positions, numeric_targets
 from stumpwise.model.model import Model
-from stumpwise.model.table import open_table
 from stumpwise.plot.style import shortened
 
 

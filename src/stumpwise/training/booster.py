@@ -7,19 +7,19 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats
 from stumpwise.errors import InputError
-from stumpwise.kernels.layout import Floats
-from stumpwise.kernels.team import helpers, idle_board
+from stumpwise.kernels.runtime.team import helpers, idle_board
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
 from stumpwise.model.voting import winners
-from stumpwise.training.coding import CodedRows, useful_threads
 from stumpwise.training.dataset import Dataset
-from stumpwise.training.first_run import share_compiling
 from stumpwise.training.grower import Grower, max_leaves
+from stumpwise.training.local.coding import CodedRows, useful_threads
+from stumpwise.training.local.first_run import share_compiling
+from stumpwise.training.local.shard import Shard
 from stumpwise.training.rows import Leaves, Rows
 from stumpwise.training.settings import Settings
-from stumpwise.training.shard import Shard
 from stumpwise.training.variants import choose_variant
 from stumpwise.training.variants.base import NO_EDGE, Round, Variant
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels.grouping import count_classes
-from stumpwise.model.schema import Schema
-from stumpwise.model.table import Matrix
+from stumpwise.data.schema import Schema
+from stumpwise.data.table import Matrix
+from stumpwise.kernels.growing.grouping import count_classes
 
 
 class EncodedSchema(Schema):

@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels import growth
-from stumpwise.kernels.layout import NODE, Floats
-from stumpwise.kernels.team import Board
+from stumpwise.array_types import Floats
+from stumpwise.kernels.growing import growth
+from stumpwise.kernels.growing.arrays import NODE
+from stumpwise.kernels.runtime.team import Board
 from stumpwise.model.forest import LEAF, Forest
+from stumpwise.training.local.splitter import Splitter, empty_tree, with_room
 from stumpwise.training.rows import Leaves, Statistics, TreeRows
 from stumpwise.training.settings import TreeSettings
-from stumpwise.training.splitter import Splitter, empty_tree, with_room
 
 _MAX_PENDING_BYTES = 2**22
 

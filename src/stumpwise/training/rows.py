@@ -11,18 +11,19 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels.lanes import LANES, aligned_zeros
-from stumpwise.kernels.layout import NONE, Floats, Integers, RowNumbers, Source, Tree
-from stumpwise.kernels.team import Board
-from stumpwise.training.coding import CodedRows
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import NONE, RowNumbers, Source, Tree
+from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.kernels.runtime.team import Board
 from stumpwise.training.dataset import Dataset
+from stumpwise.training.local.coding import CodedRows
 
 Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """What a variant keeps for each row, for trees to sum. See `kernels.layout`."""
+    """What a variant keeps for each row, for trees to sum. See `kernels.growing.arrays`."""
 
     n_groups: int
     n_outputs: int  # for least squares; 0 for class weights

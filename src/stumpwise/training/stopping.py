@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats
+from stumpwise.array_types import Floats
 from stumpwise.model.model import Model
 from stumpwise.model.voting import winners
 from stumpwise.progress import progress_bar

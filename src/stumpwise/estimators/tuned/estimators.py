@@ -18,8 +18,8 @@ from stumpwise.estimators.tuned.candidates import Parameters, candidates
 from stumpwise.estimators.tuned.folds import make_splits
 from stumpwise.estimators.tuned.judges import ClassJudge, NumberJudge, ScorerJudge
 from stumpwise.estimators.tuned.results import results_table
-from stumpwise.training.coding import code_rows
-from stumpwise.training.search import Judge, Race
+from stumpwise.training.local.coding import code_rows
+from stumpwise.training.tuning import Judge, Race
 
 
 class SelfTuning:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 
+from stumpwise.data.cells import is_missing
+from stumpwise.data.fingerprints import fingerprints
 from stumpwise.errors import InputError
 from stumpwise.estimators.intake import Intake
 from stumpwise.estimators.tuned.candidates import row_work
-from stumpwise.model.cells import is_missing
-from stumpwise.model.fingerprints import fingerprints
 from stumpwise.training.dataset import Dataset
 
 Positions = NDArray[np.intp]

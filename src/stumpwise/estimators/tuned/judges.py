@@ -12,14 +12,14 @@ from sklearn.base import clone
 from sklearn.metrics import check_scoring, log_loss, make_scorer
 from sklearn.utils import _safe_indexing  # in the API reference, for all its underscore
 
+from stumpwise.array_types import Floats
+from stumpwise.data.table import is_sparse
 from stumpwise.errors import InputError
 from stumpwise.estimators.intake import Intake
 from stumpwise.estimators.tuned.folds import Positions, Split
-from stumpwise.kernels.layout import Floats
 from stumpwise.model import voting
 from stumpwise.model.model import Model
-from stumpwise.model.table import is_sparse
-from stumpwise.training.calibration_scale import Votes, best_scale
+from stumpwise.training.calibration.scale import Votes, best_scale
 from stumpwise.training.dataset import Dataset
 
 _TOLL = 0.003  # twice the rounds must lower the loss by this share, to be worth their size and time

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stumpwise.estimators.tuned.candidates import Parameters
-from stumpwise.training.search import Result, mean_over_folds, ranking
+from stumpwise.training.tuning import Result, mean_over_folds, ranking
 
 
 def results_table(tried: Sequence[Parameters], results: Sequence[Result]) -> dict[str, Any]:

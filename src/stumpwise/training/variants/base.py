@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats, Integers
+from stumpwise.array_types import Floats, Integers
 from stumpwise.model.model import Model
 from stumpwise.model.voting import Voting
 from stumpwise.training.dataset import is_even, weights_at

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.layout import NONE, Floats, Integers
-from stumpwise.kernels.reweighting import BLOCK
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import NONE
+from stumpwise.kernels.growing.reweighting import BLOCK
 from stumpwise.model.model import Model
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings

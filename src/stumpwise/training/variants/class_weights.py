@@ -3,8 +3,8 @@
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats
-from stumpwise.kernels.reweighting import LIGHTEST
+from stumpwise.array_types import Floats
+from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.model.model import Model
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings

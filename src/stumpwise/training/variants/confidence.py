@@ -6,8 +6,8 @@ row and class, "is it this one?", and answers all of those with one tree.
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats
-from stumpwise.kernels.reweighting import LIGHTEST, reweight_pairs
+from stumpwise.array_types import Floats
+from stumpwise.kernels.growing.reweighting import LIGHTEST, reweight_pairs
 from stumpwise.training.rows import HeldRows, Leaves, Rows
 from stumpwise.training.variants.base import MAX_EXPONENT, NO_EDGE, Round, bounded_exp
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stumpwise.kernels.layout import Floats
-from stumpwise.kernels.reweighting import reweight_logit
+from stumpwise.array_types import Floats
+from stumpwise.kernels.growing.reweighting import reweight_logit
 from stumpwise.model.voting import probabilities
 from stumpwise.training.dataset import is_even
 from stumpwise.training.rows import HeldRows

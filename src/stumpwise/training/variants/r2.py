@@ -6,9 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.kernels.layout import NONE, Floats, Integers
-from stumpwise.kernels.resampling import count_draws, draw_rows, prepare_draws, write_targets
-from stumpwise.kernels.reweighting import LIGHTEST
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import NONE
+from stumpwise.kernels.growing.resampling import (
+    count_draws,
+    draw_rows,
+    prepare_draws,
+    write_targets,
+)
+from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.threads import row_blocks

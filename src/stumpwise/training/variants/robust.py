@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels.layout import Floats, Integers
+from stumpwise.array_types import Floats, Integers
 from stumpwise.training.rows import HeldRows, Leaves, Rows
 from stumpwise.training.variants.r2 import R2, Losses
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from stumpwise.kernels.layout import NONE
-from stumpwise.kernels.reweighting import weigh_mistakes
+from stumpwise.kernels.growing.arrays import NONE
+from stumpwise.kernels.growing.reweighting import weigh_mistakes
 from stumpwise.training.rows import Leaves, Rows
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import LEAST_ERROR, MAX_EXPONENT, NO_EDGE, Round

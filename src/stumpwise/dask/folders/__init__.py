@@ -1,0 +1,1 @@
+"""The command line's work on a folder of files."""

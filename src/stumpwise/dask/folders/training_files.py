@@ -1,0 +1,276 @@
+"""A folder as training data. A sample of its rows decides what one file's rows would."""
+
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+from distributed import Future
+from numpy.typing import NDArray
+
+from stumpwise.analysis.dataset import CLASSIFICATION, Dataset, as_floats, is_numeric
+from stumpwise.analysis.matching import Expected, open_matched, read_scored_data
+from stumpwise.analysis.training_data import (
+    MOST_NUMBERED_CLASSES,
+    Roles,
+    resolve_roles,
+    training_data,
+    useless_columns,
+)
+from stumpwise.dask.folders.files import Folder, has_rows, reading_note
+from stumpwise.dask.tasks import Tasks
+from stumpwise.data.schema import Column, Schema
+from stumpwise.errors import InputError
+from stumpwise.tables import ReadOptions, open_file
+from stumpwise.tables.limits import MAX_CLASSES
+from stumpwise.tables.names import match_names
+from stumpwise.tables.parquet import open_parquet
+from stumpwise.tables.reader import TableFile, Wanted
+from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.wording import listed
+from stumpwise.training.dataset import spread_rows
+
+_SAMPLED_ROWS = 100_000
+_SAMPLED_CELLS = 5_000_000
+
+
+class Heading(NamedTuple):
+    """The columns of the folder's largest file, which the others must have too."""
+
+    title: str
+    names: list[str]
+    target: str
+    weight: str | None
+    unwanted: set[str]
+    kept: set[str]
+    text: list[str]  # those given to --text
+
+
+class Glimpse(NamedTuple):
+    """What one file shows."""
+
+    path: str
+    n_rows: int
+    n_usable: int  # with a target, and some weight
+    heaviest: float
+    sample: pa.Table
+    useless: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class FolderData:
+    """What the command says about a folder, and what it takes to read its files alike."""
+
+    n_rows: int
+    target: str
+    task: str
+    dropped: dict[str, str]
+    notes: tuple[str, ...]
+    expected: Expected
+    weight: str | None
+    shares: dict[str, float]  # each usable file's heaviest weight, as a share of the heaviest
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    @property
+    def n_sampled(self) -> int:
+        return _sample_size(len(self.expected.schema.columns))
+
+
+def read_folder(
+    tasks: Tasks, folder: Folder, options: ReadOptions, roles: Roles
+) -> tuple[FolderData, list[Future]]:
+    """Gives a `Dataset` for each file that has usable rows, on the workers."""
+    read_as, given = tasks.ship(options), tasks.ship(roles)
+    largest = folder.files[int(np.argmax(folder.sizes))]
+    heading = tasks.submit(_read_heading, largest, read_as, given)
+    glimpses = [
+        tasks.submit(_glimpse, file, size / sum(folder.sizes), read_as, given, heading)
+        for file, size in zip(folder.files, folder.sizes, strict=True)
+    ]
+    described = tasks.submit(_describe, tasks.ship(folder), given, heading, *glimpses)
+    data = described.result()
+    for glimpse in glimpses:
+        glimpse.release()
+    return data, tasks.map(_read_file, list(data.shares), read_as, tasks.ship(data))
+
+
+def read_test_file(
+    path: str, options: ReadOptions, expected: Expected, allow_new_labels: bool
+) -> Dataset | None:
+    with open_matched(path, options, expected) as match:
+        if not has_rows(match.file):
+            return None
+    return read_scored_data(path, options, expected, allow_new_labels=allow_new_labels)
+
+
+def _sample_size(n_columns: int) -> int:
+    return max(min(_SAMPLED_ROWS, _SAMPLED_CELLS // n_columns), 1000)
+
+
+def _read_heading(path: str, options: ReadOptions, roles: Roles) -> Heading:
+    with open_file(path, options) as file:
+        if file.is_sparse:
+            raise InputError(f"{file.title} is LIBSVM. With --scheduler, give Parquet or CSV.")
+        text = [file.find(name, "--text") for name in options.text]
+        return Heading(file.title, list(file.columns), *resolve_roles(file, roles), text)
+
+
+def _glimpse(
+    path: str, share: float, options: ReadOptions, roles: Roles, heading: Heading
+) -> Glimpse | None:
+    with open_file(path, options, heading.names) as file:
+        if not has_rows(file):
+            return None
+        found = match_names(heading.names, list(file.columns))
+        if len(found) < max(len(heading.names), len(file.columns)):
+            raise InputError(
+                f"{file.title} has the columns {listed(list(file.columns))}, but {heading.title} "
+                f"has {listed(heading.names)}. Give every file the same columns and header."
+            )
+        names = [name for name in heading.names if name not in heading.unwanted]
+        table = file.read([Wanted(file.columns[found[name]], name) for name in names])
+        useless = useless_columns(file, table.rename_columns([found[n] for n in names]), set())
+
+    usable, heaviest = ~as_numpy(pc.is_null(table[heading.target], nan_is_null=True)), 1.0
+    if heading.weight is not None and usable.any():
+        weights = as_floats(table[heading.weight], f"The weight column {heading.weight!r}")
+        usable &= weights != 0  # any other fault is named when the file is read in full
+        heaviest = float(np.max(weights, initial=1e-300, where=usable & np.isfinite(weights)))
+        valid = np.isfinite(weights) & (weights >= 0)
+        index = table.column_names.index(heading.weight)
+        table = table.set_column(index, heading.weight, pa.array(np.where(valid, weights, 1.0)))
+    rows = table.filter(usable)
+    n_wanted = min(math.ceil(share * _sample_size(len(names))), len(rows))
+    picks = spread_rows(len(rows), n_wanted) if n_wanted else np.empty(0, np.intp)
+    picks = np.union1d(picks, _telling_rows(rows, heading.target, roles.task))
+    reasons = {name: useless[found[name]] for name in names if found[name] in useless}
+    return Glimpse(path, len(table), len(rows), heaviest, rows.take(picks), reasons)
+
+
+def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.intp]:
+    """What a sample must not miss: a row of each class, and a value of each column."""
+    filled = [pc.index(column.is_valid(), True).as_py() for column in rows.columns]
+    answers, firsts = rows[target], np.empty(0, np.intp)
+    if len(rows) and not pa.types.is_nested(answers.type):
+        labels = task == CLASSIFICATION or not is_numeric(answers)
+        distinct = answers.unique()[: 1 + (MAX_CLASSES if labels else MOST_NUMBERED_CLASSES)]
+        firsts = as_numpy(pc.index_in(distinct, answers.combine_chunks()))
+    return np.array([*firsts, *(row for row in filled if row >= 0)], np.intp)
+
+
+def _describe(folder: Folder, roles: Roles, heading: Heading, *every: Glimpse | None) -> FolderData:
+    glimpses = [glimpse for glimpse in every if glimpse is not None]
+    n_rows, n_usable = (sum(getattr(g, name) for g in glimpses) for name in ("n_rows", "n_usable"))
+    notes = [reading_note(folder, n_rows), *folder.notes]
+    glimpses = [glimpse for glimpse in glimpses if glimpse.n_usable]
+    if not glimpses:
+        raise InputError(
+            f"No row in {folder.path!r} has both a target, {heading.target!r}, and some weight. "
+            "Name the column that holds the answers with --target."
+        )
+    if n_usable < n_rows:
+        notes.append(f"Left out {n_rows - n_usable:,} rows with no target or no weight.")
+    sample = _judge_sample(folder, glimpses, roles, heading)
+
+    # Row numbers count up only within a file, not in a sample.
+    counters = {
+        name: reason
+        for name, reason in glimpses[0].useless.items()
+        if name in sample.X.column_names
+        and name not in heading.kept
+        and is_numeric(sample.X[name])
+        and all(g.useless.get(name) == reason != "empty" for g in glimpses)
+    }
+    if counters:
+        sample = _judge_sample(folder, glimpses, roles, heading, list(counters))
+        notes.append(f"Dropped {listed(list(counters))} (row numbers); --use COL keeps a column.")
+
+    # Only text is respelled, so other labels keep their own types.
+    expected = Expected.after_fitting(replace(sample, file_columns=tuple(heading.names)))
+    columns = [
+        column if sample.X[column.name].type == pa.string() else Column(column.name, column.kind)
+        for column in expected.schema.columns
+    ]
+    heaviest = max(glimpse.heaviest for glimpse in glimpses)
+    return FolderData(
+        n_usable,
+        sample.target,
+        sample.task,
+        sample.dropped | counters,
+        (*notes, *sample.notes[1:]),
+        expected._replace(schema=Schema(tuple(columns), named=True)),
+        heading.weight,
+        {glimpse.path: glimpse.heaviest / heaviest for glimpse in glimpses},
+    )
+
+
+def _judge_sample(
+    folder: Folder,
+    glimpses: list[Glimpse],
+    roles: Roles,
+    heading: Heading,
+    left_out: Sequence[str] = (),
+) -> Dataset:
+    """Read the files' samples as one file."""
+    table = joined_tables({glimpse.path: glimpse.sample for glimpse in glimpses})
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(table.drop_columns(list(left_out)), buffer)
+    options = ReadOptions(text=[name for name in heading.text if name not in heading.unwanted])
+    file = TableFile(repr(folder.path), open_parquet(buffer), options)
+    target = heading.target if roles.target is not None else None
+    return training_data(file, Roles(target, roles.task, heading.weight, use=sorted(heading.kept)))
+
+
+def joined_tables(by_file: dict[str, pa.Table]) -> pa.Table:
+    """The rows of all the tables. A file in which a column is empty has no say in its type."""
+    names = next(iter(by_file.values())).column_names
+    return pa.table([_joined_column(name, by_file) for name in names], names=names)
+
+
+def _joined_column(name: str, by_file: dict[str, pa.Table]) -> pa.ChunkedArray:
+    parts = [table[name] for table in by_file.values()]
+    filled = [part.null_count < len(part) for part in parts]
+    types = {
+        part.type: path for part, path, full in zip(parts, by_file, filled, strict=True) if full
+    }
+    if all(map(pa.types.is_temporal, types)) and len(types) > 1:
+        dtype = pa.timestamp("us")
+    elif all(is_numeric(pa.array([], dtype)) for dtype in types) and len(types) != 1:
+        dtype = pa.float64()
+    elif len(types) == 1:
+        (dtype,) = types
+    else:
+        paths = {_in_words(dtype): path for dtype, path in types.items()}
+        seen = " and ".join(f"{kind} in {path!r}" for kind, path in list(paths.items())[:3])
+        raise InputError(
+            f"Column {name!r} holds {seen}. Correct the odd cells, name words for no value with "
+            f"--missing, or read it as labels with --text {name}."
+        )
+    return pa.chunked_array(
+        [
+            part.cast(dtype, safe=False).combine_chunks() if full else pa.nulls(len(part), dtype)
+            for part, full in zip(parts, filled, strict=True)
+        ]
+    )
+
+
+def _in_words(dtype: pa.DataType) -> str:
+    if pa.types.is_temporal(dtype):
+        return "dates"
+    if is_numeric(pa.array([], dtype)):
+        return "numbers"
+    return {pa.string(): "text", pa.bool_(): "booleans"}.get(dtype, str(dtype))
+
+
+def _read_file(path: str, options: ReadOptions, folder: FolderData) -> Dataset:
+    data = read_scored_data(path, options, folder.expected, weight=folder.weight)
+    if data.weights is None:
+        return data
+    return replace(data, weights=data.weights * folder.shares[path])

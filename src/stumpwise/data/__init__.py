@@ -1,0 +1,1 @@
+"""A user's table, from any library, as the matrix that trees read."""

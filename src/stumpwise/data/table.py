@@ -1,0 +1,134 @@
+"""X from any library, as a table whose shape and column names have been checked."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.data.cells import narrowest_float
+from stumpwise.errors import InputError
+
+Matrix = Any  # a 2-D float32 or float64 array in C or F order, or SciPy's canonical CSR
+
+_PLAIN_POLARS_TYPES = {"Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
+
+
+class Table(NamedTuple):
+    shape: tuple[int, int]
+    names: list[str] | None
+    column: Callable[[int], Any]  # something that `read_cells` takes
+    numbers: Callable[[], Matrix | None]  # the whole table, if it is plain numbers throughout
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # whoever has such a matrix has imported it
+    return sparse is not None and sparse.issparse(X)
+
+
+def open_table(X: Any) -> Table:
+    """Accept arrays, lists of rows, SciPy's sparse matrices and data frames."""
+    if isinstance(X, np.ndarray | list | tuple):
+        return _from_array(X)
+    if is_sparse(X):
+        return _from_sparse(X)
+
+    import narwhals as nw
+
+    if nw.dependencies.is_pandas_dataframe(X):
+        return _from_pandas(X)
+    if hasattr(X, "column_names"):  # Arrow's tables and record batches
+        return Table(X.shape, _names(X.column_names), X.column, lambda: None)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError(
+            "X is a lazy frame. Collect it first or, for a Dask frame, use stumpwise.dask."
+        )
+    if not isinstance(frame, nw.DataFrame):
+        return _from_array(X)
+    if frame.implementation.is_polars():
+        return _from_polars(frame.to_native())
+    return open_table(frame.to_arrow())
+
+
+def _from_array(X: Any) -> Table:
+    if isinstance(X, np.ma.MaskedArray):
+        holds_nan = narrowest_float(X.dtype) if X.dtype.kind in "fiu" else object
+        X = np.ma.filled(X.astype(holds_nan), np.nan)
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise InputError(
+            "The rows of X differ in length, or a cell holds a list. "
+            "Give every row one value for each column, with None where it is missing."
+        ) from None
+    if array.dtype.names and array.ndim == 1:
+        names = list(array.dtype.names)
+        return Table((len(array), len(names)), names, lambda j: array[names[j]], lambda: None)
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        array = np.asarray(X, dtype=object)  # or the numbers beside the strings would become text
+    return Table(_shape(array), None, lambda j: array[:, j], lambda: _plain_numbers(array))
+
+
+def _plain_numbers(array: NDArray[Any]) -> Matrix | None:
+    if array.dtype.kind not in "fiu":
+        return None
+    array = array.astype(narrowest_float(array.dtype), copy=False)
+    return array if array.flags.forc and array.flags.aligned else array.copy(order="K")
+
+
+def _from_sparse(X: Any) -> Table:
+    shape = _shape(X)
+    if X.dtype.kind == "c":
+        raise InputError("Complex data not supported: give the real and imaginary parts apart.")
+    matrix = X.tocsr().astype(narrowest_float(X.dtype), copy=False)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return Table(shape, None, lambda j: matrix[:, [j]].toarray()[:, 0], lambda: matrix)
+
+
+def _from_pandas(frame: Any) -> Table:
+    def numbers() -> Matrix | None:
+        plain = all(isinstance(d, np.dtype) and d.kind in "fiu" for d in set(frame.dtypes.tolist()))
+        return _plain_numbers(frame.to_numpy()) if plain else None
+
+    series: list[Any] = []
+
+    def column(position: int) -> Any:
+        if not series:  # all at once is quicker than `iloc` for each
+            series.extend(each for _, each in frame.items())
+        return series[position]
+
+    return Table(frame.shape, _names(frame.columns.tolist()), column, numbers)
+
+
+def _from_polars(frame: Any) -> Table:
+    def numbers() -> Matrix | None:
+        plain = all(str(dtype) in _PLAIN_POLARS_TYPES for dtype in set(frame.dtypes))
+        return _plain_numbers(frame.to_numpy()) if plain else None
+
+    return Table(frame.shape, frame.columns, frame.to_series, numbers)
+
+
+def _shape(X: Any) -> tuple[int, int]:
+    if X.ndim == 2:
+        return X.shape
+    if X.ndim > 2:
+        raise InputError(f"Found array with dim {X.ndim}, but X must have rows and columns only.")
+    raise InputError(
+        f"Expected 2D array, got {'1D' if X.ndim else 'scalar'} array instead. Reshape your data: "
+        "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+    )
+
+
+def _names(headings: list[Any]) -> list[str] | None:
+    if not any(isinstance(heading, str) for heading in headings):
+        return None
+    names = [str(heading) for heading in headings]
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise InputError(f"X has more than one column named {repeated!r}. Rename or drop one.")
+    return names

@@ -1,0 +1,1 @@
+"""The kernels that bin rows, grow trees and reweight rows."""

@@ -1,0 +1,170 @@
+"""Choosing each column's bins, and finding each cell's bin."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import Bins, RowNumbers
+from stumpwise.kernels.runtime.compiler import inlined, short_loop_kernel, subroutine
+from stumpwise.kernels.runtime.intrinsics import count_ones, prefetch
+from stumpwise.kernels.runtime.lanes import LANES, above, load
+
+
+@subroutine
+def midpoint(low: float, high: float) -> float:
+    """A threshold between two values: at least the lower, and under the higher."""
+    middle = low / 2 + high / 2
+    if np.isinf(low) and np.isinf(high):
+        return 0.0
+    return low if middle >= high else middle
+
+
+@short_loop_kernel
+def cut_columns(
+    sorted_values: Floats,
+    starts: Integers,
+    max_bins: int,
+    fine_tails: bool,
+    edges: Floats,
+    values: Floats,
+    bin_starts: Integers,
+) -> None:
+    """Cut each column, `sorted_values[starts[c]:starts[c + 1]]`, into bins of about equal count.
+
+    A frequent value gets a bin to itself, and the other values share the other bins. With
+    `fine_tails`, bins shrink towards both ends, where the exact search's bounds are loosest.
+    """
+    n_bins = 0
+    for column in range(len(starts) - 1):
+        own = sorted_values[starts[column] : starts[column + 1]]
+        n, first_bin = len(own), n_bins
+        n_distinct, n_frequent, frequent_rows, run = 0, 0, 0, 0
+        for i in range(n):
+            run += 1
+            if i + 1 == n or own[i] < own[np.uint64(i + 1)]:
+                n_distinct += 1
+                if run > 1 and run * max_bins >= 2 * n:
+                    n_frequent, frequent_rows = n_frequent + 1, frequent_rows + run
+                run = 0
+        n_even = max(max_bins - 2 * n_frequent, 1)  # a frequent value may cut a bin short, too
+        first_row, passed, next_cut, next_count = 0, 0, 0, 0.0
+        for i in range(n):
+            run += 1
+            if i + 1 < n and own[i] == own[np.uint64(i + 1)]:
+                continue
+            cut = n_distinct <= max_bins or (run > 1 and run * max_bins >= 2 * n)
+            passed += 0 if cut else run
+            while passed >= next_count and next_cut < n_even:
+                cut, next_cut = cut or next_cut > 0, next_cut + 1
+                share = next_cut / n_even
+                share = share * share * (3 - 2 * share) if fine_tails else share
+                next_count = share * (n - frequent_rows)
+            if n_frequent and not cut:
+                ahead = i + max(2, (2 * n + max_bins - 1) // max_bins)
+                cut = ahead < n and own[ahead] == own[i + 1]
+            run = 0
+            if i + 1 == n or (cut and n_bins - first_bin < max_bins - 1):
+                edges[n_bins] = midpoint(own[i], own[i + 1]) if i + 1 < n else np.inf
+                values[n_bins] = own[i] if own[first_row] == own[i] else np.nan
+                n_bins, first_row = n_bins + 1, i + 1
+        for _ in range(1 if n else 2):  # for missing values; and every column has one other
+            edges[n_bins], values[n_bins] = np.inf, np.nan
+            n_bins += 1
+        bin_starts[column + 1] = n_bins
+
+
+@inlined
+def _count_rungs(n_edges: int) -> int:
+    n_rungs, reach = 1, LANES
+    while reach < n_edges:
+        n_rungs, reach = n_rungs + 1, reach * LANES
+    return n_rungs
+
+
+@subroutine
+def _plant_ladder(edges: Floats, ladder: Floats) -> None:
+    """Copy edges into the rungs of an eight-way search tree, the finest first.
+
+    A rung's cell holds the last of eight cells in the rung before it.
+    """
+    step = 1
+    for rung in range(_count_rungs(len(edges))):
+        for i in range(((len(edges) - 1) // (step * LANES) + 1) * LANES):
+            ladder[rung, i] = edges[min((i + 1) * step, len(edges)) - 1]
+        step *= LANES
+
+
+@inlined
+def _step_down(ladder: Floats, rung: int, position: int, value: float) -> int:
+    return LANES * position + count_ones(above(value, load(ladder, rung, LANES * position)))
+
+
+@short_loop_kernel
+def code_dense(
+    bins: Bins,
+    cells: Floats,
+    strides: tuple[int, int],
+    rows: RowNumbers,
+    first_row: int,
+    by_row: Any,
+    by_column: Any,
+    ladders: Floats,
+    values: Floats,
+    found: Integers,
+) -> None:
+    """Code some `rows` of a flattened matrix, as the rows from `first_row` on.
+
+    As many columns as there are `ladders`, in as many rows as there are `values`, stay in the
+    first-level cache. Those rows go down a ladder together, so that their loads overlap.
+    """
+    step, n_columns, starts = np.uint64(strides[0]), by_row.shape[1], bins.starts
+    for tile in range(0, n_columns, len(ladders)):
+        columns = range(tile, min(tile + len(ladders), n_columns))
+        for column in columns:
+            _plant_ladder(
+                bins.edges[starts[column] : starts[column + 1] - 1], ladders[column - tile]
+            )
+        for start in range(0, len(rows), len(values)):
+            run, first = rows[start : start + len(values)], np.uint64(first_row + start)
+            later = rows[start + len(values) : start + 2 * len(values)]
+            for column in columns:
+                own, ladder = cells[column * strides[1] :], ladders[column - tile]
+                for row in later[column - tile :: len(columns)]:  # each column fetches its share
+                    for other in range(tile, columns.stop + LANES - 1, LANES):
+                        prefetch(
+                            cells, row * strides[0] + min(other, columns.stop - 1) * strides[1]
+                        )
+                for i in range(len(run)):
+                    values[i], found[i] = own[run[i] * step], 0
+                missing = starts[column + 1] - starts[column] - 1
+                for rung in range(_count_rungs(missing) - 1, -1, -1):
+                    for i in range(len(run)):
+                        found[i] = _step_down(ladder, rung, found[i], values[i])
+                for i in range(len(run)):
+                    code, row = missing if np.isnan(values[i]) else found[i], first + np.uint64(i)
+                    by_row[row, column] = code
+                    if len(by_column):
+                        by_column[column, row] = code
+
+
+@short_loop_kernel
+def code_sparse(
+    bins: Bins,
+    first: int,
+    end: int,
+    starts: Integers,
+    values: Floats,
+    entries: RowNumbers,
+    ladder: Floats,
+) -> None:
+    """Give each stored cell in the CSC columns `first:end` its bin, numbered across all columns."""
+    for column in range(first, end):
+        edges = bins.edges[bins.starts[column] : bins.starts[column + 1] - 1]
+        n_rungs = _count_rungs(len(edges))
+        _plant_ladder(edges, ladder)
+        for i in range(starts[column], starts[column + 1]):
+            found = 0
+            for rung in range(n_rungs - 1, -1, -1):
+                found = _step_down(ladder, rung, found, values[i])
+            entries[i] = bins.starts[column] + (len(edges) if np.isnan(values[i]) else found)

@@ -1,0 +1,256 @@
+"""Moving rows from nodes to their children, and summing them there."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import Bins, Codes, Placement, Source, Tree
+from stumpwise.kernels.growing.segments import (
+    NODES_PER_TASK,
+    count_tasks,
+    extent,
+    task_nodes,
+    task_segments,
+)
+from stumpwise.kernels.growing.summing import shrinkage, sum_rows, total_node
+from stumpwise.kernels.runtime.compiler import inlined, kernel, short_loop_kernel, subroutine
+from stumpwise.kernels.runtime.dealing import (
+    HAND,
+    compare_codes,
+    compare_consecutive_codes,
+    deal_hand,
+)
+from stumpwise.kernels.runtime.intrinsics import count_ones, trailing_zeros
+from stumpwise.kernels.runtime.team import Board, parallel
+
+_MAX_NOISE = 8.0
+
+
+@inlined
+def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin: int) -> int:
+    low, end = codes.entry_starts[row], codes.entry_starts[row + 1]
+    size = end - low
+    while size > 1:
+        half = size >> 1
+        low += half if codes.entries[np.uint64(low + half)] < end_bin else 0
+        size -= half
+    if low < end and first_bin <= codes.entries[low] < end_bin:
+        return codes.entries[low] - first_bin
+    return zero_bin
+
+
+@inlined
+def _deal(
+    bins: Bins,
+    codes: Codes,
+    values: Floats,
+    touched: Any,
+    node: Any,
+    sides: Any,
+    source: Any,
+    target: Any,
+) -> int:
+    """Fill `target` with the left rows from its start and the right rows from its end.
+
+    Each row is written to both ends and only one end moves on, so there is no branch.
+    """
+    feature, last_left, threshold = node.feature, node.last_left_bin, node.threshold
+    first_bin, end_bin = bins.starts[feature], bins.starts[feature + 1]
+    missing_bin, left_missing = end_bin - first_bin - 1, -np.int64(node.missing_left)
+    sparse, categorical, straddles = (
+        len(bins.zero_bins) > 0,
+        bins.categorical[feature],
+        node.straddles,
+    )
+    column, step = codes.by_column[feature * codes.column_step :], np.uint64(codes.row_step)
+    mask: Any
+    low: Any
+    high: Any
+    done, low, high = 0, 0, len(source) - 1
+    consecutive = node.depth == 0 and step == 1 and source[-1] - source[0] == high
+    while high - low >= 2 * HAND and not sparse:
+        if categorical:
+            mask = 0
+            for lane in range(HAND):
+                mask |= np.int64(sides[column[source[np.uint64(done + lane)] * step]]) << lane
+        else:
+            if consecutive:
+                mask, missing = compare_consecutive_codes(
+                    column, source, done, last_left, missing_bin, codes.row_step
+                )
+            else:
+                mask, missing = compare_codes(
+                    column, source, done, last_left, missing_bin, codes.row_step
+                )
+            mask |= missing & left_missing
+            doubtful = (
+                compare_codes(column, source, done, last_left, last_left, codes.row_step)[1]
+                if straddles
+                else 0
+            )
+            while doubtful:
+                lane = trailing_zeros(doubtful)
+                mask ^= np.int64(values[feature, source[done + lane]] > threshold) << lane
+                doubtful &= doubtful - 1
+        deal_hand(source, done, mask, target, low, high)
+        n_left = count_ones(mask)
+        done, low, high = done + HAND, low + n_left, high + n_left - HAND
+    for row in source[done:]:
+        if not sparse:
+            code: Any = np.int64(column[row * step])
+        elif touched[row]:
+            code = _sparse_code(codes, np.int64(row), first_bin, end_bin, bins.zero_bins[feature])
+        else:
+            code = bins.zero_bins[feature]
+        if categorical:
+            n_left = np.int64(sides[code])
+        elif straddles and code == last_left:
+            n_left = np.int64(values[feature, row] <= threshold)
+        else:
+            n_left = np.int64(code <= last_left) | (np.int64(code == missing_bin) & left_missing)
+        target[np.uint64(low)] = target[np.uint64(high)] = row
+        low, high = low + n_left, high + n_left - 1
+    return low
+
+
+@parallel
+def _split_segments(
+    task: int, thread: int, source: Source, values: Floats, tree: Tree, first: int, n_pairs: int
+) -> None:
+    place = source.place
+    rows, segments, sums, spans = place.rows, place.segments, place.segment_sums, place.spans
+    n_rows = len(place.statistics)
+    for pair in range(*task_nodes(task, n_pairs)):
+        child = first + 2 * pair
+        parent = tree.nodes[child].parent
+        node, sides = tree.nodes[parent], tree.sides[parent]
+        for whole in range(*task_segments(place, task, n_pairs, parent)):
+            left = whole - spans[parent, 0] + spans[child, 0]
+            right = whole - spans[parent, 0] + spans[child + 1, 0]
+            start, stop = segments[whole].start, segments[whole].stop
+            shift = n_rows if start < 2 * n_rows else -n_rows
+            before, after = rows[start:stop], rows[start + shift : stop + shift]
+            n_left = _deal(
+                source.bins, source.codes, values, place.touched, node, sides, before, after
+            )
+            segments[left] = segments[right] = segments[whole]
+            segments[left].start, segments[right].stop = start + shift, stop + shift
+            segments[left].stop = segments[right].start = start + shift + n_left
+
+            # Sum the smaller side, and the larger too if subtracting would lose digits.
+            smaller, larger = (left, right) if 2 * n_left <= stop - start else (right, left)
+            sum_rows(place.statistics, place.rows[extent(place, smaller)], sums[smaller])
+            for i in range(sums.shape[1]):
+                sums[larger, i] = sums[whole, i] - sums[smaller, i]
+            segments[smaller].noise = 1.0
+            segments[larger].noise *= shrinkage(sums[whole], sums[larger], place.first_unsigned)
+            if not segments[larger].noise < _MAX_NOISE:
+                segments[larger].noise = 1.0
+                sum_rows(place.statistics, place.rows[extent(place, larger)], sums[larger])
+
+
+@parallel
+def _total_nodes(task: int, thread: int, source: Source, tree: Tree, first: int, end: int) -> None:
+    start = first + 2 * NODES_PER_TASK * task
+    for node in range(start, min(start + 2 * NODES_PER_TASK, end)):
+        total_node(tree, source.place, source.hists, node)
+
+
+@subroutine
+def _mark_touched(codes: Codes, tree: Tree, first_child: int, end: int, touched: Any) -> None:
+    """Spare most sparse rows a look-up, unless marking would cost more than it saves."""
+    n_cells = 0
+    for left in range(first_child, end, 2):
+        feature = tree.nodes[tree.nodes[left].parent].feature
+        n_cells += codes.column_starts[feature + 1] - codes.column_starts[feature]
+    for row in range(len(touched)):
+        touched[row] = n_cells > len(touched)
+    for left in range(first_child, first_child if n_cells > len(touched) else end, 2):
+        feature = tree.nodes[tree.nodes[left].parent].feature
+        for row in codes.column_rows[
+            codes.column_starts[feature] : codes.column_starts[feature + 1]
+        ]:
+            touched[row] = True
+
+
+@short_loop_kernel
+def split_rows(
+    board: Board, source: Source, values: Floats, tree: Tree, first: int, end: int
+) -> None:
+    """Fill the new nodes `first:end` from their parents.
+
+    `values` is [column, row], and read only by splits that straddle a bin.
+    """
+    place, spans, n_pairs = source.place, source.place.spans, (end - first) >> 1
+    if len(place.touched):
+        _mark_touched(source.codes, tree, first, end, place.touched)
+    for child in range(first, end):  # each gets room for as many segments as its parent has
+        parent, start = tree.nodes[child].parent, spans[child - 1, 1]
+        spans[child, 0], spans[child, 1] = start, start + spans[parent, 1] - spans[parent, 0]
+    _split_segments(board, count_tasks(place, n_pairs), (source, values, tree, first, n_pairs))
+    _total_nodes(board, (n_pairs - 1) // NODES_PER_TASK + 1, (source, tree, first, end))
+
+
+@parallel
+def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> None:
+    rows, start, stop = place.rows, place.blocks[block].start, place.blocks[block].stop
+    middle, high = start if len(drawn) else stop, stop - 1
+    for row in range(middle, stop):
+        rows[np.uint64(middle)] = rows[np.uint64(high)] = row
+        middle += drawn[np.uint64(row)]
+        high += drawn[np.uint64(row)] - 1
+    for twin in range(block, len(place.blocks), len(place.blocks) >> (len(drawn) > 0)):
+        place.segments[twin] = place.blocks[twin]
+        segment, carried = place.segments[twin], place.carried_sums[twin]
+        segment.start, segment.stop = (start, middle) if twin == block else (middle, stop)
+        place.segment_sums[twin, 0] = carried.weight
+        if carried.weight == 0:
+            sum_rows(place.statistics, place.rows[extent(place, twin)], place.segment_sums[twin])
+            carried.noise = 1.0
+        carried.weight = 0.0
+
+
+@short_loop_kernel
+def fill_root(board: Board, source: Source, tree: Tree, drawn: Any) -> None:
+    """Put every row into the root. `drawn` is a flag for each row, or empty for all."""
+    place = source.place
+    _fill_root_block(board, place.group_blocks[len(source.hists.inflation)], (place, drawn))
+    place.spans[0, 0], place.spans[0, 1] = 0, len(place.blocks)
+    total_node(tree, place, source.hists, 0)
+
+
+@parallel
+def _label_segments(
+    task: int, thread: int, place: Placement, leaves: Integers, labels: Any
+) -> None:
+    for position in range(*task_nodes(task, len(leaves))):
+        for index in range(*task_segments(place, task, len(leaves), leaves[position])):
+            for row in place.rows[extent(place, index)]:
+                labels[row] = position
+
+
+@kernel
+def label_rows(board: Board, place: Placement, leaves: Integers, labels: Any) -> None:
+    """Give each row its leaf's position in `leaves`."""
+    _label_segments(board, count_tasks(place, len(leaves)), (place, leaves, labels))
+
+
+@parallel
+def _weigh_segments(
+    task: int, thread: int, place: Placement, leaves: Integers, weights: Floats, parts: Floats
+) -> None:
+    for position in range(*task_nodes(task, len(leaves))):
+        for index in range(*task_segments(place, task, len(leaves), leaves[position])):
+            sum_rows(weights, place.rows[extent(place, index)], parts[index])
+
+
+@short_loop_kernel
+def weigh_leaves(
+    board: Board, place: Placement, leaves: Integers, weights: Floats, parts: Floats, covers: Floats
+) -> None:
+    """Add each leaf's `weights[row, 0]` to its cover. `parts` is [segment, 1] scratch space."""
+    _weigh_segments(board, count_tasks(place, len(leaves)), (place, leaves, weights, parts))
+    for position, leaf in enumerate(leaves):
+        for index in range(place.spans[leaf, 0], place.spans[leaf, 1]):
+            covers[position] += parts[index, 0]

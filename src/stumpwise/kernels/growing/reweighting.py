@@ -1,0 +1,193 @@
+"""The row-by-row part of each variant's weight update."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import NONE, TIE, Placement
+from stumpwise.kernels.growing.segments import (
+    FEW_NODES,
+    count_tasks,
+    extent,
+    task_nodes,
+    task_segments,
+)
+from stumpwise.kernels.runtime.compiler import inlined, kernel, short_loop_kernel
+from stumpwise.kernels.runtime.team import Board, parallel
+
+# Far too small to matter, but it keeps a row from vanishing and sums clear of slow subnormals.
+LIGHTEST = 1e-200
+MAX_RESPONSE = 4.0  # LogitBoost's bound on the working response, as its authors advise
+BLOCK = 4096
+_MAX_NOISE = 64.0  # of a carried sum, in roundings
+
+
+@short_loop_kernel
+def weigh_mistakes(sums: Floats, labels: Integers) -> float:
+    """The share of the class weights, `sums[leaf, class, 0]`, that the leaves' labels get wrong.
+
+    A label of NONE first becomes the leaf's heaviest class; of equals, the first.
+    """
+    right = wrong = 0.0
+    for leaf in range(len(labels)):
+        weights, label = sums[leaf, :, 0], labels[leaf]
+        if label == NONE:
+            heaviest = 0.0
+            for weight in weights:
+                heaviest = max(heaviest, weight)
+            label = 0
+            while weights[label] < (1 - TIE) * heaviest:
+                label += 1
+            labels[leaf] = label
+        others = 0.0
+        for k in range(len(weights)):
+            others += 0.0 if k == label else weights[k]
+        right, wrong = right + weights[label], wrong + others
+    return wrong / (right + wrong)
+
+
+@parallel
+def _scale_segments(
+    task: int, thread: int, place: Placement, leaves: Integers, factors: Floats, carried: Integers
+) -> None:
+    weights, before, after, largest = place.statistics, 0.0, 0.0, 0.0
+    for position in range(*task_nodes(task, len(leaves))):
+        for index in range(*task_segments(place, task, len(leaves), leaves[position])):
+            group = place.segments[index].group
+            label = group - len(carried) * (group >= len(carried))
+            unit = factors[carried[label] - 1, label] if carried[label] else 1 / place.scales[group]
+            factor, own = factors[position, label] / unit, place.segment_sums[index, 0]
+            before, after, largest = before + own, after + own * factor, max(largest, factor)
+            if factor != 1:
+                for row in place.rows[extent(place, index)]:
+                    weights[row, 0] = max(weights[row, 0] * factor, LIGHTEST)
+    # The task was one whole block, so the next root need not read the weights to sum them.
+    if len(leaves) <= FEW_NODES and len(place.scales) == len(carried) and weights.shape[1] == 1:
+        total = place.carried_sums[task]
+        total.noise = total.noise * largest * before / after + 1
+        total.weight = after if total.noise < _MAX_NOISE and after > LIGHTEST**0.5 else 0.0
+
+
+@short_loop_kernel
+def scale_cells(
+    board: Board, place: Placement, leaves: Integers, factors: Floats, carried: Integers
+) -> None:
+    """Multiply the weights by `factors[leaf, class]`. See `plan_carry` for `carried`."""
+    _scale_segments(board, count_tasks(place, len(leaves)), (place, leaves, factors, carried))
+    for label in range(len(carried)):
+        reference = carried[label] - 1
+        scale = place.scales[label] * factors[reference, label]
+        place.scales[label] = scale if carried[label] else 1.0
+
+
+@parallel
+def _pair_block(
+    block: int,
+    thread: int,
+    weights: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    n_classes, total = weights.shape[1], 0.0
+    for row in range(block * BLOCK, min((block + 1) * BLOCK, len(weights))):
+        own, out, label = weights[row], statistics[row], labels[row]
+        factor, multiple = factors[leaf_of_row[row]], multiples[row] if len(multiples) else 1.0
+        own_weight = max(own[label] * factor[1, label], LIGHTEST)
+        for k in range(n_classes):
+            own[k] = max(own[k] * factor[0, k], LIGHTEST)
+        own[label] = own_weight
+        row_total = 0.0
+        for k in range(n_classes):
+            weight = multiple * own[k]
+            out[k], out[np.uint64(n_classes + k)] = -weight, weight
+            row_total += weight
+        out[label], out[-1] = multiple * own_weight, row_total
+        total += row_total
+    totals[block] = total
+
+
+@kernel
+def reweight_pairs(
+    board: Board,
+    weights: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    """AdaBoost.MH: multiply `weights[row, k]` by `factors[leaf, k is the row's class, k]`.
+
+    Then write the statistics, times `multiples[row]` if given, and each block's sum of |g|.
+    """
+    arguments = (weights, labels, leaf_of_row, factors, multiples, statistics, totals)
+    _pair_block(board, len(totals), arguments)
+
+
+@inlined
+def _logit_row(
+    n_classes: int, shares: Floats, label: int, factors: Floats, weight: float, statistics: Floats
+) -> float:
+    first = 1 if n_classes == 2 else 0  # two classes need one output
+    n_outputs, whole, squares, total = n_classes - first, 0.0, 0.0, 0.0
+    for k in range(n_classes):
+        shares[k] = max(shares[k] * factors[k], LIGHTEST)
+        whole += shares[k]
+    unit = 1 / whole
+    for k in range(n_classes):
+        shares[k] *= unit
+    for k in range(n_outputs):
+        p = shares[np.uint64(first + k)]
+        residual = (first + k == label) - p
+        curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
+        statistics[k], statistics[np.uint64(n_outputs + k)] = weight * residual, weight * curvature
+        squares += residual * residual / curvature
+        total += abs(residual)
+    statistics[-1] = weight * squares
+    return weight * total
+
+
+@parallel
+def _logit_block(
+    block: int,
+    thread: int,
+    shares: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    n_classes, total = shares.shape[1], 0.0
+    for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(shares)))):
+        multiple = multiples[row] if len(multiples) else 1.0
+        own = shares[row], labels[row], factors[leaf_of_row[row]], multiple, statistics[row]
+        # With a constant 2, the loops over the classes unroll.
+        total += _logit_row(2, *own) if n_classes == 2 else _logit_row(n_classes, *own)
+    totals[block] = total
+
+
+@kernel
+def reweight_logit(
+    board: Board,
+    shares: Floats,
+    labels: Any,
+    leaf_of_row: Any,
+    factors: Floats,
+    multiples: Floats,
+    statistics: Floats,
+    totals: Floats,
+) -> None:
+    """LogitBoost: multiply each row's class probabilities by `factors[leaf]`, and renormalise.
+
+    Then write the statistics, times `multiples[row]` if given, and each block's sum of |g|.
+    """
+    arguments = (shares, labels, leaf_of_row, factors, multiples, statistics, totals)
+    _logit_block(board, len(totals), arguments)

@@ -1,0 +1,77 @@
+"""Adding up the statistics of a segment's rows, and the segments of a node."""
+
+import numpy as np
+
+from stumpwise.array_types import Floats
+from stumpwise.kernels.growing.arrays import NONE, Histograms, Placement, RowNumbers, Tree
+from stumpwise.kernels.runtime.compiler import inlined, subroutine
+from stumpwise.kernels.runtime.lanes import LANES, lane_at, load, spread
+
+_SUMMED_AT_ONCE = 64  # in one long sum of equal values, the rounding errors would all add up
+
+
+@subroutine
+def sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
+    if len(sums) == 1:
+        total = 0.0
+        for start in range(0, len(rows), 4 * _SUMMED_AT_ONCE):
+            run = rows[start : start + 4 * _SUMMED_AT_ONCE]
+            a = b = c = d = 0.0  # so that no addition waits for the last
+            for i in range(len(run) >> 2):
+                a, b = a + statistics[run[4 * i], 0], b + statistics[run[4 * i + 1], 0]
+                c, d = c + statistics[run[4 * i + 2], 0], d + statistics[run[4 * i + 3], 0]
+            for row in run[len(run) & -4 :]:
+                a += statistics[row, 0]
+            total += (a + b) + (c + d)
+        sums[0] = total
+        return
+    for first in range(0, len(sums), LANES):  # lanes past a row's end are read, and dropped
+        totals = spread(0.0)
+        for start in range(0, len(rows), _SUMMED_AT_ONCE):
+            part = spread(0.0)
+            for row in rows[start : start + _SUMMED_AT_ONCE]:
+                part = part + load(statistics, row, first)
+            totals = totals + part
+        for i in range(min(LANES, len(sums) - first)):
+            sums[first + i] = lane_at(totals, i)
+
+
+@inlined
+def shrinkage(before: Floats, after: Floats, first_unsigned: int) -> float:
+    """By how much a subtraction that leaves `after` magnifies the relative error."""
+    worst = 1.0
+    for statistic in range(first_unsigned, len(before)):
+        if before[statistic] > worst * after[statistic]:
+            worst = before[statistic] / after[statistic] if after[statistic] > 0 else np.inf
+    return worst
+
+
+@subroutine
+def total_node(tree: Tree, place: Placement, hists: Histograms, node: int) -> None:
+    """Drop the node's empty segments, and add up the others. It is left with no planes."""
+    segments, by_segment = place.segments, place.segment_sums
+    sums, counts, planes = tree.sums[node], place.counts[node], hists.planes[node]
+    first = end = np.uint64(place.spans[node, 0])
+    for index in range(first, np.uint64(place.spans[node, 1])):
+        kept = np.uint64(segments[index].start < segments[index].stop)
+        segments[end] = segments[index]
+        for i in range(sums.shape[1]):
+            by_segment[end, i] = by_segment[index, i]
+        end += kept
+    place.spans[node, 1] = end
+
+    for i in range(sums.size):
+        sums.flat[i] = 0.0
+    for group in range(len(counts)):
+        counts[group] = 0
+    for group in range(len(planes)):
+        planes[group] = NONE
+    drawn = everyone = 0
+    for index in range(first, end):
+        own, size = segments[index].group, segments[index].stop - segments[index].start
+        sums[own, 0] += by_segment[index, 0] * place.scales[own]
+        for i in range(1, sums.shape[1]):
+            sums[own, i] += by_segment[index, i]
+        counts[own] += size
+        drawn, everyone = drawn + (size if own < len(planes) else 0), everyone + size
+    tree.nodes[node].count, tree.nodes[node].cover = drawn, everyone

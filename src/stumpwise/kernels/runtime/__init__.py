@@ -1,0 +1,1 @@
+"""What kernels are written with: the compiler's options, threads, and vector instructions."""

@@ -1,0 +1,227 @@
+"""Eight float64 values that kernels add, multiply and compare as one.
+
+Split search runs many short loops, of 2 to 256 steps. Left to LLVM, the short ones stay scalar
+and every one is compiled several times over. LLVM maps a vector of eight to whatever registers
+the processor has. Loads and stores do not check bounds: scratch arrays carry LANES spare cells.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+from stumpwise.kernels.runtime.intrinsics import intrinsic
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector in it lies across two."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(n_bytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + n_bytes].view(dtype).reshape(shape)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+_lanes = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), LANES)(picks))
+
+
+def build_vector(builder: Any, vector_type: Any, elements: list[Any]) -> Any:
+    vector = vector_type(None)
+    for lane, element in enumerate(elements):
+        vector = builder.insert_element(vector, element, ir.IntType(32)(lane))
+    return vector
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    single = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    return _shuffle(builder, single, single, [0] * LANES)
+
+
+def _binary(function: Any, emit: Callable[[Any, Any, Any], Any], result: Any = _lanes) -> None:
+    """Define `function` on two vectors, or on a vector and a number."""
+    operands = [(_lanes, _lanes), (_lanes, types.float64), (types.float64, _lanes)]
+
+    @type_callable(function)
+    def typing(context: Any) -> Any:
+        return lambda first, second: result if (first, second) in operands else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *(_spread(builder, value) for value in values))
+
+    for pair in operands:
+        lower_builtin(function, *pair)(lower)
+
+
+def larger(first: Any, second: Any) -> Any:
+    """The larger value in each lane."""
+
+
+def above(first: Any, second: Any) -> Any:
+    """An integer whose bit i says whether `first` is the greater in lane i."""
+
+
+def even_lanes(first: Any, second: Any) -> Any:
+    """Lanes 0, 2, 4 and 6 of each vector."""
+
+
+def _emit_larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _emit_above(builder: Any, first: Any, second: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", first, second), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
+
+
+_binary(operator.add, ir.IRBuilder.fadd)
+_binary(operator.sub, ir.IRBuilder.fsub)
+_binary(operator.mul, ir.IRBuilder.fmul)
+_binary(operator.truediv, ir.IRBuilder.fdiv)
+_binary(even_lanes, lambda builder, a, b: _shuffle(builder, a, b, [*range(0, 2 * LANES, 2)]))
+_binary(larger, _emit_larger)
+_binary(above, _emit_above, types.int64)
+
+
+def _pointer(context: Any, builder: Any, table_type: Any, values: Any, pointee: Any) -> Any:
+    """The address of `table[row, column]`, from those three values."""
+    table = context.make_array(table_type)(context, builder, values[0])
+    cell = cgutils.get_item_pointer(context, builder, table_type, table, list(values[1:3]))
+    return builder.bitcast(cell, pointee.as_pointer())
+
+
+@intrinsic
+def spread(typing_context: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(builder, values[0])
+
+    return _lanes(types.float64), generate
+
+
+@intrinsic
+def load(typing_context: Any, table: Any, row: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, table, values, _VECTOR), align=8)
+
+    return _lanes(table, types.intp, types.intp), generate
+
+
+@intrinsic
+def store(typing_context: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _pointer(context, builder, table, values, _VECTOR), align=8)
+
+    return types.void(table, types.intp, types.intp, _lanes), generate
+
+
+@intrinsic
+def root(typing_context: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        function_type, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{LANES}f64"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, function_type, name), values
+        )
+
+    return _lanes(_lanes), generate
+
+
+def _slider(n_lanes: int) -> Any:
+    @intrinsic
+    def slide(typing_context: Any, earlier: Any, vector: Any) -> Any:
+        """`vector` moved on by some lanes, with the end of `earlier` moved in before it."""
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _shuffle(
+                builder, values[0], values[1], [*range(LANES - n_lanes, 2 * LANES - n_lanes)]
+            )
+
+        return _lanes(_lanes, _lanes), generate
+
+    return slide
+
+
+slide_one, slide_two, slide_four = map(_slider, (1, 2, 4))
+
+
+@intrinsic
+def where_above(typing_context: Any, first: Any, second: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where `first` is the greater, and `other` in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = [_spread(builder, value) for value in values]
+        return builder.select(builder.fcmp_ordered(">", *vectors[:2]), *vectors[2:])
+
+    return _lanes(first, second, chosen, other), generate
+
+
+@intrinsic
+def set_bits_past(typing_context: Any, words: Any, bits: Any, vector: Any, limit: Any) -> Any:
+    """Set `bits` in the raw `words`, in the lanes where `vector` is NaN or above `limit`."""
+    integers = ir.VectorType(ir.IntType(64), LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        past = builder.fcmp_unordered(">", values[2], _spread(builder, values[3]))
+        added = builder.select(
+            past, build_vector(builder, integers, [values[1]] * LANES), integers(None)
+        )
+        return builder.bitcast(builder.or_(builder.bitcast(values[0], integers), added), _VECTOR)
+
+    return _lanes(_lanes, types.uint64, _lanes, types.float64), generate
+
+
+@intrinsic
+def first_lanes(typing_context: Any, vector: Any, count: Any) -> Any:
+    """The first `count` lanes, and 0 in any others."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        positions = ir.VectorType(values[1].type, LANES)(list(range(LANES)))
+        counts = build_vector(builder, positions.type, [values[1]] * LANES)
+        return builder.select(builder.icmp_signed("<", positions, counts), values[0], _VECTOR(None))
+
+    return _lanes(_lanes, types.intp), generate
+
+
+@intrinsic
+def lane_at(typing_context: Any, vector: Any, lane: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return types.float64(_lanes, types.intp), generate
+
+
+@intrinsic
+def add_at(typing_context: Any, table: Any, row: Any, column: Any, amounts: Any) -> Any:
+    """Add a tuple of numbers to adjacent cells, as one vector."""
+    vector_type = ir.VectorType(ir.DoubleType(), len(amounts))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cells = _pointer(context, builder, table, values, vector_type)
+        vector = build_vector(builder, vector_type, cgutils.unpack_tuple(builder, values[3]))
+        builder.store(builder.fadd(builder.load(cells, align=8), vector), cells, align=8)
+
+    return types.void(table, types.intp, types.intp, amounts), generate

@@ -1,0 +1,1 @@
+"""Making probabilities hold on rows that the model never saw."""

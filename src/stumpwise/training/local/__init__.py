@@ -1,0 +1,1 @@
+"""Training rows that are in this process's memory."""

@@ -1,0 +1,132 @@
+"""Choosing the bins of every column."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.array_types import Floats, Integers
+from stumpwise.data.schema import Schema
+from stumpwise.data.table import Matrix
+from stumpwise.kernels.growing.arrays import Bins
+from stumpwise.kernels.growing.binning import cut_columns
+from stumpwise.threads import map_on_threads
+from stumpwise.training.dataset import spread_rows
+
+_SAMPLED_ROWS_PER_BIN = 80
+_MIN_SAMPLED_ROWS = 20_000
+
+
+class Cuts(NamedTuple):
+    """The bins of one column, or of several in a row. See `Bins`."""
+
+    edges: Floats
+    values: Floats
+    sizes: Integers  # bins in each column
+
+
+def quantile_cuts(
+    sorted_values: NDArray[Any], max_bins: int, starts: Integers | None = None, exact: bool = False
+) -> Cuts:
+    """Cuts for one column's sorted values, with no NaN; or for several, given their `starts`."""
+    starts = np.array([0, len(sorted_values)]) if starts is None else starts
+    n_columns = len(starts) - 1
+    room = min(len(sorted_values), n_columns * max_bins) + 2 * n_columns
+    edges, values, bounds = np.empty(room), np.empty(room), np.zeros(n_columns + 1, np.int64)
+    as_doubles = np.asarray(sorted_values, dtype=np.float64)
+    cut_columns(as_doubles, starts, max_bins, exact, edges, values, bounds)
+    return Cuts(edges[: bounds[-1]], values[: bounds[-1]], np.diff(bounds))
+
+
+def uniform_cuts(lows: Floats, highs: Floats, max_bins: int) -> Cuts:
+    """Thresholds low + j * (high - low) / max_bins, for each column's finite extremes."""
+    edges = np.full((len(lows), max_bins + 2), np.inf)
+    half_steps = (highs / 2 - lows / 2) / max_bins  # halved, so that nothing overflows
+    edges[:, :max_bins] = 2 * (lows[:, None] / 2 + np.arange(max_bins) * half_steps[:, None])
+    return Cuts(edges.ravel(), np.full(edges.size, np.nan), np.full(len(lows), max_bins + 2))
+
+
+def category_cuts(n_codes: int) -> Cuts:
+    values = np.append(np.arange(max(n_codes, 1), dtype=np.float64), np.nan)
+    return Cuts(np.append(values[:-2] + 0.5, [np.inf, np.inf]), values, np.array([len(values)]))
+
+
+def join_cuts(cuts: Sequence[Cuts], schema: Schema, binning: str, sparse: bool = False) -> Bins:
+    edges, values, sizes = (
+        cuts[0] if len(cuts) == 1 else map(np.concatenate, zip(*cuts, strict=True))
+    )
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    zero_bins = np.add.reduceat(edges < 0, starts[:-1], dtype=np.int64) if sparse else starts[:0]
+    return Bins(starts, edges, values, schema.categorical, zero_bins, binning == "quantile")
+
+
+def without_nan(sorted_values: NDArray[Any]) -> NDArray[Any]:
+    return sorted_values[: sorted_values.searchsorted(sorted_values.dtype.type(np.nan))]
+
+
+def sample_size(n_rows: int, max_bins: int) -> int:
+    """How many of the rows to take quantiles from."""
+    n_sampled = max(_MIN_SAMPLED_ROWS, _SAMPLED_ROWS_PER_BIN * max_bins)
+    return n_sampled if n_rows > 2 * n_sampled else n_rows
+
+
+def has_many_values(sorted_values: NDArray[Any], max_bins: int) -> bool:
+    return int(np.count_nonzero(sorted_values[1:] != sorted_values[:-1])) >= max_bins
+
+
+def sampled_cuts(sorted_values: NDArray[Any], max_bins: int) -> Cuts:
+    cuts = quantile_cuts(sorted_values, max_bins)
+    cuts.values[:] = np.nan  # a sample cannot show that a bin holds only one value
+    return cuts
+
+
+def dense_bins(matrix: Matrix, schema: Schema, max_bins: int, binning: str, n_threads: int) -> Bins:
+    """Quantiles come from a sample, but a column with few values gets a bin for every one."""
+    n_sampled = sample_size(len(matrix), max_bins)
+    sampled = n_sampled < len(matrix) and binning == "quantile"
+    sample = matrix[spread_rows(len(matrix), n_sampled)] if sampled else matrix
+
+    def cut(column: int) -> Cuts:
+        if schema.categorical[column]:
+            return category_cuts(schema.n_codes[column])
+        if binning == "uniform":
+            finite = matrix[:, column][np.isfinite(matrix[:, column])].astype(np.float64)
+            finite = finite if len(finite) else np.zeros(1)
+            return uniform_cuts(finite.min(keepdims=True), finite.max(keepdims=True), max_bins)
+        values = without_nan(np.sort(sample[:, column]))
+        if sampled and has_many_values(values, max_bins):
+            return sampled_cuts(values, max_bins)
+        if sampled:
+            values = without_nan(np.sort(matrix[:, column]))
+            distinct = np.append(values[:1], values[1:][values[1:] != values[:-1]])
+            values = distinct if len(distinct) <= max_bins else values
+        return quantile_cuts(values, max_bins)
+
+    return join_cuts(map_on_threads(cut, range(matrix.shape[1]), n_threads), schema, binning)
+
+
+def sparse_bins(matrix: Matrix, schema: Schema, max_bins: int | None, binning: str) -> Bins:
+    """Without `max_bins` every value has a bin, which makes the splits exact."""
+    by_column = matrix.tocsc(copy=True)
+    n_zeros = matrix.shape[0] - np.diff(by_column.indptr)
+    by_column.data[
+        ~np.isfinite(by_column.data) if binning == "uniform" else np.isnan(by_column.data)
+    ] = 0
+    by_column.eliminate_zeros()
+    if binning == "uniform" and max_bins is not None:
+        ends = (by_column.min(axis=0), by_column.max(axis=0))
+        lows, highs = (end.toarray().ravel().astype(np.float64) for end in ends)
+        return join_cuts([uniform_cuts(lows, highs, max_bins)], schema, binning, sparse=True)
+
+    # Enough of each column's zeros are written out for them to earn a bin of their own.
+    max_bins = max_bins or matrix.shape[0] + 1
+    counts = np.diff(by_column.indptr).astype(np.int64)
+    copies = np.minimum(n_zeros, np.where(counts < max_bins, 1, 6 * counts // max_bins + 2))
+    values = np.insert(by_column.data, np.repeat(by_column.indptr[1:], copies), 0)
+    starts = np.concatenate([[0], np.cumsum(counts + copies)])
+    for start, stop in zip(
+        starts[:-1][counts > 0].tolist(), starts[1:][counts > 0].tolist(), strict=True
+    ):
+        values[start:stop].sort()
+    return join_cuts([quantile_cuts(values, max_bins, starts)], schema, "quantile", sparse=True)

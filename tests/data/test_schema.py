@@ -1,0 +1,245 @@
+from collections import Counter
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+
+from stumpwise.data.cells import read_cells
+from stumpwise.data.schema import Column, learn_schema
+from stumpwise.errors import InputError
+
+NAN = np.nan
+DATA = {
+    "size": [1.5, None, -np.inf],
+    "count": [None, 2**40 + 1, 3],
+    "town": ["York", None, "Bath"],
+    "flag": [True, False, None],
+    "when": [datetime(1970, 1, 2, 0, 0, 0, 100_000), None, datetime(1969, 12, 31)],
+    "day": [date(1970, 1, 3), date(1970, 1, 1), None],
+    "wait": [timedelta(minutes=1), None, timedelta(milliseconds=-500)],
+    "price": [Decimal("20.70"), Decimal("0.10"), None],
+    "clock": [time(1, 0, 1), None, time(0)],
+}
+KINDS = ["number", "number", "category", "category", "date", "date", "number", "number", "number"]
+ENCODED = [
+    [1.5, NAN, 1, 1, 86400.1, 172800, 60, 20.7, 3601],
+    [NAN, 2**40 + 1, NAN, 0, NAN, 0, NAN, 0.1, NAN],
+    [-np.inf, 3, 0, NAN, -86400, NAN, -0.5, NAN, 0],
+]
+
+
+def rows_of(data):
+    return [list(row) for row in zip(*data.values(), strict=True)]
+
+
+def sliced_chunks(data):
+    table = pa.table({name: values * 5 for name, values in data.items()})
+    return pa.concat_tables([table.slice(9, 1), table.slice(0, 0), table.slice(10, 2)])
+
+
+LIBRARIES = {
+    "pandas": pd.DataFrame,
+    "pandas nullable": lambda data: pd.DataFrame(data).convert_dtypes(),
+    "pandas objects": lambda data: pd.DataFrame(data, dtype=object),
+    "pandas on Arrow": lambda data: pa.table(data).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": pl.DataFrame,
+    "Arrow": pa.table,
+    "Arrow batch": pa.record_batch,
+    "Arrow chunks": sliced_chunks,
+    "lists": rows_of,
+    "objects": lambda data: np.array(rows_of(data), dtype=object),
+}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_every_library_gives_the_same_schema_and_matrix(library):
+    schema = learn_schema(LIBRARIES[library](DATA))
+    assert [column.kind for column in schema.columns] == KINDS
+    assert schema.columns[2].categories == ("Bath", "York")
+    assert schema.named == (library not in ("lists", "objects"))
+    for name, other in LIBRARIES.items():
+        assert_array_equal(schema.encode(other(DATA)), ENCODED, err_msg=name)
+        assert schema.encode(other(DATA)[:0] if name != "lists" else np.empty((0, 9))).size == 0
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_float_arrays_are_not_copied(dtype, order):
+    X = np.ones((4, 3), dtype=dtype, order=order)
+    assert learn_schema(X).encode(X) is X
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_precision_is_the_least_that_loses_nothing(frame):
+    single = {"a": np.float32([0.1, 2]), "b": np.int16([1, 2])}
+    for data, dtype in [
+        (single, np.float32),
+        ({**single, "c": ["x", "y"]}, np.float32),
+        ({**single, "c": np.int32([2**24 + 1, 0])}, np.float64),
+    ]:
+        matrix = learn_schema(frame(data)).encode(frame(data))
+        assert matrix.dtype == dtype
+    assert matrix[0].tolist() == [float(np.float32(0.1)), 1, 2**24 + 1]
+
+
+def test_an_instant_is_one_number_in_every_unit_and_zone():
+    instant = datetime(2024, 3, 1, 12, 0, 0, 123_000, tzinfo=UTC)
+    naive = np.datetime64(instant.replace(tzinfo=None))
+    east = instant.astimezone(timezone(timedelta(hours=9)))
+    forms = [np.array([[naive]], dtype=f"M8[{unit}]") for unit in ("ms", "us", "ns")]
+    forms += [[[east]], pd.DataFrame({"t": [east]}), pa.table({"t": [east]})]
+    assert {learn_schema(X).encode(X)[0, 0] for X in forms} == {instant.timestamp()}
+
+
+def test_categories_are_matched_by_label_not_by_code():
+    schema = learn_schema(pd.DataFrame({"c": pd.Categorical(["b", "a"], ["z", "b", "a"])}))
+    assert schema.columns[0].categories == ("a", "b")
+    chunks = [pa.array(part).dictionary_encode() for part in (["b", "new"], ["a", None])]
+    for X in [
+        pl.DataFrame({"c": pl.Series(["b", "new", "a", None], dtype=pl.Categorical)}),
+        pl.DataFrame({"c": pl.Series(["b", "new", "a", None], dtype=pl.Enum(["new", "b", "a"]))}),
+        pa.table({"c": pa.chunked_array(chunks)}),
+    ]:
+        assert_array_equal(schema.encode(X)[:, 0], [1, NAN, 0, NAN])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        ([1, 2], [1.0, 2.0]),
+        ([1, 2], ["1", "2"]),
+        (["1", "2"], [1.0, 2.0]),
+        ([False, True], [0, 1]),
+        ([0.1, 0.2], np.float32([0.1, 0.2])),
+        (np.float32([0.1, 0.2]), [0.1, 0.2]),
+        ([2**60, 2**60 + 1], [2**60, 2**60 + 1]),
+        (pd.Categorical([date(2020, 1, 1), date(2021, 1, 1)]), np.array(["2020", "2021"], "M8[s]")),
+        (pd.cut([1, 9], [0, 5, 10]), pd.cut([2, 8], [0, 5, 10])),
+    ],
+)
+def test_a_label_is_recognised_in_another_type(fitted, given):
+    schema = learn_schema(pd.DataFrame({"c": fitted}), ["c"])
+    assert_array_equal(schema.encode(pd.DataFrame({"c": given}))[:, 0], [0, 1])
+
+
+@pytest.mark.parametrize(("n_rare", "n_codes"), [(10, 50), (11, 41)])
+def test_rare_categories_are_pooled_in_a_column_of_over_fifty(n_rare, n_codes):
+    labels = [f"c{i}" for i in range(40)] * 10 + [f"r{i}" for i in range(n_rare)] * 9
+    schema = learn_schema(np.array(labels)[:, None])
+    assert schema.columns[0].n_codes == n_codes
+    assert_array_equal(
+        schema.encode([["r0"], ["r9"], ["new"], [None]])[:, 0], [40, n_codes - 1, NAN, NAN]
+    )
+
+
+def test_rows_without_weight_bring_no_categories():
+    schema = learn_schema([["a"], ["b"], ["c"]], rows=np.array([True, False, True]))
+    assert schema.columns[0].categories == ("a", "c")
+
+
+def test_counts_of_partitions_add_up_to_the_whole():
+    labels = pd.Series(np.random.default_rng(0).integers(80, size=800).astype(str))
+    counts = sum((read_cells(labels[i::3]).label_counts() for i in range(3)), Counter())
+    assert Column.from_counts("c", counts) == learn_schema(labels.to_frame("c")).columns[0]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"),
+    [
+        ("from_dtype", [False, True, True]),
+        (None, [False, False, True]),
+        ([], [False, False, True]),
+        (["n"], [True, False, True]),
+        ([0, 1], [True, True, True]),
+        ([True, False, False], [True, False, True]),
+    ],
+)
+def test_categorical_features(chosen, expected):
+    X = pd.DataFrame({"n": [5, 7], "c": pd.Categorical([30, 10]), "t": ["a", "b"]})
+    schema = learn_schema(X, chosen)
+    assert schema.categorical.tolist() == expected
+    assert schema.encode(X)[:, 1].tolist() == ([1, 0] if expected[1] else [30, 10])
+
+
+def test_numbers_that_numpy_turned_into_text_are_numbers_again():
+    X = np.array([[1.5, "a", "007"], [2, "b", "12"]])
+    assert_array_equal(learn_schema(X).encode(X), [[1.5, 0, 0], [2, 1, 1]])
+
+
+def test_masked_cells_and_sparse_pandas_columns():
+    masked = np.ma.array([[1, 2]], mask=[[True, False]])
+    assert_array_equal(learn_schema(masked).encode(masked), [[NAN, 2]])
+    X = pd.DataFrame(
+        {"a": pd.arrays.SparseArray([0, 3]), "b": pd.arrays.SparseArray([True, False])}
+    )
+    assert_array_equal(learn_schema(X).encode(X), [[0, 1], [3, 0]])
+
+
+def test_columns_are_matched_by_name_and_others_ignored():
+    schema = learn_schema(pd.DataFrame({"a": [1], "b": [2]}))
+    assert_array_equal(schema.encode(pl.DataFrame({"y": ["?"], "b": [2], "a": [1]})), [[1, 2]])
+    with pytest.raises(InputError, match="lacks the column 'b'"):
+        schema.encode(pd.DataFrame({"a": [1], "B": [2]}))
+
+
+def test_threads_give_the_same_matrix():
+    rng = np.random.default_rng(0)
+    X = pa.table({f"c{j}": rng.integers(9, size=130_000) for j in range(4)})
+    schema = learn_schema(X, [1])
+    assert_array_equal(schema.encode(X, 3), schema.encode(X))
+
+
+def test_sparse_input_becomes_canonical_and_is_left_alone():
+    X = sp.csr_array(([1.0, 2, 3], [99_999, 4, 99_999], [0, 3]), shape=(1, 100_000))
+    schema = learn_schema(X)
+    for form in (X, X.tocoo(), X.tocsc()):
+        matrix = schema.encode(form)
+        assert (matrix.indices.tolist(), matrix.data.tolist()) == ([4, 99_999], [2, 4])
+    assert X.nnz == 3
+    assert schema.columns[-1] == Column("x99999")
+
+
+@pytest.mark.parametrize(
+    ("X", "chosen", "message"),
+    [
+        ([1, 2], None, "Reshape your data"),
+        (pd.Series([1, 2]), None, "Reshape your data"),
+        (np.ones((2, 2, 2)), None, "dim 3"),
+        ([[1, 2], [3]], None, "differ in length"),
+        (np.ones((0, 2)), None, r"0 sample\(s\)"),
+        (np.ones((2, 0)), None, r"0 feature\(s\)"),
+        (np.ones((2, 2), complex), None, "Complex data"),
+        (pd.DataFrame({"a": [[1], [2]]}), None, "Column 'a': each cell"),
+        (pa.table({"a": [[1], [2]]}), None, "Column 'a': each cell"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), None, "more than one column named 'a'"),
+        (pl.LazyFrame({"a": [1]}), None, "Collect it"),
+        ([[1]], "auto", "must be"),
+        ([[1]], [1], "outside 0 to 0"),
+        ([[1]], [True, False], "mask of 2"),
+        ([[1]], ["a"], "no column names"),
+        (sp.eye(2), [0], "sparse"),
+    ],
+)
+def test_refusals_in_fit(X, chosen, message):
+    with pytest.raises(InputError, match=message):
+        learn_schema(X, chosen)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given", "message"),
+    [
+        ([[1.0]], [[1, 2]], "X has 2 features, but stumpwise is expecting 1"),
+        ([[1.0]], [["tall"]], "'x0': it held numbers.*'tall'"),
+        ([[1.0]], [[date(2020, 1, 1)]], "holds dates now"),
+        ([[date(2020, 1, 1)]], [[1.6e12]], "held dates"),
+    ],
+)
+def test_refusals_in_predict(fitted, given, message):
+    with pytest.raises(InputError, match=message):
+        learn_schema(fitted).encode(given)
