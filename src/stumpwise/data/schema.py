@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.data.cells import Cells, Label, read_cells
+from stumpwise.data.derived.columns import Derivation, DerivedColumn, appended
 from stumpwise.data.table import Matrix, Table, is_sparse, open_table
 from stumpwise.errors import InputError
 from stumpwise.threads import map_on_threads
@@ -113,8 +114,27 @@ class NumberedColumns(Sequence[Column]):
 
 @dataclass(frozen=True)
 class Schema:
+    """The trees read *features*: the given `columns`, followed by the `derived` ones."""
+
     columns: Sequence[Column]
     named: bool  # False where the training data had no names, so that ours are x0, x1, ...
+    derived: tuple[DerivedColumn, ...] = ()
+
+    @property
+    def n_features(self) -> int:
+        return len(self.columns) + len(self.derived)
+
+    def feature(self, index: int) -> Column:
+        """A given column, or a derived one as a number that is named after its derivation."""
+        if index < len(self.columns):
+            return self.columns[index]
+        return Column(self._name(self.derived[index - len(self.columns)].derivation))
+
+    def sources(self, index: int) -> tuple[int, ...]:
+        """The positions of the given columns that a feature comes from."""
+        if index < len(self.columns):
+            return (index,)
+        return self.derived[index - len(self.columns)].derivation.sources
 
     @cached_property
     def names(self) -> list[str]:
@@ -128,18 +148,29 @@ class Schema:
 
     @cached_property
     def categorical(self) -> NDArray[np.bool_]:
-        if self.all_numbers:
-            return np.zeros(len(self.columns), dtype=np.bool_)
-        return np.array([column.kind == "category" for column in self.columns])
+        """For each feature."""
+        flags = np.zeros(self.n_features, dtype=np.bool_)
+        if not self.all_numbers:
+            flags[: len(self.columns)] = [column.kind == "category" for column in self.columns]
+        return flags
 
     @cached_property
     def n_codes(self) -> NDArray[np.int64]:
-        """Each column's `n_codes`."""
-        if self.all_numbers:
-            return np.zeros(len(self.columns), dtype=np.int64)
-        return np.array([column.n_codes for column in self.columns], dtype=np.int64)
+        """For each feature."""
+        sizes = np.zeros(self.n_features, dtype=np.int64)
+        if not self.all_numbers:
+            sizes[: len(self.columns)] = [column.n_codes for column in self.columns]
+        return sizes
 
     def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+        """The features of new rows. The result may be X itself, so do not write to it."""
+        return self.extend(self.encode_given(X, n_threads))
+
+    def extend(self, matrix: Matrix) -> Matrix:
+        """The features of new rows whose given columns are already encoded."""
+        return appended(matrix, len(self.derived), lambda j: self.derived[j].compute(matrix))
+
+    def encode_given(self, X: Any, n_threads: int = 1) -> Matrix:
         """X as a float32 or float64 matrix in C or F order, or as canonical CSR if it is sparse.
 
         Categories become codes, dates seconds since 1970 in UTC, and missing values NaN. The
@@ -179,6 +210,15 @@ class Schema:
                 f"{len(self.columns)} features as input. Give it the columns it was fitted on."
             )
         return range(len(self.columns))
+
+    def _name(self, derivation: Derivation) -> str:
+        kind, sources, factor, class_index = derivation
+        names = [self.columns[source].name for source in sources]
+        if factor is not None:
+            return f"{names[0]} {'+' if kind == 'sum' else '-'} {factor:g} * {names[1]}"
+        if kind == "ratio":
+            return " / ".join(names)
+        return f"{kind}{'' if class_index is None else f'[{class_index}]'}({', '.join(names)})"
 
 
 def learn_schema(
