@@ -1,5 +1,6 @@
 """The one scale that turns some rows' votes into the likeliest probabilities."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ DOUBT = 0.5
 _LEAST_LOG_ODDS = 1e-6  # for votes that say nothing; above 0, so that the winner stays ahead
 _TOLERANCE = 0.02  # Newton's last step, which is still taken, leaves about its square
 _MAX_STEPS = 60
+_SETTLED = 1e-5  # of the loss: the gain of Newton's last step, which leaves about its square
+_ROUNDING = 1e-12
 
 
 class Votes(NamedTuple):
@@ -26,6 +29,142 @@ class Votes(NamedTuple):
     @staticmethod
     def join(parts: Sequence["Votes"]) -> "Votes":
         return Votes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Scaling(NamedTuple):
+    """Probabilities are the softmax of `slope * votes + offsets`; for two classes, the sigmoid."""
+
+    slope: float
+    offsets: Floats  # one for two classes, else one for each
+    loss: float  # the weighted mean log loss of the rows that it was fitted on
+
+
+def fit_scaling(rows: Votes, guess: Scaling | None = None, n_rows: float | None = None) -> Scaling:
+    """The slope and offsets of least weighted log loss: finite, and the slope above 0.
+
+    `n_rows` is how many independent rows these are, if not all of them.
+    """
+    problem = _Regression(rows, n_rows)
+    if not problem.informative:
+        return problem.solve(_LEAST_LOG_ODDS / problem.unit, None, free_slope=False)
+    if guess is None:
+        return problem.solve(0.0, None, free_slope=True)
+    return problem.solve(guess.slope, guess.offsets, free_slope=True)
+
+
+def fit_offsets(rows: Votes, slope: float, n_rows: float | None = None) -> Scaling:
+    """The offsets under which, at this slope, each class is as likely as it is common."""
+    return _Regression(rows, n_rows).solve(slope, np.zeros(1), free_slope=False)
+
+
+class _Regression:
+    """Logistic regression on standardised votes, which are held as [class, row].
+
+    A point is the slope, then each class's score at the mean vote.
+    """
+
+    def __init__(self, rows: Votes, n_rows: float | None) -> None:
+        self.binary = rows.votes.ndim == 1
+        shares = rows.weights / rows.weights.sum()
+        largest = float(np.abs(rows.votes).max()) or 1.0
+        given = np.outer([-0.5, 0.5], rows.votes) if self.binary else rows.votes.T
+        # The last row is the mean vote, where each class has half a row of its own (Jeffreys).
+        votes = np.zeros((len(given), len(shares) + 1))
+        real = np.divide(given, largest, out=votes[:, :-1])
+        real -= real.mean(axis=0)
+        means = _sums(real, shares)
+        real -= means[:, None]
+        spread = math.sqrt(_sums(real * real, shares).sum() * 2 / (len(votes) - 1 or 1))
+        spread = spread if spread > _ROUNDING else math.inf
+        real /= spread
+        self.votes, self.means = votes, means * largest
+        self.unit = largest * (spread if spread < math.inf else 1.0)
+
+        self.seen = np.append(
+            _dot(real[rows.targets, np.arange(len(shares))], shares),
+            np.bincount(rows.targets, shares, len(votes)),
+        )
+        doubt = DOUBT / (n_rows or len(shares))
+        self.shares = shares
+        self.weights = np.append(shares * (1 + doubt), doubt * len(votes))
+        self.wanted = np.append(self.seen[0], self.seen[1:] + doubt * (1 + 1 / len(votes)))
+        self.informative = self.seen[0] > _LEAST_LOG_ODDS
+
+    def solve(self, slope: float, offsets: Floats | None, free_slope: bool) -> Scaling:
+        """Newton's method, from the guess or from the base rates, whichever is better."""
+        start = np.append(0.0 if free_slope else slope * self.unit, np.log(self.wanted[1:]))
+        at = self._evaluate(start)
+        if offsets is not None:
+            scores = slope * self.means + (offsets * [-0.5, 0.5] if self.binary else offsets)
+            guessed = self._evaluate(np.append(slope * self.unit, scores))
+            at = guessed if guessed.objective < at.objective else at
+        for _ in range(_MAX_STEPS):
+            step, gain = self._newton_step(at.chances, free_slope)
+            for _ in range(_MAX_STEPS):
+                tried = self._evaluate(at.point + step)
+                if tried.objective <= at.objective + _ROUNDING:
+                    at = tried
+                    break
+                step /= 4
+            if gain < _SETTLED * at.objective:
+                break
+        slope = max(float(at.point[0]), _LEAST_LOG_ODDS) / self.unit if free_slope else slope
+        offsets = at.point[1:] - slope * self.means
+        loss = _dot(at.log_totals[:-1], self.shares) - _dot(at.point, self.seen)
+        return Scaling(slope, np.diff(offsets) if self.binary else offsets - offsets.mean(), loss)
+
+    def _evaluate(self, point: Floats) -> "_Evaluation":
+        odds = point[0] * self.votes
+        odds += point[1:, None]
+        tops = odds.max(axis=0)
+        odds -= tops
+        totals = np.exp(np.maximum(odds, -300, out=odds), out=odds).sum(axis=0)
+        odds /= totals
+        log_totals = np.log(totals) + tops
+        objective = _dot(log_totals, self.weights) - _dot(point, self.wanted)
+        return _Evaluation(point, objective, odds, log_totals)
+
+    def _newton_step(self, chances: Floats, free_slope: bool) -> tuple[Floats, float]:
+        """By conjugate gradients, as the hessian of many classes is too large to form."""
+        weighted = chances * self.weights
+        expected = np.einsum("ki,ki->i", chances, self.votes)
+        deviations = self.votes - expected
+        counts, mixed = weighted.sum(axis=1), np.einsum("ki,ki->k", weighted, deviations)
+        variance = np.einsum("ki,ki,ki->", weighted, deviations, deviations)
+        diagonal = np.append(variance, counts - np.einsum("ki,ki->k", weighted, chances))
+        damping = _ROUNDING * self.weights[-1]
+        inverse = 1 / (diagonal.clip(0) + damping)
+        inverse[0] *= free_slope
+
+        def curved(along: Floats) -> Floats:
+            slope, scores = along[0], along[1:]
+            shared = _sums(weighted, np.einsum("ki,k->i", chances, scores))
+            first = variance * slope + _dot(mixed, scores)
+            return np.append(first, mixed * slope + counts * scores - shared) + damping * along
+
+        descent = self.wanted - np.append(_dot(expected, self.weights), counts)
+        step, direction, residual = np.zeros_like(descent), inverse * descent, descent
+        size = first_size = _dot(residual, direction)
+        for _ in range(min(len(step), _MAX_STEPS)):
+            bent = curved(direction)
+            if not (size > _SETTLED * first_size and (curvature := _dot(direction, bent)) > 0):
+                break
+            step += size / curvature * direction
+            residual = residual - size / curvature * bent
+            size, before = _dot(residual, inverse * residual), size
+            direction = inverse * residual + size / before * direction
+        return step, _dot(step, descent)
+
+
+class _Evaluation(NamedTuple):
+    point: Floats
+    objective: float  # the log loss, with the rows of doubt
+    chances: Floats
+    log_totals: Floats
+
+
+def _sums(table: Floats, weights: Floats) -> Floats:
+    return np.einsum("ki,i->k", table, weights)
 
 
 def best_scale(rows: Votes, n_rows: float | None = None, guess: float | None = None) -> float:
