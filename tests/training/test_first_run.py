@@ -14,7 +14,8 @@ from stumpwise.training.local.rehearsal import rehearse
 
 FIT = """
 import numpy, stumpwise
-from stumpwise.kernels import histogram, partition, planning, predict, reweighting, splitting
+from stumpwise.kernels.growing import histogram, partition, planning, reweighting, splitting
+from stumpwise.kernels.predicting import predict
 X = numpy.random.default_rng(0).normal(size=({n_rows}, 4))
 stumpwise.AdaBoostClassifier(max_depth=2).fit(X, (X * X).sum(axis=1) > 4)
 for module in (histogram, partition, planning, predict, reweighting, splitting):

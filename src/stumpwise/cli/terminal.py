@@ -31,7 +31,7 @@ def note(*lines: str) -> None:
 
 
 def note_compiling() -> None:
-    from stumpwise.kernels.runtime.compiler import is_first_run
+    from stumpwise.training.local.first_run import is_first_run
 
     if is_first_run():
         note("Compiling for this machine, which takes a while. Later runs start at once.")

@@ -94,17 +94,12 @@ def _as_words(member: Any) -> tuple[int, ...]:
 class _BundleType(types.Type):
     def __init__(self, name: str, members: tuple[tuple[str, Any], ...]) -> None:
         self.members = members
-        super().__init__(name)
+        # Compiled code is linked and cached by the names of types, so they must all differ.
+        super().__init__(f"{name}{zlib.crc32(repr(members).encode()):08x}")
 
     @property
     def key(self) -> Any:
         return self.name, self.members
-
-    @property
-    def mangling_args(self) -> Any:
-        """Compiled functions are linked by name, so the name must tell the types apart."""
-        spelled = repr([member.mangling_args for _, member in self.members])
-        return f"{self.name}{zlib.crc32(spelled.encode()):08x}", ()
 
     def words_before(self, wanted: str | None) -> int:
         n_words = 0

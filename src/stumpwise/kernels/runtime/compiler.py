@@ -1,20 +1,24 @@
 """The Numba options that every kernel shares."""
 
-import zlib
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 
+from stumpwise.kernels.runtime.cache import KernelCache
 from stumpwise.kernels.runtime.linking import KernelPipeline, ShortLoopPipeline, SubroutinePipeline
 
-# Numba's cache watches only a function's own file. With this in every cached name, a change to
-# a callee in another file cannot leave stale code behind.
-_SOURCES_DIGEST = zlib.crc32(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-)
+# A fork waits for the kernel that another thread is compiling. The child would otherwise inherit
+# a lock that nobody is left to release.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 # Without reference counting, threads do not contend for the arrays that they share, and
 # compiling is quicker. The price is that kernels cannot allocate: callers pass scratch space.
@@ -31,30 +35,23 @@ _SUBROUTINE: dict[str, Any] = {
 }
 
 
-def kernel_cache() -> str | None:
-    """The folder that keeps the compiled kernels, if any is writable."""
-    from stumpwise.kernels.growing.splitting import find_splits
-
-    return find_splits.stats.cache_path
-
-
-def is_first_run() -> bool:
-    """Whether a fit has yet to compile its kernels, which takes some seconds."""
-    from stumpwise.kernels.growing.splitting import find_splits
-
-    if find_splits.overloads:
-        return False
-    folder = kernel_cache()
-    return not (folder and any(Path(folder).glob(f"*find_splits_{_SOURCES_DIGEST:08x}*.nbc")))
-
-
 def kernel(function: Callable[..., Any], pipeline: type = KernelPipeline) -> Any:
     """Compile, on first use, a function that Python calls; keep the result on disk."""
-    function.__qualname__ += f"_{_SOURCES_DIGEST:08x}"
-    try:
-        return numba.njit(cache=True, pipeline_class=pipeline, **_OPTIONS)(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(pipeline_class=pipeline, **_OPTIONS)(function)
+    compiled: Any = numba.njit(pipeline_class=pipeline, **_OPTIONS)(function)
+    cache = compiled._cache = KernelCache(function)
+    load_or_compile = compiled.compile
+
+    def compile_once(arguments: tuple[Any, ...]) -> Any:
+        with global_compiler_lock, cache.sole_compiler(arguments):
+            return load_or_compile(arguments)
+
+    compiled.compile = compile_once
+    return compiled
+
+
+def is_compiled(kernel: Any) -> bool:
+    """Whether this process or the cache holds the kernel, for any types of arguments."""
+    return bool(kernel.overloads) or kernel._cache.has_entries()
 
 
 def short_loop_kernel(function: Callable[..., Any]) -> Any:

@@ -14,7 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from stumpwise.kernels.runtime.compiler import is_first_run, kernel_cache
+from stumpwise.kernels.growing.splitting import find_splits
+from stumpwise.kernels.runtime.cache import writable_folder
+from stumpwise.kernels.runtime.compiler import is_compiled
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.threads import thread_count
 from stumpwise.training.local.coding import CodedRows
@@ -23,12 +25,17 @@ from stumpwise.training.settings import Settings
 _one_fit_at_a_time = threading.Lock()
 
 
+def is_first_run() -> bool:
+    """Whether a fit has yet to compile its kernels, which takes some seconds."""
+    return not is_compiled(find_splits)
+
+
 def share_compiling(
     coded: CodedRows, settings: Settings, compile_search: Callable[[], None]
 ) -> None:
     # In a frozen or embedded program, the executable is the program itself.
     is_python = Path(sys.executable or "").name.lower().startswith("python")
-    if not (is_first_run() and kernel_cache() and is_python and thread_count(None) > 1):
+    if not (is_first_run() and writable_folder() and is_python and thread_count(None) > 1):
         return
     with _one_fit_at_a_time:
         if not is_first_run():
