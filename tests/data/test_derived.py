@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
 
 from stumpwise.data.derived import learning
 from stumpwise.data.derived.learning import derive
@@ -44,7 +45,10 @@ def test_new_rows_get_shrunk_means_and_shares_of_all_the_training_rows():
     expected = []
     for by in (["shop"], ["shop", "size"]):
         sums = rows.groupby(by)[["w", "wy"]].transform("sum")
-        expected += [sums.wy / (sums.w + learning._PRIOR_ROWS), sums.w / len(y)]
+        expected += [
+            sums.wy / (sums.w + learning._PRIOR_ROWS),
+            rows.groupby(by).w.transform("size") / len(y),
+        ]
     np.testing.assert_allclose(schema.encode(X)[:, 5:], np.transpose(expected), atol=1e-12)
     assert not schema.encode(X[:1].assign(shop="new"))[:, 5:].any()
     assert (schema.names, schema.n_features) == (list(X), 9)
@@ -69,6 +73,15 @@ def test_rows_without_evidence_have_one_value_in_every_fold():
     X, y = shops()
     assert not derived(LOOKUPS, X, y, units=pd.factorize(X["shop"])[0])[1].any()
     assert not derived(LOOKUPS, X, y, units=np.zeros(len(y), int))[1].any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_training_values_do_not_give_away_targets_that_are_noise(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.choice(list("abcdefgh"), (4000, 1)), rng.integers(2, size=4000)
+    _, training = derived([["mean", 0], ["count", 0]], X, y, 2, weights=1.0 + 3 * y)
+    tree = DecisionTreeClassifier().fit(training, y)
+    assert tree.score(training, y) < 0.55
 
 
 def test_a_table_keeps_only_its_commonest_keys(monkeypatch):

@@ -23,7 +23,9 @@ from stumpwise.data.table import Matrix
 
 LOOKED_UP = ("mean", "count")
 
-_N_FOLDS = 5
+# Within a category, the lower a fold's mean, the higher were the targets left out of it. The more
+# folds, the more trees gain by reading that, until with one row a fold they read every target.
+_N_FOLDS = 3
 _PRIOR_ROWS = 5.0  # a category with this many rows is believed by half
 _MOST_KEYS = 100_000  # in one table, so that a model's size stops growing with the rows
 
@@ -35,19 +37,19 @@ def derive(
     targets: NDArray[Any],
     n_classes: int,
     weights: Floats,
-    units: NDArray[np.integer] | None = None,
+    units: Integers | None = None,
     seed: int = 0,
 ) -> tuple[Schema, Matrix]:
     """The schema with a derived column for each of `specs`, and the matrix to train on.
 
-    `matrix` holds the given columns, encoded. In the result, a row's means and counts come from
-    the other folds' rows, and rows of one unit are in one fold. The schema's tables, which are
-    for new rows, come from all the rows.
+    `matrix` holds the given columns, encoded. In the result, a row's counts leave out its unit,
+    and its means a fold of units that holds its own. The schema's tables, which are for new
+    rows, come from all the rows.
     """
     derivations = read_specs(specs, schema, n_classes, matrix)
     if any(derivation.kind in LOOKED_UP for derivation in derivations):
-        folds = _deal(np.arange(len(targets)) if units is None else units, seed)
-        weights = weights / weights.mean()
+        units = np.arange(len(targets)) if units is None else units
+        folds, weights = _deal(units, seed), weights / weights.mean()
     learned: list[DerivedColumn] = []
     tally = None
 
@@ -58,67 +60,68 @@ def derive(
             learned.append(Arithmetic(derivation))
             return learned[-1].compute(matrix)
         if tally is None or tally.sources != derivation.sources:
-            tally = _Tally(matrix, schema, derivation.sources, folds, weights)
-        lookup, values = tally.learn(derivation, targets)
-        learned.append(lookup)
-        return values
+            tally = _Tally(matrix, schema, derivation.sources)
+        if derivation.kind == "count":
+            table, values = tally.shares(units)
+        else:
+            wanted = derivation.class_index
+            table, values = tally.means(
+                targets if wanted is None else targets == wanted, weights, folds
+            )
+        learned.append(tally.lookup(derivation, table))
+        return tally.where_listed(values)
 
     extended = appended(matrix, len(derivations), training_values)
     return replace(schema, derived=tuple(learned)), extended
 
 
-def _deal(units: NDArray[np.integer], seed: int) -> Integers:
+def _deal(units: Integers, seed: int) -> Integers:
     """Each row's fold. It is not stratified, as a row's target would then decide its values."""
     return (np.random.default_rng(seed).permutation(units.max() + 1) % _N_FOLDS)[units]
 
 
 class _Tally:
-    """Sums over the rows of each key. Their row k leaves out fold k, and their last row none."""
+    """The rows by key. A statistic comes as a table, and as the training rows' values."""
 
-    def __init__(
-        self,
-        matrix: Matrix,
-        schema: Schema,
-        sources: tuple[int, ...],
-        folds: Integers,
-        weights: Floats,
-    ) -> None:
-        self.sources, self._weights = sources, weights
+    def __init__(self, matrix: Matrix, schema: Schema, sources: tuple[int, ...]) -> None:
+        self.sources = sources
         self._n_codes = tuple(int(schema.n_codes[source]) for source in sources)
         keys = keys_of(matrix, sources, self._n_codes)
-        self._keys, places = _distinct(keys, math.prod(size + 1 for size in self._n_codes))
-        self._cells = folds * len(self._keys) + places
-        self._evidence = self._sums(weights)
+        self._keys, self._places = _distinct(keys, math.prod(size + 1 for size in self._n_codes))
+        self._sizes = np.bincount(self._places)
         self._listed = np.ones(len(self._keys), np.bool_)
         if len(self._keys) > _MOST_KEYS:
-            self._listed[np.argsort(-self._evidence[-1], kind="stable")[_MOST_KEYS:]] = False
+            self._listed[np.argsort(-self._sizes, kind="stable")[_MOST_KEYS:]] = False
 
-    def learn(self, derivation: Derivation, targets: NDArray[Any]) -> tuple[Lookup, Floats]:
-        """The table for new rows, and the training rows' values.
+    def shares(self, units: Integers) -> tuple[Floats, Floats]:
+        """Without weights: leaving out a row's class weight would give its class away."""
+        own, shared = np.ones(len(units)), np.flatnonzero(np.bincount(units)[units] > 1)
+        cells = units[shared].astype(np.int64) * len(self._keys) + self._places[shared]
+        _, places, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+        own[shared] = sizes[places]
+        return self._sizes / len(units), (self._sizes[self._places] - own) / len(units)
 
-        A count is a share of the rows, and a mean is measured from the mean of all of them. So
-        a key without evidence has 0 in every fold, and the fold's overall mean, which tells of
-        the targets that were left out of it, does not show.
-        """
-        evidence = self._evidence
-        total = np.maximum(evidence.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
-        if derivation.kind == "count":
-            table = evidence / total
-        else:
-            wanted = derivation.class_index
-            sums = self._sums(self._weights * (targets if wanted is None else targets == wanted))
-            overall = sums.sum(axis=1, keepdims=True) / total
-            table = (sums - evidence * overall) / (evidence + _PRIOR_ROWS)
-        table[:, ~self._listed] = 0
-        keys, values = self._keys[self._listed], table[-1, self._listed]
-        return Lookup(derivation, self._n_codes, keys, values), table.take(self._cells)
+    def means(
+        self, targets: NDArray[Any], weights: Floats, folds: Integers
+    ) -> tuple[Floats, Floats]:
+        """Measured from the overall mean, so that a key without evidence has 0 in every fold."""
+        cells = folds * len(self._keys) + self._places
+        evidence, sums = self._sums(cells, weights), self._sums(cells, weights * targets)
+        overall = sums.sum(axis=1) / np.maximum(evidence.sum(axis=1), np.finfo(np.float64).tiny)
+        tables = (sums - evidence * overall[:, None]) / (evidence + _PRIOR_ROWS)
+        return tables[-1], tables.take(cells)
 
-    def _sums(self, values: Floats) -> Floats:
-        by_fold = np.bincount(self._cells, values, _N_FOLDS * len(self._keys)).reshape(_N_FOLDS, -1)
+    def lookup(self, derivation: Derivation, table: Floats) -> Lookup:
+        return Lookup(derivation, self._n_codes, self._keys[self._listed], table[self._listed])
+
+    def where_listed(self, values: Floats) -> Floats:
+        return values if self._listed.all() else np.where(self._listed[self._places], values, 0.0)
+
+    def _sums(self, cells: Integers, values: Floats) -> Floats:
+        """By key. Row k leaves out fold k, and the last row none."""
+        by_fold = np.bincount(cells, values, _N_FOLDS * len(self._keys)).reshape(_N_FOLDS, -1)
         # Not the total less the fold's own sum, whose rounding would depend on the fold's targets.
-        return np.array(
-            [np.delete(by_fold, k, 0).sum(0) for k in range(_N_FOLDS)] + [by_fold.sum(0)]
-        )
+        return np.einsum("kf,fj->kj", 1 - np.eye(_N_FOLDS + 1, _N_FOLDS), by_fold)
 
 
 def _distinct(keys: Integers, n_possible: int) -> tuple[Integers, Integers]:
