@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import DataConversionWarning
 
+from stumpwise import AdaBoostRegressor
+from stumpwise.data.targets import read_labels, read_targets
 from stumpwise.errors import InputError
-from stumpwise.estimators.inputs import read_labels, read_targets, read_weights, target_name
+from stumpwise.estimators.inputs import read_weights, target_name
 
 HOLDERS = [
     list,
@@ -71,7 +73,8 @@ def test_targets_from_any_library(holder):
 def test_a_one_column_frame_warns_and_lends_its_name(frame):
     y = frame({"price": [1, 2]})
     with pytest.warns(DataConversionWarning):
-        assert read_targets(y, 2).tolist() == [1, 2]
+        AdaBoostRegressor(n_estimators=1).fit([[0], [1]], y)
+    assert read_targets(y, 2).tolist() == [1, 2]
     assert (target_name(y), target_name([1, 2])) == ("price", None)
 
 

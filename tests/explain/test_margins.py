@@ -49,7 +49,7 @@ def test_one_class_is_never_in_doubt():
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [([0, 5], r"never seen: \[5\]"), ([0, None], "missing, first at position 1"), ([0], "2 rows")],
+    [([0, 5], r"the labels \[5\]"), ([0, None], "the first at position 1"), ([0], "2 rows")],
 )
 def test_a_wrong_y_is_named(y, message):
     model = random_model()

@@ -194,7 +194,7 @@ def test_a_given_axes_is_used_and_pyplot_left_alone(two, pyplot):
         (lambda model, X, y: plot.predicted_against_true(model, X, y), "needs a regressor"),
         (lambda model, X, y: plot.effect(model, X, "age"), "no column 'age'"),
         (lambda model, X, y: plot.margins(model, X, y, rounds=[31]), "from 1 to 30"),
-        (lambda model, X, y: plot.roc(model, X, y + 1), "never seen"),
+        (lambda model, X, y: plot.roc(model, X, y + 1), "but the classes are"),
         (lambda model, X, y: plot.roc(model, X, y * 0), "one class"),
         (lambda model, X, y: plot.error_by_round(model), "nothing to draw"),
         (lambda model, X, y: plot.importances(DecisionTreeClassifier().fit(X, y)), "stumpwise"),

@@ -19,9 +19,10 @@ from stumpwise.dask.rows import cluster_booster
 from stumpwise.data.cells import Label, read_cells
 from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.data.table import open_table
+from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
-from stumpwise.estimators.intake import Intake, class_factors, class_indices
+from stumpwise.estimators.intake import Intake, class_factors
 from stumpwise.estimators.parameters import DEFAULT_BINS
 from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.model.model import Model
@@ -59,10 +60,10 @@ class GivenPart:
             if not heaviest:
                 return None
             if classifying:
-                labels, self._targets = inputs.read_labels(self._y, n_rows, self._kept)
+                labels, self._targets = read_labels(self._y, n_rows, self._kept)
                 totals = self._class_weights(len(labels), heaviest)
             else:
-                self._targets = inputs.read_targets(self._y, n_rows, self._kept)
+                self._targets = read_targets(self._y, n_rows, self._kept)
                 totals = np.array([_divided(self._own, heaviest).sum()])
         return Survey(self._number, heaviest, labels, totals)
 
@@ -150,7 +151,7 @@ class _Reading:
         found = [np.asarray(survey.labels) for survey in self._surveys]
         if len({labels.dtype.kind for labels in found}) > 1:  # or numbers could turn into text
             found = [labels.astype(object) for labels in found]
-        return inputs.read_labels(np.concatenate(found), sum(map(len, found)))[0]
+        return read_labels(np.concatenate(found), sum(map(len, found)))[0]
 
     def match(self, classes: NDArray[Any], name: str) -> Floats:
         """Find each partition's labels among the classes, and give each class's weight."""

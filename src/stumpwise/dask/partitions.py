@@ -11,8 +11,8 @@ from distributed import Client, Future, futures_of, get_client
 
 from stumpwise.dask.cluster import await_rows
 from stumpwise.data.table import is_sparse
+from stumpwise.data.targets import as_vector
 from stumpwise.errors import InputError
-from stumpwise.estimators import inputs
 
 _NAMES = ("X", "y", "sample_weight")
 
@@ -175,7 +175,7 @@ def _rows_of(skipped: int, length: int, *blocks: Any) -> Any:
 
 
 def _as_column(values: Any) -> Any:
-    return inputs.as_vector(values, len(values))
+    return as_vector(values, len(values))
 
 
 def shipped(client: Client, data: Any) -> Future:

@@ -19,6 +19,7 @@ from stumpwise.dask.partitions import (
     unpack,
 )
 from stumpwise.data.table import open_table
+from stumpwise.data.targets import as_vector, read_targets
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.model.model import Model
@@ -65,11 +66,11 @@ def _score_sums(partition: tuple[Any, Any, Any], model: Model) -> tuple[Any, ...
     if model.classes is not None:
         return (
             weights.sum(),
-            weights @ (model.predict(X) != inputs.as_vector(y, len(weights))),
+            weights @ (model.predict(X) != as_vector(y, len(weights))),
             0,
             0,
         )
-    y = inputs.read_targets(y, len(weights))
+    y = read_targets(y, len(weights))
     mean = np.average(y, weights=weights)
     return weights.sum(), weights @ (model.predict(X) - y) ** 2, mean, weights @ (y - mean) ** 2
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.data.table import open_table
+from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.foreign import GivenRows, as_given, outline
-from stumpwise.kernels.growing.grouping import CLASS_INDEX
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.booster import Booster, tree_booster
@@ -47,9 +47,9 @@ class Intake:
         n_rows = inputs.count_rows(outline(X) if foreign else X)
         weights = inputs.read_weights(sample_weight, n_rows)
         if self.classes is None:
-            targets: Any = inputs.read_targets(y, n_rows, weights > 0)
+            targets: Any = read_targets(y, n_rows, weights > 0)
         else:
-            labels, positions = inputs.read_labels(y, n_rows, weights > 0)
+            labels, positions = read_labels(y, n_rows, weights > 0)
             targets = class_indices(labels, self.classes, "y_val")[positions]
         if self.class_weights is not None:
             weights = weights * self.class_weights[targets]
@@ -70,12 +70,13 @@ def read_training_rows(
     kept = None if sample_weight is None or weights.all() else weights > 0
     classes = class_weights = None
     if "algorithm" not in parameters:
-        targets: Any = inputs.read_targets(y, n_rows, kept)
+        targets: Any = read_targets(y, n_rows, kept)
     else:
-        classes, targets = inputs.read_labels(y, n_rows, kept)
+        classes, targets = read_labels(y, n_rows, kept)
         if parameters["class_weight"] is not None or parameters["undersample"]:
             totals = np.bincount(targets.clip(0), weights, len(classes))
             class_weights = class_factors(parameters, classes, totals)
+    inputs.warn_of_column_vector(y)
     if class_weights is not None:
         weights = inputs.read_weights(weights * class_weights[targets], n_rows)
         kept = None if weights.all() else weights > 0
@@ -124,14 +125,3 @@ def class_factors(
     if not factors.any():
         raise InputError("Every class_weight is zero. Give at least one class a weight above zero.")
     return factors / factors.max()
-
-
-def class_indices(labels: NDArray[Any], classes: NDArray[Any], name: str) -> NDArray[np.int16]:
-    index_of = {label: index for index, label in enumerate(classes.tolist())}
-    unknown = [label for label in labels.tolist() if label not in index_of]
-    if unknown:
-        raise InputError(
-            f"{name} has the labels {unknown[:10]}, but the classes of y are "
-            f"{classes[:10].tolist()}. Spell the labels alike."
-        )
-    return np.array([index_of[label] for label in labels.tolist()], CLASS_INDEX)

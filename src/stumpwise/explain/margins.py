@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.data.table import open_table
+from stumpwise.data.targets import class_positions
 from stumpwise.errors import InputError
-from stumpwise.explain.truth import class_positions
 from stumpwise.model.model import Model
 
 

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from stumpwise.data.table import is_sparse, open_table
+from stumpwise.data.targets import class_positions, read_targets
 from stumpwise.explain.margins import leads
 from stumpwise.explain.paths import Layout
-from stumpwise.explain.truth import class_positions, numeric_targets
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 
@@ -39,7 +39,7 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
         model.forest.cover[0] / 2, 2 * _FEWEST_NEIGHBOURS
     )
     if model.classes is None:
-        targets = numeric_targets(y, n_rows)
+        targets = read_targets(y, n_rows)
         if has_neighbours:
             targets = targets - np.median(targets)
             expected = _neighbours_mean(model, X, targets, np.zeros(n_rows, np.intp), n_threads)

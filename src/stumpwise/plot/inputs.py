@@ -10,8 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from stumpwise.data.table import open_table
+from stumpwise.data.targets import class_positions, read_targets
 from stumpwise.errors import InputError
-from stumpwise.explain.truth import class_positions, numeric_targets
 from stumpwise.model.model import Model
 from stumpwise.plot.style import shortened
 
@@ -33,7 +33,7 @@ def truth(estimator: Any, X: Any, y: Any) -> NDArray[Any]:
     n_rows = open_table(X).shape[0]
     if is_classifier(estimator):
         return class_positions(estimator.classes_, y, n_rows)
-    return numeric_targets(y, n_rows)
+    return read_targets(y, n_rows)
 
 
 def positive_class(estimator: Any) -> str:

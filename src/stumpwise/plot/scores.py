@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn import metrics
 from sklearn.calibration import CalibrationDisplay
 
+from stumpwise.data.targets import class_positions
 from stumpwise.errors import InputError
 from stumpwise.explain.effects import sample_rows
-from stumpwise.explain.truth import class_positions
 from stumpwise.plot import inputs, style
 
 _MOST_NAMED_CURVES = 4

@@ -10,10 +10,10 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from stumpwise.data.targets import class_positions
 from stumpwise.errors import InputError
 from stumpwise.estimators.loading import as_estimator
 from stumpwise.estimators.trace import trace
-from stumpwise.explain.truth import class_positions
 from stumpwise.model.model import Model
 from stumpwise.plot import inputs, style
 
