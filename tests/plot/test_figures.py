@@ -9,7 +9,7 @@ import scipy.sparse
 from matplotlib.figure import Figure
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -208,3 +208,23 @@ def test_mistakes_are_named(two, draw, message):
 def test_an_unfitted_estimator_is_refused():
     with pytest.raises(NotFittedError):
         plot.importances(AdaBoostClassifier())
+
+
+@pytest.mark.parametrize("figure", [plot.roc, plot.confusion_matrix, plot.importances])
+def test_control_characters_are_spelled_out_in_well_formed_svg(figure):
+    X, y = pd.DataFrame({"x\x1b": range(20)}), ["a\x07"] * 10 + ["b\x1b"] * 10
+    model, svg = AdaBoostClassifier(n_estimators=1).fit(X, y), io.StringIO()
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        figure(model, X, *[y] * (figure is not plot.importances)).savefig(svg, format="svg")
+    assert r"\x1b" in "".join(ElementTree.fromstring(svg.getvalue()).itertext())
+
+
+def test_curves_of_many_classes_are_few_and_name_the_weakest():
+    y = np.arange(600) // 3
+    X = (y + np.random.default_rng(0).normal(size=600))[:, None]
+    model = AdaBoostClassifier(n_estimators=3, max_depth=4).fit(X, y)
+    ax = plot.precision_recall(model, X, y).axes[0]
+    probabilities = model.predict_proba(X)
+    weakest = min(average_precision_score(y == k, probabilities[:, k]) for k in range(200))
+    assert len(ax.lines) < 40
+    assert f"(AP {weakest:.3f})" in ax.get_legend().get_texts()[0].get_text()

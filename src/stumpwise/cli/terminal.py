@@ -7,18 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-_DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
-
-
-def visible(text: str) -> str:
-    """Control characters spelled out, so that the terminal shows them and does not obey them."""
-    return "".join(
-        ascii(character)[1:-1]
-        if unicodedata.category(character) in ("Cc", "Zl", "Zp")
-        or character in _DIRECTION_OVERRIDES
-        else character
-        for character in text
-    )
+from stumpwise.data.visible import visible
 
 
 def say(text: str = "") -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 
+from stumpwise.data.visible import visible
 from stumpwise.estimators.inputs import target_name
 from stumpwise.plot import inputs, style
 
@@ -59,7 +60,7 @@ def under_and_overfitting(
         fitted = clone(estimator).set_params(**{parameter: value}).fit(X, y)
         _draw_fits(ax, X, x, y, name, {"fit": fitted}, true_function, legend=ax is axes[0])
         title = (
-            f"{parameter.rpartition('__')[2]} = {value}\n"
+            f"{parameter.rpartition('__')[2]} = {visible(str(value))}\n"
             f"{measure.lower()} {errors.mean():.3g} \N{PLUS-MINUS SIGN} {errors.std():.3g}"
         )
         ax.set_title(title, fontsize="medium", **style.as_typed(title))

@@ -1,7 +1,7 @@
 """Figures of how good the predictions are. Give them rows that the model was not trained on."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,20 +17,28 @@ from stumpwise.explain.effects import sample_rows
 from stumpwise.plot import inputs, style
 
 _MOST_NAMED_CURVES = 4
+_MOST_GREY_CURVES = 30
 _MOST_CLASSES_IN_MATRIX = 30
 _MOST_CLASSES_WITH_COUNTS = 10
 _MOST_POINTS = 2_000
 
 
+class _Curve(NamedTuple):
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    area: float
+    drawstyle: str
+
+
 def roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
     """The ROC curve of `classes_[1]`; with more classes, of each against the rest."""
 
-    def draw(is_class: NDArray[np.bool_], scores: NDArray[Any], ax: Axes) -> tuple[Any, float]:
-        display = metrics.RocCurveDisplay.from_predictions(is_class, scores, ax=ax)
-        return display.line_, display.roc_auc
+    def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _Curve:
+        false_alarms, found, _ = metrics.roc_curve(is_class, scores)
+        return _Curve(false_alarms, found, metrics.auc(false_alarms, found), "default")
 
     inputs.require_task(estimator, "roc", classifier=True)
-    ax = _curve_of_each_class(estimator, X, y, draw, "AUC", "lower right", ax)
+    ax = _curve_of_each_class(estimator, X, y, trace, "AUC", "lower right", ax)
     _diagonal(ax)
     style.name_axes(ax, "False positive rate", "True positive rate")
     return style.figure_of(ax)
@@ -39,14 +47,14 @@ def roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
 def precision_recall(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
     """Precision against recall for `classes_[1]`; with more classes, for each against the rest."""
 
-    def draw(is_class: NDArray[np.bool_], scores: NDArray[Any], ax: Axes) -> tuple[Any, float]:
-        display = metrics.PrecisionRecallDisplay.from_predictions(
-            is_class, scores, ax=ax, drop_intermediate=True
+    def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _Curve:
+        precision, recall, _ = metrics.precision_recall_curve(
+            is_class, scores, drop_intermediate=True
         )
-        return display.line_, display.average_precision
+        return _Curve(recall, precision, -np.diff(recall) @ precision[:-1], "steps-post")
 
     inputs.require_task(estimator, "precision_recall", classifier=True)
-    ax = _curve_of_each_class(estimator, X, y, draw, "AP", "lower left", ax)
+    ax = _curve_of_each_class(estimator, X, y, trace, "AP", "lower left", ax)
     style.name_axes(ax, "Recall", "Precision")
     return style.figure_of(ax)
 
@@ -156,12 +164,12 @@ def _curve_of_each_class(
     estimator: Any,
     X: Any,
     y: Any,
-    draw: Callable[[NDArray[np.bool_], NDArray[Any], Axes], tuple[Any, float]],
+    trace: Callable[[NDArray[np.bool_], NDArray[Any]], _Curve],
     measure: str,
     corner: str,
     ax: Axes | None,
 ) -> Axes:
-    """Where the classes are many, only the weakest are coloured and named."""
+    """Where the classes are many, the weakest are named, and grey curves span the others."""
     true, probabilities = inputs.truth(estimator, X, y), estimator.predict_proba(X)
     classes, names = np.unique(true), style.shortened(estimator.classes_, 20)
     if len(classes) < 2:
@@ -171,16 +179,19 @@ def _curve_of_each_class(
         if hasattr(estimator, "decision_function"):  # probabilities near 1 round into ties
             probabilities[:, 1] = estimator.decision_function(X)
     ax = style.panel(ax)
-    drawn = [(*draw(true == k, probabilities[:, k], ax), names[k]) for k in classes]
-    drawn.sort(key=lambda curve: curve[1])
-    named, others = drawn[:_MOST_NAMED_CURVES], drawn[_MOST_NAMED_CURVES:]
-    for series, (line, _, _) in enumerate(named):
-        line.set(zorder=3, **style.line_style(series))
-    for line, _, _ in others:
-        line.set(color=style.GREY, alpha=0.5, linewidth=0.6)
-    labels = [f"{name} ({measure} {value:.3f})" for _, value, name in named]
-    labels += [f"{len(others)} stronger class{'es' * (len(others) > 1)}"] * bool(others)
-    style.add_legend(ax, [line for line, _, _ in drawn[: len(labels)]], labels, loc=corner)
+    curves = [(trace(true == k, probabilities[:, k]), names[k]) for k in classes]
+    curves.sort(key=lambda named: named[0].area)
+    named, others = curves[:_MOST_NAMED_CURVES], curves[_MOST_NAMED_CURVES:]
+    lines = []
+    for series, (curve, _) in enumerate(named):
+        look = style.line_style(series)
+        lines += ax.plot(curve.x, curve.y, drawstyle=curve.drawstyle, zorder=3, **look)
+    for curve, _ in others[:: 1 + len(others) // _MOST_GREY_CURVES]:
+        look = {"color": style.GREY, "alpha": 0.5, "linewidth": 0.6}
+        lines += ax.plot(curve.x, curve.y, drawstyle=curve.drawstyle, **look)
+    labels = [f"{name} ({measure} {curve.area:.3f})" for curve, name in named]
+    labels += [f"{len(others):,} stronger class{'es' * (len(others) > 1)}"] * bool(others)
+    style.add_legend(ax, lines[: len(labels)], labels, loc=corner)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="auto")
     return ax
 

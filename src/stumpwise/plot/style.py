@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from stumpwise.data.visible import visible
+
 # Okabe and Ito's colours for the colour-blind. Series also differ in line style or marker.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INK, GREY, FAINT = "#1F2933", "#7B8794", "#E4E7EB"
@@ -94,8 +96,8 @@ def as_typed(*texts: object) -> dict[str, Any]:
 
 
 def name_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(x, **as_typed(x))
-    ax.set_ylabel(y, **as_typed(y))
+    ax.set_xlabel(visible(x), **as_typed(x))
+    ax.set_ylabel(visible(y), **as_typed(y))
 
 
 def name_ticks(axis: Axis, labels: Sequence[object], **properties: Any) -> None:
@@ -107,7 +109,7 @@ def name_ticks(axis: Axis, labels: Sequence[object], **properties: Any) -> None:
 def add_legend(
     ax: Axes | Figure, handles: Sequence[Any], labels: Iterable[object], **place: Any
 ) -> Legend:
-    texts = list(map(str, labels))
+    texts = [visible(str(label)) for label in labels]
     # The texts go in afterwards, as matplotlib may leave out a label that starts with "_".
     legend = ax.legend(handles, [" "] * len(texts), **{"fontsize": "small", **place})
     legend.get_frame().set(edgecolor=FAINT, alpha=0.9)
@@ -118,7 +120,7 @@ def add_legend(
 
 def shortened(labels: Iterable[object], limit: int = 28) -> list[str]:
     """Labels cut in the middle to `limit` characters, unless two would then look alike."""
-    texts, half = list(map(str, labels)), limit // 2
+    texts, half = [visible(str(label)) for label in labels], limit // 2
     short = [
         text if len(text) <= limit else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
         for text in texts
