@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from stumpwise.analysis.dataset import Dataset
 from stumpwise.analysis.holdout import held_out_rows
+from stumpwise.analysis.labelled_rows import LabelledRows
 
 
 def as_table(matrix):
@@ -12,7 +12,7 @@ def as_table(matrix):
 
 
 def held_out(X, y, seed=0):
-    return held_out_rows(Dataset(X, y, None, np.arange(len(y)), "y", "classification"), seed)
+    return held_out_rows(LabelledRows(X, y, None, np.arange(len(y)), "y", "classification"), seed)
 
 
 def test_a_fifth_of_each_class_but_no_rare_one():

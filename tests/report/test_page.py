@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
-from stumpwise.analysis.dataset import CLASSIFICATION, REGRESSION, Dataset
+from stumpwise.analysis.labelled_rows import CLASSIFICATION, REGRESSION, LabelledRows
 from stumpwise.cli import main
 from stumpwise.report import evidence_from_rows, write_report
 
@@ -136,7 +136,7 @@ def test_a_million_rows_make_a_small_page(task, tmp_path):
     y = np.digitize(y, [-2, 0, 2]) if task == CLASSIFICATION else y
     booster = AdaBoostClassifier if task == CLASSIFICATION else AdaBoostRegressor
     model = booster(n_estimators=20, max_depth=3, random_state=0).fit(X[:2000], y[:2000]).model_
-    data = Dataset(X, y, None, np.arange(10**6), "y", task)
+    data = LabelledRows(X, y, None, np.arange(10**6), "y", task)
     write_report(evidence_from_rows(model, data, 0, 2), tmp_path / "report.html")
     assert "all 1,000,000 rows" in words_of(tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 3_000_000

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from sklearn.datasets import load_breast_cancer
 
-from stumpwise.analysis.dataset import CLASSIFICATION, Dataset, kinds_note
+from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows, kinds_note
 
 
-def demo_data() -> Dataset:
+def demo_data() -> LabelledRows:
     source = load_breast_cancer()
     X = pa.table(list(source.data.T), names=source.feature_names.tolist())
     y = source.target_names[source.target]
@@ -16,4 +16,4 @@ def demo_data() -> Dataset:
         "The target is 'diagnosis': benign or malignant.",
         kinds_note(X),
     )
-    return Dataset(X, y, None, np.arange(len(y)), "diagnosis", CLASSIFICATION, notes=notes)
+    return LabelledRows(X, y, None, np.arange(len(y)), "diagnosis", CLASSIFICATION, notes=notes)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from stumpwise.analysis.dataset import CLASSIFICATION, REGRESSION, Dataset
 from stumpwise.analysis.holdout import held_out_rows
+from stumpwise.analysis.labelled_rows import CLASSIFICATION, REGRESSION, LabelledRows
 from stumpwise.analysis.scores import Scores, score
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
@@ -34,8 +34,8 @@ class Outcome:
 class Fit(Outcome):
     # The model that was scored and the rows on its two sides: what a report's figures need.
     scored_model: Model
-    fitted_rows: Dataset
-    scored_rows: Dataset
+    fitted_rows: LabelledRows
+    scored_rows: LabelledRows
 
 
 def check_settings(fixed: dict[str, Any], task: str) -> None:
@@ -59,8 +59,8 @@ def as_fitted_on(model: Model, target: str, file_columns: tuple[str, ...]) -> Mo
 
 
 def fit_and_score(
-    data: Dataset,
-    test: Dataset | None,
+    data: LabelledRows,
+    test: LabelledRows | None,
     fixed: dict[str, Any],
     seed: int = 0,
     n_jobs: int | None = None,

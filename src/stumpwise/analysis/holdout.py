@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.analysis.dataset import CLASSIFICATION, Dataset
+from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows
 from stumpwise.data.cells import read_cells
 from stumpwise.data.fingerprints import fingerprints
 from stumpwise.data.schema import learn_schema
@@ -17,7 +17,7 @@ ONE_ROW_IN = 5
 _FEWEST_GROUPS = 15
 
 
-def held_out_rows(data: Dataset, seed: int) -> NDArray[np.bool_]:
+def held_out_rows(data: LabelledRows, seed: int) -> NDArray[np.bool_]:
     """About a fifth of each class, with all the copies of a row on one side; none of a few rows."""
     _, firsts, groups, sizes = np.unique(
         _row_keys(data.X), return_index=True, return_inverse=True, return_counts=True

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.analysis.dataset import (
+from stumpwise.analysis.labelled_rows import (
     CLASSIFICATION,
     REGRESSION,
-    Dataset,
+    LabelledRows,
     as_quantities,
     reading_notes,
     usable_rows,
@@ -42,7 +42,7 @@ class Expected(NamedTuple):
         return cls(model.schema, model.target, model.classes, model.file_columns)
 
     @classmethod
-    def after_fitting(cls, data: Dataset) -> "Expected":
+    def after_fitting(cls, data: LabelledRows) -> "Expected":
         classes = np.array(sorted(set(data.y.tolist()))) if data.task == CLASSIFICATION else None
         return cls(learn_schema(data.X), data.target, classes, data.file_columns)
 
@@ -170,7 +170,7 @@ def read_scored_data(
     target: str | None = None,
     weight: str | None = None,
     allow_new_labels: bool = False,
-) -> Dataset:
+) -> LabelledRows:
     """The rows of a file that have a target, to score a model on."""
     with open_matched(path, options, expected) as match:
         file, classes = match.file, expected.classes
@@ -197,7 +197,7 @@ def read_scored_data(
             y = _as_known_classes(answers[target].take(rows), classes, file, allow_new_labels)
         X = match.features(table if len(rows) == len(table) else table.take(rows))
         task = REGRESSION if classes is None else CLASSIFICATION
-        return Dataset(X, y, weights, rows, target, task, notes=(*match.notes(), *notes))
+        return LabelledRows(X, y, weights, rows, target, task, notes=(*match.notes(), *notes))
 
 
 def _as_known_classes(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from stumpwise.analysis.dataset import Dataset
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.model import voting
 from stumpwise.model.model import Model
 
@@ -46,7 +46,7 @@ class Scores:
         return [(labels[i], labels[j], int(confusion[i, j])) for i, j in worst]
 
 
-def score(model: Model, data: Dataset, n_threads: int = 1) -> Scores:
+def score(model: Model, data: LabelledRows, n_threads: int = 1) -> Scores:
     """Scores follow the rows' weights, if there are any."""
     return score_answers(model, data.y, answers(model, data.X, n_threads), data.weights)
 

@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.analysis.dataset import (
+from stumpwise.analysis.identifiers import reason_to_drop
+from stumpwise.analysis.labelled_rows import (
     CLASSIFICATION,
     REGRESSION,
-    Dataset,
+    LabelledRows,
     as_quantities,
     is_numeric,
     kinds_note,
     reading_notes,
     usable_rows,
 )
-from stumpwise.analysis.identifiers import reason_to_drop
 from stumpwise.errors import InputError
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.limits import MAX_CLASSES
@@ -41,12 +41,12 @@ class Roles(NamedTuple):
     drop_identifiers: bool = True
 
 
-def read_training_data(path: str, options: ReadOptions, roles: Roles) -> Dataset:
+def read_training_data(path: str, options: ReadOptions, roles: Roles) -> LabelledRows:
     with open_file(path, options) as file:
         return training_data(file, roles)
 
 
-def training_data(file: TableFile, roles: Roles) -> Dataset:
+def training_data(file: TableFile, roles: Roles) -> LabelledRows:
     target, weight, unwanted, kept = resolve_roles(file, roles)
     table = file.read([Wanted(j, name) for name, j in file.columns.items() if name not in unwanted])
     rows, weights, row_notes = usable_rows(file, table, target, weight)
@@ -79,7 +79,9 @@ def training_data(file: TableFile, roles: Roles) -> Dataset:
             more = f" and {counted(len(reasons) - 20, 'other')}" if len(reasons) > 20 else ""
             notes.append(f"Dropped {', '.join(reasons[:20])}{more}; --use COL keeps a column.")
         notes += [kinds_note(X), *islice(_likely_typos(table.drop_columns(list(dropped))), 5)]
-    return Dataset(X, y, weights, rows, target, task, tuple(file.columns), dropped, tuple(notes))
+    return LabelledRows(
+        X, y, weights, rows, target, task, tuple(file.columns), dropped, tuple(notes)
+    )
 
 
 def resolve_roles(file: TableFile, roles: Roles) -> tuple[str, str | None, set[str], set[str]]:

@@ -9,7 +9,7 @@ from stumpwise.cli.terminal import note, say_json
 from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.dataset import Dataset
+    from stumpwise.analysis.labelled_rows import LabelledRows
     from stumpwise.model.model import Model
 
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_running(parser)
 
 
-def read_model_and_data(arguments: argparse.Namespace) -> tuple["Model", "Dataset"]:
+def read_model_and_data(arguments: argparse.Namespace) -> tuple["Model", "LabelledRows"]:
     from stumpwise.analysis.matching import Expected, read_scored_data
     from stumpwise.formats.model_file import read_model
 

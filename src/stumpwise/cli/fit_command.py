@@ -14,8 +14,8 @@ from stumpwise.errors import InputError
 from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.dataset import Dataset
     from stumpwise.analysis.fitting import Fit, Outcome
+    from stumpwise.analysis.labelled_rows import LabelledRows
     from stumpwise.dask.folders.training_files import FolderData
 
 
@@ -104,7 +104,9 @@ def run(arguments: argparse.Namespace) -> None:
         report_on_fit(fit, data, arguments)
 
 
-def _deliver(data: "Dataset | FolderData", fit: "Outcome", arguments: argparse.Namespace) -> None:
+def _deliver(
+    data: "LabelledRows | FolderData", fit: "Outcome", arguments: argparse.Namespace
+) -> None:
     from stumpwise.formats.model_file import write_model
 
     if arguments.output is not None:
@@ -119,7 +121,7 @@ def _deliver(data: "Dataset | FolderData", fit: "Outcome", arguments: argparse.N
         note(f"Saved the model as {arguments.output!r}.")
 
 
-def report_on_fit(fit: "Fit", data: "Dataset", arguments: argparse.Namespace) -> None:
+def report_on_fit(fit: "Fit", data: "LabelledRows", arguments: argparse.Namespace) -> None:
     from stumpwise.report import evidence_from_fit, write_report
 
     write_report(evidence_from_fit(fit, data, thread_count(arguments.threads)), arguments.report)
@@ -127,7 +129,10 @@ def report_on_fit(fit: "Fit", data: "Dataset", arguments: argparse.Namespace) ->
 
 
 def fit_with_notes(
-    data: "Dataset", test: "Dataset | None", fixed: dict[str, Any], arguments: argparse.Namespace
+    data: "LabelledRows",
+    test: "LabelledRows | None",
+    fixed: dict[str, Any],
+    arguments: argparse.Namespace,
 ) -> "Fit":
     from stumpwise.analysis.fitting import check_settings, fit_and_score
 
@@ -137,7 +142,9 @@ def fit_with_notes(
     return fit_and_score(data, test, fixed, arguments.seed, arguments.threads, sys.stderr.isatty())
 
 
-def _as_dict(data: "Dataset | FolderData", fit: "Outcome", output: str | None) -> dict[str, Any]:
+def _as_dict(
+    data: "LabelledRows | FolderData", fit: "Outcome", output: str | None
+) -> dict[str, Any]:
     schema = fit.model.schema
     return {
         "rows": len(data),

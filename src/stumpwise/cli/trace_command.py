@@ -7,7 +7,7 @@ from stumpwise.cli import arguments as shared
 from stumpwise.cli.terminal import note, note_compiling, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.dataset import Dataset
+    from stumpwise.analysis.labelled_rows import LabelledRows
     from stumpwise.estimators.trace import Trace, TracedRound
     from stumpwise.model.model import Model
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from stumpwise.analysis.dataset import CLASSIFICATION
+    from stumpwise.analysis.labelled_rows import CLASSIFICATION
     from stumpwise.analysis.matching import Expected, open_matched
     from stumpwise.analysis.training_data import Roles, read_training_data
 
@@ -89,7 +89,7 @@ def _as_dict(record: "Trace", new_labels: Any) -> dict[str, Any]:
     return result
 
 
-def _say_trace(record: "Trace", data: "Dataset", new_labels: Any) -> None:
+def _say_trace(record: "Trace", data: "LabelledRows", new_labels: Any) -> None:
     model = record.estimator.model_
     classes = model.classes.tolist()
     if len(classes) == 2:
@@ -133,7 +133,7 @@ def _votes(votes: Any) -> list[str]:
     return [f"{vote:+.7f}" for vote in votes.reshape(-1)]
 
 
-def _stump(step: "TracedRound", model: "Model", data: "Dataset") -> str:
+def _stump(step: "TracedRound", model: "Model", data: "LabelledRows") -> str:
     from stumpwise.tables.wording import listed
 
     if step.feature is None or step.left_label == step.right_label:
@@ -147,7 +147,7 @@ def _stump(step: "TracedRound", model: "Model", data: "Dataset") -> str:
     return f"if {step.feature_name} {test} then {step.left_label} else {step.right_label}"
 
 
-def _has_gaps(data: "Dataset", column: int) -> bool:
+def _has_gaps(data: "LabelledRows", column: int) -> bool:
     from stumpwise.data.cells import read_cells
     from stumpwise.data.table import open_table
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from stumpwise.analysis.dataset import Dataset
 from stumpwise.analysis.fitting import Fit
 from stumpwise.analysis.holdout import held_out_rows
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.analysis.scores import Scores, score
 from stumpwise.errors import InputError
 from stumpwise.estimators.loading import as_estimator
@@ -21,11 +21,11 @@ _TREES_COMPARED = 10
 @dataclass(frozen=True, eq=False)
 class Evidence:
     model: Model
-    rows: Dataset  # the file's
+    rows: LabelledRows  # the file's
     trained_on_rows: bool
     scored_model: Model  # `model`, or a twin that was fitted without `scored_rows`
-    scored_rows: Dataset
-    fitted_rows: Dataset | None  # `scored_model`'s training rows, if they are at hand
+    scored_rows: LabelledRows
+    fitted_rows: LabelledRows | None  # `scored_model`'s training rows, if they are at hand
     scored_on: str  # as in `Fit`; "refitted" by the report; or "given", and perhaps seen
     scores: Scores
     n_threads: int
@@ -34,12 +34,12 @@ class Evidence:
         return as_estimator(model).set_params(n_jobs=self.n_threads)
 
 
-def evidence_from_fit(fit: Fit, data: Dataset, n_threads: int) -> Evidence:
+def evidence_from_fit(fit: Fit, data: LabelledRows, n_threads: int) -> Evidence:
     scoring = fit.scored_model, fit.scored_rows, fit.fitted_rows, fit.scored_on, fit.scores
     return Evidence(fit.model, data, True, *scoring, n_threads)
 
 
-def evidence_from_rows(model: Model, data: Dataset, seed: int, n_threads: int) -> Evidence:
+def evidence_from_rows(model: Model, data: LabelledRows, seed: int, n_threads: int) -> Evidence:
     """Given the model's own training rows, hold some out and score a twin on them."""
     is_training = _are_training_rows(model, data, n_threads)
     twin, scored, fitted, scored_on = model, data, None, "given"
@@ -52,14 +52,14 @@ def evidence_from_rows(model: Model, data: Dataset, seed: int, n_threads: int) -
     return Evidence(model, data, is_training, twin, scored, fitted, scored_on, scores, n_threads)
 
 
-def fit_twin(model: Model, rows: Dataset, n_threads: int) -> Model:
+def fit_twin(model: Model, rows: LabelledRows, n_threads: int) -> Model:
     """A model with the same settings, fitted on other rows."""
     twin = clone(as_estimator(model))
     twin.set_params(n_jobs=n_threads, verbose=False, random_state=twin.random_state or 0)
     return replace(twin.fit(rows.X, rows.y, rows.weights).model_, target=model.target)
 
 
-def known_rows(model: Model, data: Dataset, most: int | None = None) -> Dataset:
+def known_rows(model: Model, data: LabelledRows, most: int | None = None) -> LabelledRows:
     """The rows whose label the model knows, or a repeatable draw of `most` of them."""
     positions = np.arange(len(data))
     if model.classes is not None:
@@ -74,7 +74,7 @@ def known_rows(model: Model, data: Dataset, most: int | None = None) -> Dataset:
     return data if len(positions) == len(data) else data.take(positions)
 
 
-def _are_training_rows(model: Model, data: Dataset, n_threads: int) -> bool:
+def _are_training_rows(model: Model, data: LabelledRows, n_threads: int) -> bool:
     """A model keeps no rows, but it does keep how many reached each leaf."""
     trees = model.trees("A report")[:_TREES_COMPARED]
     if not np.isclose(trees.cover[0], len(data)):

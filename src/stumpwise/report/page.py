@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from stumpwise import __version__
-from stumpwise.analysis.dataset import Dataset
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.model.model import Model
 from stumpwise.plot.style import figures, percent
@@ -85,7 +85,7 @@ def _settings(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def _cells(rows: Dataset, column: int) -> list[Any]:
+def _cells(rows: LabelledRows, column: int) -> list[Any]:
     if isinstance(rows.X, pa.Table):
         return rows.X[column].to_pylist()
     return rows.X[:, [column]].toarray()[:, 0].tolist()

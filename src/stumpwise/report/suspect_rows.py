@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.analysis.dataset import Dataset
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.explain.suspects import suspects
 from stumpwise.report.evidence import Evidence, fit_twin, known_rows
 
@@ -14,7 +14,7 @@ _MOST_SET_ASIDE = 200
 
 
 class SuspectRows(NamedTuple):
-    rows: Dataset
+    rows: LabelledRows
     expected: NDArray[Any]
     by_twin: bool  # whether `expected` comes from a model that was fitted without these rows
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from distributed import Future
 
-from stumpwise.analysis.dataset import CLASSIFICATION, Dataset
 from stumpwise.analysis.fitting import SEARCHES, Outcome, as_fitted_on, notable_settings
 from stumpwise.analysis.holdout import held_out_rows
+from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows
 from stumpwise.analysis.scores import Scores, answers, score_answers
 from stumpwise.dask.estimators import AdaBoostClassifier, AdaBoostRegressor, check_for_cluster
 from stumpwise.dask.folders.training_files import FolderData, joined_tables
@@ -34,7 +34,7 @@ def fit_and_score(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Outcome:
-    """As for one file. `files` and `test` are `Dataset`s on the workers."""
+    """As for one file. `files` and `test` are `LabelledRows`s on the workers."""
     estimator = AdaBoostClassifier if folder.task == CLASSIFICATION else AdaBoostRegressor
     check_for_cluster(estimator(**fixed))
 
@@ -68,22 +68,22 @@ def fit_and_score(
     return Outcome(final, notable_settings(chosen), scores, scored_on)
 
 
-def _count(data: Dataset | None) -> int:
+def _count(data: LabelledRows | None) -> int:
     return 0 if data is None else len(data)
 
 
-def _side(data: Dataset, seed: int, held: bool) -> Dataset:
+def _side(data: LabelledRows, seed: int, held: bool) -> LabelledRows:
     return data.take(np.flatnonzero(held_out_rows(data, seed) == held))
 
 
-def _as_table(data: Dataset) -> pa.Table:
+def _as_table(data: LabelledRows) -> pa.Table:
     table = data.X.append_column(_TARGET.heading, pa.array(data.y))
     if data.weights is None:
         return table
     return table.append_column(_WEIGHT.heading, pa.array(data.weights))
 
 
-def _thinned(data: Dataset, step: int) -> Dataset:
+def _thinned(data: LabelledRows, step: int) -> LabelledRows:
     """About one row in `step`, and at least one."""
     return data if step == 1 else data.take(spread_rows(len(data), math.ceil(len(data) / step)))
 
@@ -93,7 +93,7 @@ def _joined(arrays: list[Any]) -> Any:
 
 
 def _choose_settings(
-    fixed: dict[str, Any], seed: int, n_jobs: int | None, *samples: Dataset
+    fixed: dict[str, Any], seed: int, n_jobs: int | None, *samples: LabelledRows
 ) -> dict[str, Any]:
     """Race the candidates on a sample, on one worker."""
     X = joined_tables({str(number): sample.X for number, sample in enumerate(samples)})
@@ -105,7 +105,7 @@ def _choose_settings(
     return _choose_settings(fixed | {"max_depth": _DEEPEST_CHOSEN}, seed, n_jobs, *samples)
 
 
-def _answer(data: Dataset | None, model: Model, step: int) -> tuple[Any, Any, Any] | None:
+def _answer(data: LabelledRows | None, model: Model, step: int) -> tuple[Any, Any, Any] | None:
     if data is None or not len(data):
         return None
     data = _thinned(data, step)

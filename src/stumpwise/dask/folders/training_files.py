@@ -13,7 +13,7 @@ import pyarrow.parquet
 from distributed import Future
 from numpy.typing import NDArray
 
-from stumpwise.analysis.dataset import CLASSIFICATION, Dataset, as_floats, is_numeric
+from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows, as_floats, is_numeric
 from stumpwise.analysis.matching import Expected, open_matched, read_scored_data
 from stumpwise.analysis.training_data import (
     MOST_NUMBERED_CLASSES,
@@ -86,7 +86,7 @@ class FolderData:
 def read_folder(
     tasks: Tasks, folder: Folder, options: ReadOptions, roles: Roles
 ) -> tuple[FolderData, list[Future]]:
-    """Gives a `Dataset` for each file that has usable rows, on the workers."""
+    """Gives a `LabelledRows` for each file that has usable rows, on the workers."""
     read_as, given = tasks.ship(options), tasks.ship(roles)
     largest = folder.files[int(np.argmax(folder.sizes))]
     heading = tasks.submit(_read_heading, largest, read_as, given)
@@ -103,7 +103,7 @@ def read_folder(
 
 def read_test_file(
     path: str, options: ReadOptions, expected: Expected, allow_new_labels: bool
-) -> Dataset | None:
+) -> LabelledRows | None:
     with open_matched(path, options, expected) as match:
         if not has_rows(match.file):
             return None
@@ -217,7 +217,7 @@ def _judge_sample(
     roles: Roles,
     heading: Heading,
     left_out: Sequence[str] = (),
-) -> Dataset:
+) -> LabelledRows:
     """Read the files' samples as one file."""
     table = joined_tables({glimpse.path: glimpse.sample for glimpse in glimpses})
     buffer = io.BytesIO()
@@ -269,7 +269,7 @@ def _in_words(dtype: pa.DataType) -> str:
     return {pa.string(): "text", pa.bool_(): "booleans"}.get(dtype, str(dtype))
 
 
-def _read_file(path: str, options: ReadOptions, folder: FolderData) -> Dataset:
+def _read_file(path: str, options: ReadOptions, folder: FolderData) -> LabelledRows:
     data = read_scored_data(path, options, folder.expected, weight=folder.weight)
     if data.weights is None:
         return data

@@ -18,7 +18,7 @@ CLASSIFICATION, REGRESSION = "classification", "regression"
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class LabelledRows:
     X: Any  # an Arrow table, or SciPy's CSR
     y: NDArray[Any]
     weights: NDArray[np.float64] | None
@@ -32,7 +32,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, positions: NDArray[np.intp]) -> "Dataset":
+    def take(self, positions: NDArray[np.intp]) -> "LabelledRows":
         return replace(
             self,
             X=self.X.take(positions) if isinstance(self.X, pa.Table) else self.X[positions],
