@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 from stumpwise.data.cells import read_cells
 from stumpwise.data.schema import Column, learn_schema
-from stumpwise.errors import InputError
+from stumpwise.errors import InputError, UnknownLabelsWarning
 
 NAN = np.nan
 DATA = {
@@ -65,6 +65,7 @@ def test_every_library_gives_the_same_schema_and_matrix(library):
     assert schema.named == (library not in ("lists", "objects"))
     for name, other in LIBRARIES.items():
         assert_array_equal(schema.encode(other(DATA)), ENCODED, err_msg=name)
+        assert_array_equal(schema.encode(other(DATA), used=range(9)), ENCODED, err_msg=name)
         assert schema.encode(other(DATA)[:0] if name != "lists" else np.empty((0, 9))).size == 0
 
 
@@ -115,6 +116,15 @@ def test_categories_are_matched_by_label_not_by_code():
         ([1, 2], [1.0, 2.0]),
         ([1, 2], ["1", "2"]),
         (["1", "2"], [1.0, 2.0]),
+        ([1, 2], ["1.0", "2.0"]),
+        (["-1", "1.5"], [-1, 1.5]),
+        (["False", "True"], [False, True]),
+        (["FALSE", "TRUE"], [False, True]),
+        ([False, True], ["false", "true"]),
+        ([2**60, 2**60 + 1], [str(2**60), str(2**60 + 1)]),
+        (["2020-01-01", "2021-01-01"], np.array(["2020", "2021"], "M8[s]")),
+        (["2020-01-01", "2021-01-01"], [date(2020, 1, 1), date(2021, 1, 1)]),
+        (pd.Categorical([date(2020, 1, 1), date(2021, 1, 1)]), ["2020-01-01", "2021-01-01"]),
         ([False, True], [0, 1]),
         ([0.1, 0.2], np.float32([0.1, 0.2])),
         (np.float32([0.1, 0.2]), [0.1, 0.2]),
@@ -125,17 +135,17 @@ def test_categories_are_matched_by_label_not_by_code():
 )
 def test_a_label_is_recognised_in_another_type(fitted, given):
     schema = learn_schema(pd.DataFrame({"c": fitted}), ["c"])
-    assert_array_equal(schema.encode(pd.DataFrame({"c": given}))[:, 0], [0, 1])
+    for used in (None, {0}):
+        assert_array_equal(schema.encode(pd.DataFrame({"c": given}), used=used)[:, 0], [0, 1])
 
 
-@pytest.mark.parametrize(("n_rare", "n_codes"), [(10, 50), (11, 41)])
-def test_rare_categories_are_pooled_in_a_column_of_over_fifty(n_rare, n_codes):
-    labels = [f"c{i}" for i in range(40)] * 10 + [f"r{i}" for i in range(n_rare)] * 9
+@pytest.mark.parametrize(("n_rare", "n_codes"), [(10, 50), (11, 40)])
+def test_labels_of_under_three_rows_are_unknown_in_a_column_of_over_fifty(n_rare, n_codes):
+    labels = [f"c{i}" for i in range(40)] * 3 + [f"r{i}" for i in range(n_rare)] * 2
     schema = learn_schema(np.array(labels)[:, None])
     assert schema.columns[0].n_codes == n_codes
-    assert_array_equal(
-        schema.encode([["r0"], ["r9"], ["new"], [None]])[:, 0], [40, n_codes - 1, NAN, NAN]
-    )
+    expected = [0, 40 if n_codes == 50 else NAN, NAN, NAN]
+    assert_array_equal(schema.encode([["c0"], ["r0"], ["new"], [None]])[:, 0], expected)
 
 
 def test_rows_without_weight_bring_no_categories():
@@ -144,7 +154,7 @@ def test_rows_without_weight_bring_no_categories():
 
 
 def test_counts_of_partitions_add_up_to_the_whole():
-    labels = pd.Series(np.random.default_rng(0).integers(80, size=800).astype(str))
+    labels = "c" + pd.Series(np.random.default_rng(0).integers(80, size=400).astype(str))
     counts = sum((read_cells(labels[i::3]).label_counts() for i in range(3)), Counter())
     assert Column.from_counts("c", counts) == learn_schema(labels.to_frame("c")).columns[0]
 
@@ -238,8 +248,96 @@ def test_refusals_in_fit(X, chosen, message):
         ([[1.0]], [["tall"]], "'x0': it held numbers.*'tall'"),
         ([[1.0]], [[date(2020, 1, 1)]], "holds dates now"),
         ([[date(2020, 1, 1)]], [[1.6e12]], "held dates"),
+        ([[date(2020, 1, 1)]], [["01/02/2020"]], "held dates.*'01/02/2020'"),
+        ([[datetime(2020, 1, 1, tzinfo=UTC)]], [[datetime(2020, 1, 1)]], "had a time zone"),
+        ([[datetime(2020, 1, 1, tzinfo=UTC)]], [["2020-01-01 10:00"]], "had a time zone"),
+        ([[datetime(2020, 1, 1)]], [[datetime(2020, 1, 1, tzinfo=UTC)]], "had no time zone"),
+        ([["a"], ["b"]], [[0], [1]], "'x0': it held text such as 'a'.*codes"),
+        ([["no"], ["yes"]], [[True]], "held text"),
+        ([["01/02/2020"]], [[date(2020, 2, 1)]], "held text"),
     ],
 )
-def test_refusals_in_predict(fitted, given, message):
+@pytest.mark.parametrize(
+    "library", [list, pd.DataFrame, lambda rows: pl.DataFrame(rows, orient="row")]
+)
+@pytest.mark.parametrize("n_copies", [1, 20])
+def test_refusals_in_predict(fitted, given, message, library, n_copies):
     with pytest.raises(InputError, match=message):
-        learn_schema(fitted).encode(given)
+        learn_schema(fitted).encode(library(given * n_copies), used={0})
+
+
+def test_dates_as_iso_text_are_dates():
+    moments = pd.Series(pd.to_datetime(["2020-03-01 10:30", None, "1960-01-01 00:00"]))
+    for dates in (moments, moments.dt.tz_localize("Asia/Tokyo")):
+        schema, text = learn_schema(dates.to_frame()), [[str(moment)] for moment in dates]
+        assert_array_equal(schema.encode(text), schema.encode(dates.to_frame()))
+
+
+@pytest.mark.filterwarnings("error")
+def test_mostly_unknown_labels_warn_where_they_matter_and_are_news():
+    mail = ["info@shop"] * 20 + [f"{n}@shop" for n in range(80)]
+    X = pd.DataFrame({"town": ["York", "Bath"] * 50, "mail": mail})
+    schema, shouted = learn_schema(X), X.assign(town=X.town.str.upper())
+    for rows in (shouted, shouted[:1]):
+        with pytest.warns(UnknownLabelsWarning, match="'town'.*'Bath'"):
+            assert np.isnan(schema.encode(rows, used={0, 1})[:, 0]).all()
+    with pytest.warns(UnknownLabelsWarning, match="'mail'"):
+        schema.encode(X.assign(mail=X.mail.str.upper()), used={0, 1})
+    schema.encode(shouted, used={1})
+    for rows in (X, X[-1:], X.assign(town=None), pd.concat([X, shouted[:60]])):
+        schema.encode(rows, used={0, 1})
+
+
+TEXT_FORMS = {
+    "pandas": lambda cells: pd.DataFrame({"x0": cells}),
+    "polars": lambda cells: pl.DataFrame({"x0": cells}),
+    "lists": lambda cells: [[cell] for cell in cells],
+    "NumPy": lambda cells: np.array(cells)[:, None],
+}
+
+
+@pytest.mark.parametrize("form", TEXT_FORMS.values(), ids=TEXT_FORMS)
+@pytest.mark.parametrize("seed", range(3))
+def test_numbers_held_as_text(form, seed):
+    rng = np.random.default_rng(seed)
+    for numbers in (
+        rng.normal(size=99) * 1e-4,
+        rng.integers(-5, 900, 99),
+        rng.integers(3, size=99),
+    ):
+        text = list(map(str, numbers))
+        X = form([*text, "nan", " ", "None"])
+        assert_array_equal(learn_schema(X).encode(X)[:, 0], [*numbers, NAN, NAN, NAN])
+        with pytest.raises(InputError, match=r"'x0': it holds numbers, but also '\?'"):
+            learn_schema(form([*text, "?"]))
+        assert learn_schema(form([*text, "?"]), [0]).categorical[0]
+        for others in (["007"], ["V57", "V58", "E909", "V45"]):
+            assert learn_schema(form(text + others)).categorical[0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Categorical(["1", "2"]),
+        pd.Series(["1", "2"], dtype=pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
+        ["0", "1", "2", "3+"],
+        ["18_25", "26_40"],
+        ["None", ""],
+        [str(2**60), str(2**60 + 1)],
+    ],
+)
+def test_text_that_only_looks_like_numbers_is_categories(cells):
+    assert learn_schema(pd.DataFrame({"c": cells})).columns[0].n_codes == len(cells)
+
+
+@pytest.mark.parametrize("library", [*LIBRARIES.values(), None, sp.csr_array])
+def test_whole_numbers_that_a_float_would_merge_are_refused(library):
+    def table(step):
+        data = {"size": [0.5, 1.5], "serial": [2**60, 2**60 + step]}
+        if library in (None, sp.csr_array):
+            return (library or np.array)(np.array([[1, 2**60], [2, 2**60 + step]]))
+        return pa.table(data) if library is sliced_chunks else library(data)
+
+    with pytest.raises(InputError, match=r"'(serial|x1)': it holds whole numbers beyond 2\*\*53"):
+        learn_schema(table(1))
+    assert learn_schema(table(1024)).all_numbers

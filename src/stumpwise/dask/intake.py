@@ -16,8 +16,8 @@ from stumpwise.dask.dataset import SpreadDataset, take_part
 from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
-from stumpwise.data.cells import Label, read_cells
-from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
+from stumpwise.data.cells import Cells, Label, read_cells
+from stumpwise.data.schema import Column, NumberedColumns, Schema, TrainingColumns
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.errors import InputError
@@ -38,6 +38,20 @@ class Survey(NamedTuple):
     heaviest: float
     labels: NDArray[Any] | None  # of the rows that have some weight
     totals: NDArray[Any]  # for each label, or for all rows: the weight, in units of `heaviest`
+
+
+class Kinds(NamedTuple):
+    """What one partition's columns hold, as far as their types tell."""
+
+    n_columns: int
+    names: list[str] | None
+    kinds: list[str]  # empty if all are plain numbers
+
+
+def _kind(cells: Cells) -> str:
+    if cells.kind == "category" and not cells.declared:
+        return "text"
+    return "zoned date" if cells.zoned else cells.kind
 
 
 class GivenPart:
@@ -83,13 +97,16 @@ class GivenPart:
         n_kept = len(self._weights) if self._kept is None else int(self._kept.sum())
         return n_kept, float(self._weights.sum())
 
-    def kinds(self, categorical_features: Any) -> Schema:
-        """The schema of these rows alone, without its categories."""
+    def kinds(self, categorical_features: Any) -> Kinds:
         with self._naming():
-            schema = learn_schema(self._X, categorical_features, self._kept)
-        if schema.all_numbers:
-            return schema
-        return Schema(tuple(Column(c.name, c.kind) for c in schema.columns), schema.named)
+            given = TrainingColumns(self._X, categorical_features)
+            positions = range(given.n_columns)
+            if given.are_plain_numbers():
+                return Kinds(given.n_columns, None, [])
+            kinds = [_kind(given.cells(j)) for j in positions]
+        return Kinds(
+            given.n_columns, list(map(given.name, positions)) if given.named else None, kinds
+        )
 
     def count_labels(self, columns: list[int]) -> list[Counter[Label]]:
         column = open_table(self._X).column
@@ -228,23 +245,28 @@ def read_spread_rows(
 
 def _merged_schema(parts: Remote, categorical_features: Any) -> Schema:
     """A column that is empty in one partition, or all digits, takes its kind from the others."""
-    schemas: list[Schema] = parts.ask(GivenPart.kinds, categorical_features)
-    first = schemas[0]
-    for other in schemas:
-        if len(other.columns) != len(first.columns) or (first.named and other.names != first.names):
-            raise InputError("The partitions of X have different columns. Give them all the same.")
-    if all(isinstance(schema.columns, NumberedColumns) for schema in schemas):
-        return first
-    kinds = [{c.kind for c in same} for same in zip(*(s.columns for s in schemas), strict=True)]
+    found: list[Kinds] = parts.ask(GivenPart.kinds, categorical_features)
+    n_columns, given_names, _ = found[0]
+    if any(
+        own.n_columns != n_columns or (given_names and own.names != given_names) for own in found
+    ):
+        raise InputError("The partitions of X have different columns. Give them all the same.")
+    if not any(own.kinds for own in found):
+        return Schema(NumberedColumns(n_columns), named=False)
+    names = given_names or [f"x{j}" for j in range(n_columns)]
+    kinds = [set(same) for same in zip(*(own.kinds for own in found if own.kinds), strict=True)]
     columns = [
-        Column(name, "date" if "date" in found else "number")
-        for name, found in zip(first.names, kinds, strict=True)
+        Column(name, "date", zoned="zoned date" in held)
+        if held & {"date", "zoned date"}
+        else Column(name)
+        for name, held in zip(names, kinds, strict=True)
     ]
-    if chosen := [j for j, found in enumerate(kinds) if "category" in found]:
+    if chosen := [j for j, held in enumerate(kinds) if held & {"category", "text"}]:
         by_column = zip(*parts.ask(GivenPart.count_labels, chosen), strict=True)
         for j, counts in zip(chosen, by_column, strict=True):
             total: Counter[Label] = Counter()
             for own in counts:
                 total.update(own)
-            columns[j] = Column.from_counts(first.names[j], total)
-    return Schema(tuple(columns), first.named)
+            learn = Column.from_counts if "category" in kinds[j] else Column.from_text
+            columns[j] = learn(names[j], total)
+    return Schema(tuple(columns), named=given_names is not None)

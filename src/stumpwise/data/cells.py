@@ -13,6 +13,8 @@ from stumpwise.errors import InputError
 
 Label = str | bool | int | float
 
+EXACT_BELOW = 2**53  # from here on, a float64 cannot tell all whole numbers apart
+
 _NUMBERS = (Real, Decimal, np.bool_, timedelta, time)
 _DATES = (date, np.datetime64)
 _FLOAT_TYPES = {float, int, type(None), np.float64, np.float32, np.int64}  # as NumPy casts them
@@ -25,6 +27,8 @@ class Cells(NamedTuple):
     kind: Literal["number", "date", "category"]
     values: NDArray[Any]
     labels: list[Label] | None = None
+    declared: bool = False  # the labels came in a categorical dtype
+    zoned: bool = False  # the dates came with a time zone
 
     def as_labels(self) -> tuple[NDArray[Any], list[Label]]:
         if self.labels is not None:
@@ -56,7 +60,7 @@ def as_label(value: Any) -> Label:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, (*_DATES, timedelta, np.timedelta64, time)):
-        value = _as_float(value)
+        value = as_float(value)
     if isinstance(value, int | np.integer):
         return int(value)
     if isinstance(value, Real | Decimal) and np.isfinite(float(value)):
@@ -110,18 +114,7 @@ def _from_numpy(values: NDArray[Any], exact_integers: bool) -> Cells:
         return Cells("date" if kind == "M" else "number", _seconds(values))
     if kind == "c":
         raise InputError("Complex data not supported: give the real and imaginary parts apart")
-    if kind in "US" and not exact_integers and (numbers := _fractions(values)) is not None:
-        return Cells("number", numbers)
     return _from_objects(values.tolist(), exact_integers)
-
-
-def _fractions(text: NDArray[Any]) -> NDArray[np.float64] | None:
-    """Measurements that NumPy turned into text because another column of the array is text."""
-    try:
-        numbers = text.astype(np.float64)
-    except ValueError:
-        return None
-    return numbers if (np.strings.find(text.astype(str), ".") >= 0).any() else None
 
 
 def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
@@ -149,15 +142,18 @@ def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
     if any(isinstance(value, complex) for value in present):
         raise InputError("Complex data not supported: give the real and imaginary parts apart")
     if present and all(isinstance(value, _DATES) for value in present):
-        return Cells("date", np.array([_as_float(value) for value in distinct])[positions])
+        seconds = np.array([as_float(value) for value in distinct])
+        zoned = any(getattr(value, "tzinfo", None) is not None for value in present)
+        return Cells("date", seconds[positions], zoned=zoned)
     numeric = all(isinstance(value, _NUMBERS) for value in present)
     boolean = numeric and types & {bool, np.bool_} and all(value in (0, 1) for value in present)
     if numeric and not boolean and not exact_integers:
-        return Cells("number", np.array([_as_float(value) for value in distinct])[positions])
+        return Cells("number", np.array([as_float(value) for value in distinct])[positions])
     return _from_distinct(positions, list(distinct))
 
 
-def _as_float(value: Any) -> float:
+def as_float(value: Any) -> float:
+    """A number as it is, and a date, a time or a duration in seconds."""
     if is_missing(value):
         return np.nan
     if isinstance(value, time):
@@ -175,12 +171,12 @@ def _as_float(value: Any) -> float:
     return float(value)
 
 
-def _from_distinct(positions: NDArray[Any], distinct: list[Any]) -> Cells:
+def _from_distinct(positions: NDArray[Any], distinct: list[Any], declared: bool = False) -> Cells:
     missing = [is_missing(value) for value in distinct]
     if any(missing):
         positions = np.where(np.array([*missing, True])[positions], -1, positions)
     labels = ["" if gap else as_label(v) for v, gap in zip(distinct, missing, strict=True)]
-    return Cells("category", positions, labels)
+    return Cells("category", positions, labels, declared)
 
 
 def _from_pandas(series: Any, exact_integers: bool) -> Cells:
@@ -190,14 +186,14 @@ def _from_pandas(series: Any, exact_integers: bool) -> Cells:
     if hasattr(dtype, "pyarrow_dtype"):
         return _from_arrow(series.array.__arrow_array__(), exact_integers)
     if dtype.kind == "M":  # with a time zone
-        return _from_numpy(series.dt.tz_convert(None).to_numpy(), exact_integers)
+        return _from_numpy(series.dt.tz_convert(None).to_numpy(), False)._replace(zoned=True)
     if dtype.name.startswith("period"):
         return _from_numpy(series.dt.to_timestamp().to_numpy(), exact_integers)
     if dtype.kind == "f" or (dtype.kind in "iu" and not exact_integers):
         precision = narrowest_float(getattr(dtype, "numpy_dtype", np.dtype(np.float64)))
         return Cells("number", series.astype(precision).to_numpy(precision, na_value=np.nan))
     positions, distinct = series.factorize()
-    return _from_distinct(positions, distinct.tolist())
+    return _from_distinct(positions, distinct.tolist(), dtype.name == "category")
 
 
 def _from_arrow(array: Any, exact_integers: bool) -> Cells:
@@ -216,7 +212,8 @@ def _from_arrow(array: Any, exact_integers: bool) -> Cells:
         return _from_arrow(array.cast(pa.timestamp("ms")), exact_integers)
     if types.is_timestamp(dtype) or types.is_duration(dtype):
         kind = "M" if types.is_timestamp(dtype) else "m"
-        return _from_numpy(_unpack(array, f"{kind}8[{dtype.unit}]", "NaT"), exact_integers)
+        cells = _from_numpy(_unpack(array, f"{kind}8[{dtype.unit}]", "NaT"), exact_integers)
+        return cells._replace(zoned=getattr(dtype, "tz", None) is not None)
     if types.is_floating(dtype):
         return _from_numpy(_unpack(array, f"f{dtype.byte_width}", np.nan), exact_integers)
     if types.is_integer(dtype) and not exact_integers:
@@ -228,7 +225,7 @@ def _from_arrow(array: Any, exact_integers: bool) -> Cells:
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
     positions = _unpack(array.indices.cast(pa.int64()), np.int64, -1)
-    return _from_distinct(positions, array.dictionary.to_pylist())
+    return _from_distinct(positions, array.dictionary.to_pylist(), types.is_dictionary(dtype))
 
 
 def _unpack(array: Any, dtype: Any, missing: Any) -> NDArray[Any]:

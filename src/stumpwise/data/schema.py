@@ -1,101 +1,22 @@
 """The columns that a model was fitted on, and how a table becomes the matrix its trees read."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.cells import Cells, Label, read_cells
+from stumpwise.data.cells import EXACT_BELOW, Cells, read_cells
+from stumpwise.data.column import Column, naming
 from stumpwise.data.derived.columns import Derivation, DerivedColumn, appended
 from stumpwise.data.table import Matrix, Table, is_sparse, open_table
 from stumpwise.errors import InputError
 from stumpwise.threads import map_on_threads
 
-# In a column with many categories, a split could memorise the labels of the rare ones' rows.
-POOL_ABOVE_CATEGORIES = 50
-POOL_BELOW_ROWS = 10
-
 _CELLS_WORTH_THREADS = 500_000
-_LATEST_SECOND = 9e12  # that 64 bits of microseconds hold
-
-
-@dataclass(frozen=True)
-class Column:
-    """A category's code is its position in `categories`. The `pooled` ones share the next."""
-
-    name: str
-    kind: Literal["number", "date", "category"] = "number"
-    categories: tuple[Label, ...] = ()
-    pooled: tuple[Label, ...] = ()
-
-    @classmethod
-    def from_counts(cls, name: str, counts: Mapping[Label, int]) -> "Column":
-        """A categorical column, from how many training rows hold each label."""
-        labels = sorted(counts, key=lambda label: (isinstance(label, str), label))
-        least = POOL_BELOW_ROWS if len(labels) > POOL_ABOVE_CATEGORIES else 0
-        common = tuple(label for label in labels if counts[label] >= least)
-        rare = tuple(label for label in labels if counts[label] < least)
-        return cls(name, "category", common, rare)
-
-    @property
-    def n_codes(self) -> int:
-        return len(self.categories) + bool(self.pooled)
-
-    @property
-    def code_names(self) -> list[str]:
-        """What to call each code."""
-        return [*map(str, self.categories), *["(rare categories)"] * bool(self.pooled)]
-
-    def spell(self, threshold: float, number_format: str = "") -> str:
-        """A threshold as a reader would write it: in a column of dates, as a date."""
-        if self.kind == "date" and abs(threshold) < _LATEST_SECOND:
-            return str(np.datetime_as_string(np.datetime64(round(threshold * 1e6), "us"), "auto"))
-        return format(threshold, number_format)
-
-    def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
-        """Every label that has one of these codes."""
-        n_own = len(self.categories)
-        groups = ((self.categories[code],) if code < n_own else self.pooled for code in codes)
-        return tuple(label for group in groups for label in group)
-
-    def encode(self, column: Any) -> NDArray[np.floating[Any]]:
-        """One column of a table as floats, with NaN for missing values and unseen categories."""
-        with _naming(self.name):
-            cells = read_cells(column, exact_integers=self.kind == "category")
-            if self.kind == "category":
-                positions, labels = cells.as_labels()
-                codes = [self._codes.get(label, np.nan) for label in labels]
-                precision = np.float32 if self.n_codes <= 2**24 else np.float64
-                return np.array([*codes, np.nan], dtype=precision)[positions]
-            if cells.kind == self.kind:
-                return cells.values
-            if cells.is_missing().all():
-                return np.full(len(cells.values), np.nan, dtype=np.float32)
-            if self.kind == "date":
-                raise InputError("it held dates in training but not now. Convert it to dates")
-            if cells.kind == "date":
-                raise InputError("it held numbers in training but holds dates now. Convert it")
-            return _labels_as_numbers(cells)
-
-    @cached_property
-    def _codes(self) -> dict[Label, int]:
-        codes = {label: code for code, label in enumerate(self.categories)}
-        codes.update(dict.fromkeys(self.pooled, len(self.categories)))
-        # A reader that guesses types gives 7 in one file where it gave "7" in another.
-        for label, code in list(codes.items()):
-            if not isinstance(label, str):
-                codes.setdefault(str(label), code)
-                if isinstance(label, float) and abs(label) < 1e38:  # or 0.1 in another precision
-                    codes.setdefault(float(np.float32(label)), code)
-                    codes.setdefault(float(str(np.float32(label))), code)
-            elif label[-1:].isdigit():
-                with suppress(ValueError):
-                    codes.setdefault(int(label) if label.isdigit() else float(label), code)
-        return codes
+_FEW_ROWS = 16  # up to here, cell by cell is quicker than a column at a time
 
 
 @dataclass(frozen=True)
@@ -162,15 +83,17 @@ class Schema:
             sizes[: len(self.columns)] = [column.n_codes for column in self.columns]
         return sizes
 
-    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
-        """The features of new rows. The result may be X itself, so do not write to it."""
-        return self.extend(self.encode_given(X, n_threads))
+    def encode(self, X: Any, n_threads: int = 1, used: Container[int] | None = None) -> Matrix:
+        """The features of new rows. A model has the columns that it `used` checked."""
+        return self.extend(self.encode_given(X, n_threads, used))
 
     def extend(self, matrix: Matrix) -> Matrix:
         """The features of new rows whose given columns are already encoded."""
         return appended(matrix, len(self.derived), lambda j: self.derived[j].compute(matrix))
 
-    def encode_given(self, X: Any, n_threads: int = 1) -> Matrix:
+    def encode_given(
+        self, X: Any, n_threads: int = 1, used: Container[int] | None = None
+    ) -> Matrix:
         """X as a float32 or float64 matrix in C or F order, or as canonical CSR if it is sparse.
 
         Categories become codes, dates seconds since 1970 in UTC, and missing values NaN. The
@@ -182,14 +105,28 @@ class Schema:
             numbers = table.numbers()
             if numbers is not None:
                 return numbers
+        if used is not None and 0 < table.shape[0] <= _FEW_ROWS and table.rows is not None:
+            return self._encode_few(table, list(table.rows()), positions, used)
         if table.shape[0] * len(positions) < _CELLS_WORTH_THREADS:
             n_threads = 1
         sources = [table.column(position) for position in positions]
-        indices = range(len(sources))
-        encoded = map_on_threads(lambda j: self.columns[j].encode(sources[j]), indices, n_threads)
+        indices, checked = range(len(sources)), used or ()
+        encoded = map_on_threads(
+            lambda j: self.columns[j].encode(sources[j], j in checked), indices, n_threads
+        )
         precision = np.result_type(*{values.dtype for values in encoded})
         matrix = np.empty((table.shape[0], len(encoded)), dtype=precision, order="F")
         map_on_threads(lambda j: np.copyto(matrix[:, j], encoded[j]), indices, n_threads)
+        return matrix
+
+    def _encode_few(
+        self, table: Table, rows: list[Any], positions: Sequence[int], used: Container[int]
+    ) -> Matrix:
+        pairs = list(zip(self.columns, positions, strict=True))
+        cells = [[column.encode_cell(row[position]) for column, position in pairs] for row in rows]
+        matrix = np.array(cells, dtype=np.float64)
+        for j in {j for row in cells if None in row for j, cell in enumerate(row) if cell is None}:
+            matrix[:, j] = self.columns[j].encode(table.column(positions[j]), j in used)
         return matrix
 
     def locate(self, table: Table) -> Sequence[int]:
@@ -227,32 +164,82 @@ def learn_schema(
     """Find each column's kind and, among `rows` (a mask; all by default), its categories.
 
     `categorical_features` is "from_dtype", None, or the columns' names, positions or mask. Text
-    is categorical in any case.
+    is categorical in any case, unless it is all numbers.
     """
-    table = open_table(X)
-    check_not_empty(table.shape)
-    from_dtype = isinstance(categorical_features, str) and categorical_features == "from_dtype"
-    chosen = set() if from_dtype else _chosen_columns(categorical_features, table)
-    if chosen and is_sparse(X):
-        raise InputError(
-            "categorical_features cannot be used with a sparse matrix. "
-            "Pass X.toarray(), or leave categorical_features out."
-        )
-    if table.names is None and not chosen and table.numbers() is not None:
-        return Schema(NumberedColumns(table.shape[1]), named=False)
+    reader = TrainingColumns(X, categorical_features)
+    if reader.are_plain_numbers():
+        return Schema(NumberedColumns(reader.n_columns), named=False)
 
     def learn_column(position: int) -> Column:
-        name = f"x{position}" if table.names is None else table.names[position]
-        with _naming(name):
-            cells = read_cells(table.column(position), exact_integers=position in chosen)
-        if cells.labels is None and position not in chosen:
-            return Column(name, cells.kind)
-        counts = cells.label_counts(rows)
-        if from_dtype or position in chosen or any(isinstance(label, str) for label in counts):
-            return Column.from_counts(name, counts)
-        return Column(name)
+        name, cells = reader.name(position), reader.cells(position)
+        if cells.kind != "category":
+            return Column(name, cells.kind, zoned=cells.zoned if cells.kind == "date" else None)
+        learn = Column.from_counts if cells.declared else Column.from_text
+        return learn(name, cells.label_counts(rows))
 
-    return Schema(tuple(map(learn_column, range(table.shape[1]))), named=table.names is not None)
+    return Schema(tuple(map(learn_column, range(reader.n_columns))), reader.named)
+
+
+class TrainingColumns:
+    """X's columns, as their types and `categorical_features` say to read them."""
+
+    def __init__(self, X: Any, categorical_features: Any) -> None:
+        self._table = table = open_table(X)
+        check_not_empty(table.shape)
+        self.n_columns, self.named = table.shape[1], table.names is not None
+        self._all_floats = _holds_floats(X)
+        self._from_dtype = (
+            isinstance(categorical_features, str) and categorical_features == "from_dtype"
+        )
+        self._chosen = set() if self._from_dtype else _chosen_columns(categorical_features, table)
+        if self._chosen and is_sparse(X):
+            raise InputError(
+                "categorical_features cannot be used with a sparse matrix. "
+                "Pass X.toarray(), or leave categorical_features out."
+            )
+
+    def are_plain_numbers(self) -> bool:
+        """Whether X is numbers without names, so that its columns need not be read one by one."""
+        numbers = None if self.named or self._chosen else self._table.numbers()
+        if numbers is None or self._all_floats:
+            return numbers is not None
+        if not -EXACT_BELOW < numbers.min() <= numbers.max() < EXACT_BELOW:
+            for position in np.unique((abs(numbers) >= EXACT_BELOW).nonzero()[1]).tolist():
+                self.cells(position)  # for its check
+        return True
+
+    def name(self, position: int) -> str:
+        return f"x{position}" if self._table.names is None else self._table.names[position]
+
+    def cells(self, position: int) -> Cells:
+        """Labels that are not `declared` are text, which may yet prove to be numbers."""
+        column, chosen = self._table.column(position), position in self._chosen
+        with naming(self.name(position)):
+            cells = read_cells(column, exact_integers=chosen)
+            if chosen:
+                return Cells("category", *cells.as_labels(), declared=True)
+            if cells.kind == "number":
+                _check_apart(column, cells)
+        if cells.labels is None or any(isinstance(label, str) and label for label in cells.labels):
+            return cells
+        if self._from_dtype:
+            return cells._replace(declared=True)
+        return Cells("number", Column("").encode(column))
+
+
+def _holds_floats(values: Any) -> bool:
+    return getattr(getattr(values, "dtype", None), "kind", None) == "f"
+
+
+def _check_apart(column: Any, cells: Cells) -> None:
+    """Refuse whole numbers that differ, but are equal as floats."""
+    if _holds_floats(column) or not (np.abs(cells.values) >= EXACT_BELOW).any():
+        return
+    if len(read_cells(column, exact_integers=True).label_counts()) > len(cells.label_counts()):
+        raise InputError(
+            "it holds whole numbers beyond 2**53, some of which a float64 cannot tell apart. "
+            "Subtract their least, convert them to dates or categories, or leave the column out"
+        )
 
 
 def check_not_empty(shape: tuple[int, ...]) -> None:
@@ -294,27 +281,6 @@ def _chosen_columns(categorical_features: Any, table: Table) -> set[int]:
             + (f"{_listed(names)}." if names else "no column names. Give positions instead.")
         )
     return {names.index(name) for name in chosen.tolist()}
-
-
-def _labels_as_numbers(cells: Cells) -> NDArray[np.float64]:
-    positions, labels = cells.as_labels()
-    numbers = np.full(len(labels) + 1, np.nan)
-    for position in np.unique(positions[positions >= 0]):
-        try:
-            numbers[position] = float(labels[position])
-        except ValueError as error:
-            raise InputError(
-                f"it held numbers in training, but {error}. Correct that cell or make it missing"
-            ) from None
-    return numbers[positions]
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Column {name!r}: {error}.") from None
 
 
 def _listed(names: Sequence[str], limit: int = 8) -> str:

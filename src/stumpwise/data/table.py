@@ -2,13 +2,13 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.cells import narrowest_float
+from stumpwise.data.cells import EXACT_BELOW, narrowest_float
 from stumpwise.errors import InputError
 
 Matrix = Any  # a 2-D float32 or float64 array in C or F order, or SciPy's canonical CSR
@@ -21,6 +21,7 @@ class Table(NamedTuple):
     names: list[str] | None
     column: Callable[[int], Any]  # something that `read_cells` takes
     numbers: Callable[[], Matrix | None]  # the whole table, if it is plain numbers throughout
+    rows: Callable[[], Iterable[Iterable[Any]]] | None = None  # as Python objects; for a few rows
 
 
 def is_sparse(X: Any) -> bool:
@@ -67,9 +68,14 @@ def _from_array(X: Any) -> Table:
     if array.dtype.names and array.ndim == 1:
         names = list(array.dtype.names)
         return Table((len(array), len(names)), names, lambda j: array[names[j]], lambda: None)
-    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
-        array = np.asarray(X, dtype=object)  # or the numbers beside the strings would become text
-    return Table(_shape(array), None, lambda j: array[:, j], lambda: _plain_numbers(array))
+    if not isinstance(X, np.ndarray) and (array.dtype.kind in "US" or _is_huge(array)):
+        array = np.asarray(X, dtype=object)  # or numbers would become text, or be rounded
+    rows = array.tolist if array.dtype == object else None
+    return Table(_shape(array), None, lambda j: array[:, j], lambda: _plain_numbers(array), rows)
+
+
+def _is_huge(array: NDArray[Any]) -> bool:
+    return array.dtype == np.float64 and bool((np.abs(array) >= EXACT_BELOW).any())
 
 
 def _plain_numbers(array: NDArray[Any]) -> Matrix | None:
@@ -87,13 +93,16 @@ def _from_sparse(X: Any) -> Table:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return Table(shape, None, lambda j: matrix[:, [j]].toarray()[:, 0], lambda: matrix)
+    return Table(shape, None, lambda j: X.tocsr()[:, [j]].toarray()[:, 0], lambda: matrix)
 
 
 def _from_pandas(frame: Any) -> Table:
     def numbers() -> Matrix | None:
         plain = all(isinstance(d, np.dtype) and d.kind in "fiu" for d in set(frame.dtypes.tolist()))
         return _plain_numbers(frame.to_numpy()) if plain else None
+
+    def rows() -> list[list[Any]]:
+        return frame.to_numpy(dtype=object).tolist()
 
     series: list[Any] = []
 
@@ -102,7 +111,7 @@ def _from_pandas(frame: Any) -> Table:
             series.extend(each for _, each in frame.items())
         return series[position]
 
-    return Table(frame.shape, _names(frame.columns.tolist()), column, numbers)
+    return Table(frame.shape, _names(frame.columns.tolist()), column, numbers, rows)
 
 
 def _from_polars(frame: Any) -> Table:

@@ -80,20 +80,17 @@ class Ensemble:
 
 def _holds_text(column: Column) -> bool:
     """Whether some label, such as a word or a 19-digit number, is no float64."""
-    labels = (*column.categories, *column.pooled)
-    return any(isinstance(label, str) or float(label) != label for label in labels)
+    return any(isinstance(label, str) or float(label) != label for label in column.codes)
 
 
 def _codes(graph: Graph, column: Column, cells: str) -> str:
     """Labels as codes, with NaN for one that is missing or unseen."""
-    labels = (*column.categories, *column.pooled)
-    if not labels:
+    if not column.codes:
         return graph.apply("Mul", cells, np.nan)
-    codes = np.minimum(np.arange(len(labels), dtype=np.float64), len(column.categories))
     return graph.apply(
         "LabelEncoder",
         cells,
-        keys_tensor=np.array(list(map(str if _holds_text(column) else float, labels))),
-        values_tensor=codes,
+        keys_tensor=np.array(list(map(str if _holds_text(column) else float, column.codes))),
+        values_tensor=np.array(list(column.codes.values()), np.float64),
         default_tensor=np.array([np.nan]),
     )

@@ -1,6 +1,6 @@
 """The rows to train on, checked and encoded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from stumpwise.kernels.growing.grouping import count_classes
 class EncodedSchema(Schema):
     """Lets a model in training predict on matrices that are already encoded."""
 
-    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+    def encode(self, X: Any, n_threads: int = 1, used: Container[int] | None = None) -> Matrix:
         return X
 
 

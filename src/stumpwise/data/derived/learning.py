@@ -48,8 +48,8 @@ def derive(
     """
     derivations = read_specs(specs, schema, n_classes, matrix)
     if any(derivation.kind in LOOKED_UP for derivation in derivations):
-        units = np.arange(len(targets)) if units is None else units
-        folds, weights = _deal(units, seed), weights / weights.mean()
+        row_units = np.arange(len(targets)) if units is None else units
+        folds, weights = _deal(row_units, seed), weights / weights.mean()
     learned: list[DerivedColumn] = []
     tally = None
 
@@ -62,7 +62,7 @@ def derive(
         if tally is None or tally.sources != derivation.sources:
             tally = _Tally(matrix, schema, derivation.sources)
         if derivation.kind == "count":
-            table, values = tally.shares(units)
+            table, values = tally.shares(row_units)
         else:
             wanted = derivation.class_index
             table, values = tally.means(

@@ -1,0 +1,215 @@
+"""One column that a model was fitted on, and how new cells are matched to it."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.data.cells import Cells, Label, as_float, read_cells
+from stumpwise.data.spellings import (
+    NO_VALUE,
+    holds_numbers,
+    spelled_date,
+    spelled_number,
+    spelled_value,
+)
+from stumpwise.errors import InputError, UnknownLabelsWarning
+
+# Among many labels, one with hardly any rows teaches nothing, and may well name a person.
+MANY_LABELS = 50
+FEWEST_ROWS = 3
+
+_LATEST_SECOND = 9e12  # that 64 bits of microseconds hold
+
+
+@dataclass(frozen=True)
+class Column:
+    """A category's code is its position in `categories`."""
+
+    name: str
+    kind: Literal["number", "date", "category"] = "number"
+    categories: tuple[Label, ...] = ()
+    pooled: tuple[Label, ...] = ()  # share the next code; only models of file format 1 have any
+    known_share: float = 1.0  # of the training rows' labels, as the rare ones count as unknown
+    zoned: bool | None = None  # whether its dates had a time zone, if that is known
+
+    @classmethod
+    def from_counts(cls, name: str, counts: Mapping[Label, int]) -> "Column":
+        """A categorical column, from how many training rows hold each label."""
+        least = FEWEST_ROWS if len(counts) > MANY_LABELS else 0
+        known = [label for label, count in counts.items() if count >= least]
+        known.sort(key=lambda label: (isinstance(label, str), label))
+        share = sum(counts[label] for label in known) / sum(counts.values()) if counts else 1.0
+        return cls(name, "category", tuple(known), known_share=share)
+
+    @classmethod
+    def from_text(cls, name: str, counts: Mapping[Label, int]) -> "Column":
+        """Likewise for text that nobody declared to be categories, and that may be numbers."""
+        with naming(name):
+            return cls(name) if holds_numbers(counts) else cls.from_counts(name, counts)
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.categories) + bool(self.pooled)
+
+    @cached_property
+    def codes(self) -> dict[Label, int]:
+        """Each label's code."""
+        own = {label: code for code, label in enumerate(self.categories)}
+        return own | dict.fromkeys(self.pooled, len(self.categories))
+
+    @property
+    def code_names(self) -> list[str]:
+        """What to call each code."""
+        return [*map(str, self.categories), *["(rare categories)"] * bool(self.pooled)]
+
+    def spell(self, threshold: float, number_format: str = "") -> str:
+        """A threshold as a reader would write it: in a column of dates, as a date."""
+        if self.kind == "date" and abs(threshold) < _LATEST_SECOND:
+            return str(np.datetime_as_string(np.datetime64(round(threshold * 1e6), "us"), "auto"))
+        return format(threshold, number_format)
+
+    def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
+        """Every label that has one of these codes."""
+        n_own = len(self.categories)
+        groups = ((self.categories[code],) if code < n_own else self.pooled for code in codes)
+        return tuple(label for group in groups for label in group)
+
+    def encode(self, column: Any, used: bool = False) -> NDArray[np.floating[Any]]:
+        """One column of a table as floats, with NaN for missing values and unseen categories.
+
+        If a model has `used` the column, it matters whether its labels are the ones it knows.
+        """
+        with naming(self.name):
+            cells = read_cells(column, exact_integers=self.kind == "category")
+            if self.kind == "category":
+                return self._encode_labels(cells, used)
+            if cells.is_missing().all():
+                return np.full(len(cells.values), np.nan, dtype=np.float32)
+            if self.kind == "date":
+                return self._encode_dates(cells)
+            if cells.kind == "date":
+                raise InputError("it held numbers in training but holds dates now. Convert it")
+            return cells.values if cells.labels is None else _parsed_numbers(cells)
+
+    def encode_cell(self, cell: Any) -> float | None:
+        """The quick way for one Python object, or None if it is not just what training saw."""
+        kind = type(cell)
+        if cell is None or (kind is float and math.isnan(cell)):
+            return math.nan
+        if self.kind == "number":
+            return cell if kind is float or kind is int else None
+        if self.kind == "category":
+            return self.codes.get(cell) if kind in (str, bool, int, float) else None
+        alike = isinstance(cell, datetime) and (cell.tzinfo is not None) == self.zoned
+        return as_float(cell) if alike else None
+
+    def _encode_dates(self, cells: Cells) -> NDArray[np.float64]:
+        if cells.labels is not None:
+            cells = _parsed_dates(cells)
+        if cells.kind != "date":
+            raise InputError("it held dates in training but not now. Convert it to dates")
+        if self.zoned not in (None, cells.zoned):
+            had, has = ("a", "none") if self.zoned else ("no", "one")
+            raise InputError(
+                f"its times had {had} time zone in training but have {has} now, which could shift "
+                f"them by hours. {'Give them their' if self.zoned else 'Take away the'} zone"
+            )
+        return cells.values
+
+    def _encode_labels(self, cells: Cells, used: bool) -> NDArray[np.floating[Any]]:
+        positions, labels = cells.as_labels()
+        precision = np.float32 if self.n_codes <= 2**24 else np.float64
+        codes = np.array([*map(self._code, labels), np.nan], dtype=precision)
+        encoded = codes[positions]
+        if used and self.codes and np.isnan(codes[:-1]).any():
+            present = positions >= 0
+            unknown = positions[present & np.isnan(encoded)]
+            if len(unknown):
+                self._check_unknown(labels[unknown[0]], len(unknown), int(present.sum()))
+        return encoded
+
+    def _check_unknown(self, example: Label, n_unknown: int, n_present: int) -> None:
+        only_words = not (self._values or self._spelled_values)
+        if only_words and n_unknown == n_present and not isinstance(example, str):
+            raise InputError(
+                f"it held text such as {next(iter(self.codes))!r} in training, but holds none now. "
+                "Give the labels as they were written, not their codes or values made from them"
+            )
+        n_expected = self.known_share * n_present
+        if n_present - n_unknown < n_expected / 2 and n_expected > 0.5:
+            # The same words for any rows, so that a stream of batches shows them once.
+            warnings.warn(
+                f"Column {self.name!r}: most of its labels were not seen in training, and count "
+                f"as missing. Check that they are spelled like {next(iter(self.codes))!r}.",
+                UnknownLabelsWarning,
+                stacklevel=2,
+            )
+
+    def _code(self, label: Label) -> float:
+        """A reader that guesses types gives 7 in one file where it gave "7" in another."""
+        if label in self.codes:
+            return self.codes[label]
+        if not isinstance(label, str):
+            return self._values.get(label, self._spelled_values.get(label, math.nan))
+        return self._values.get(spelled_value(label), math.nan) if self._values else math.nan
+
+    @cached_property
+    def _values(self) -> dict[Any, int]:
+        """The codes of the labels that are not text, a fraction in either precision."""
+        codes: dict[Any, int] = {
+            k: code for k, code in self.codes.items() if not isinstance(k, str)
+        }
+        for label, code in list(codes.items()):
+            if isinstance(label, float) and abs(label) < 1e38:
+                codes.setdefault(float(np.float32(label)), code)
+                codes.setdefault(float(str(np.float32(label))), code)
+        return codes
+
+    @cached_property
+    def _spelled_values(self) -> dict[Any, int]:
+        """The codes of the text labels by the value they spell. Of "7" and "007", 7 is "7"."""
+        texts = sorted((k for k in self.codes if isinstance(k, str)), key=len, reverse=True)
+        codes = {spelled_value(text): self.codes[text] for text in texts}
+        codes.pop(None, None)
+        return codes
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Column {name!r}: {error}.") from None
+
+
+def _parsed_numbers(cells: Cells) -> NDArray[np.float64]:
+    positions, labels = cells.as_labels()
+    numbers = np.full(len(labels) + 1, np.nan)
+    for position in np.unique(positions[positions >= 0]).tolist():
+        if (number := spelled_number(labels[position])) is None:
+            raise InputError(
+                f"it held numbers in training, but now holds {labels[position]!r}. "
+                "Correct that cell or make it missing"
+            )
+        numbers[position] = number
+    return numbers[positions]
+
+
+def _parsed_dates(cells: Cells) -> Cells:
+    positions, labels = cells.as_labels()
+    moments = np.full(len(labels) + 1, None)
+    for position in np.unique(positions[positions >= 0]).tolist():
+        label = labels[position]
+        moments[position] = spelled_date(label)
+        if moments[position] is None and str(label).strip() not in NO_VALUE:
+            raise InputError(f"it held dates in training, but now holds {label!r}. Convert it")
+    distinct = read_cells(moments)
+    return distinct._replace(values=distinct.values[positions])

@@ -1,0 +1,77 @@
+"""Text that spells a number, a boolean or a date."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from stumpwise.data.cells import EXACT_BELOW, Label, as_float
+from stumpwise.errors import InputError
+
+_LEADING_ZERO = re.compile(r"\s*[-+]?0\d")
+NO_VALUE = ("", "None", "<NA>", "nan", "NaT")  # what a missing value becomes as text
+_BOOLEANS = {"false": False, "true": True}
+_MOST_PLACEHOLDERS = 3
+_MOST_GRADES = 10  # a scale such as 0, 1, 2, 3+ has no more numbers than this
+
+
+def spelled_number(label: Label) -> float | None:
+    """NaN if the label stands for no value, and None if it is a word."""
+    if not isinstance(label, str):
+        return label
+    if label.strip() in NO_VALUE:
+        return math.nan
+    if "_" in label:  # Python would read 18_25 as 1825
+        return None
+    try:
+        number = float(label)
+    except ValueError:
+        return None
+    return int(label) if EXACT_BELOW <= abs(number) < math.inf and label.isdecimal() else number
+
+
+def spelled_date(label: Label) -> datetime | None:
+    """Only ISO 8601, which leaves no doubt about the order of day and month."""
+    try:
+        return datetime.fromisoformat(label.strip()) if isinstance(label, str) else None
+    except ValueError:
+        return None
+
+
+def spelled_value(text: str) -> float | None:
+    """The boolean, the number or the date (in seconds) that `text` spells."""
+    if (boolean := _BOOLEANS.get(text.strip().lower())) is not None:
+        return boolean
+    if (number := spelled_number(text)) is not None:
+        return None if math.isnan(number) else number
+    moment = spelled_date(text)
+    return None if moment is None else as_float(moment)
+
+
+def holds_numbers(counts: Mapping[Label, int]) -> bool:
+    """Whether a column with these labels is numbers held as text.
+
+    A word or two among many numbers is refused: it may mean "missing", or be a slip, and as
+    categories the numbers would lose their order.
+    """
+    numbers: set[float] = set()
+    words: list[Label] = []
+    for label in counts:
+        number = None if isinstance(label, bool) else spelled_number(label)
+        if number is None:
+            words.append(label)
+        elif _LEADING_ZERO.match(str(label)):
+            return False
+        elif not math.isnan(number):
+            numbers.add(number)
+        if len(words) > _MOST_PLACEHOLDERS:
+            return False
+    if not numbers or len(set(map(float, numbers))) < len(numbers):  # long identifiers
+        return False
+    share_of_words = sum(counts[word] for word in words) / sum(counts.values())
+    if words and share_of_words <= (0.5 if len(numbers) > _MOST_GRADES else 0.05):
+        raise InputError(
+            f"it holds numbers, but also {' and '.join(map(repr, words))}. Correct such cells or "
+            "make them missing; or, if the numbers are labels, name it in categorical_features"
+        )
+    return not words
