@@ -101,6 +101,7 @@ class Column:
 
     def encode_cell(self, cell: Any) -> float | None:
         """The quick way for one Python object, or None if it is not just what training saw."""
+        cell = cell.item() if type(cell) in (np.float64, np.int64, np.bool_) else cell
         kind = type(cell)
         if cell is None or (kind is float and math.isnan(cell)):
             return math.nan

@@ -101,8 +101,15 @@ def _from_pandas(frame: Any) -> Table:
         plain = all(isinstance(d, np.dtype) and d.kind in "fiu" for d in set(frame.dtypes.tolist()))
         return _plain_numbers(frame.to_numpy()) if plain else None
 
-    def rows() -> list[list[Any]]:
-        return frame.to_numpy(dtype=object).tolist()
+    def rows() -> Iterable[Iterable[Any]]:
+        if not hasattr(frame, "_iter_column_arrays"):  # private, but three times as quick
+            return frame.to_numpy(dtype=object).tolist()
+        each_row = range(len(frame))
+        columns = (
+            cells.tolist() if type(cells) is np.ndarray else [cells[row] for row in each_row]
+            for cells in frame._iter_column_arrays()
+        )
+        return zip(*columns, strict=True)
 
     series: list[Any] = []
 
