@@ -3,11 +3,14 @@
 import csv
 import gzip
 import io
+import json
+import zipfile
 from datetime import date, timedelta
 
 import numpy as np
 import openpyxl
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet
 
 
@@ -17,7 +20,9 @@ def random_table(seed, n_rows=60):
         "size": rng.normal(size=n_rows).round(3).tolist(),
         "price": (rng.lognormal(8, 2, n_rows)).round(2).tolist(),
         "count": rng.integers(-5, 5000, n_rows).tolist(),
-        "town": rng.choice(["Zürich", "São Paulo", "Rome, NY", 'the "Bay"', "NA"], n_rows).tolist(),
+        "town": rng.choice(
+            ["Zürich", "São Paulo", "Rome, NY", 'the "Bay"', "None"], n_rows
+        ).tolist(),
         "day": [date(2023, 1, 13) + timedelta(int(d)) for d in rng.integers(0, 700, n_rows)],
     }
     score = np.array(columns["size"]) + (np.array(columns["count"]) > 2500)
@@ -108,6 +113,28 @@ def _parquet(names, rows):
     return saved.getvalue()
 
 
+def _feather(names, rows):
+    saved = io.BytesIO()
+    pyarrow.feather.write_feather(pa.table(list(zip(*rows, strict=True)), names=names), saved)
+    return saved.getvalue()
+
+
+def _zip(names, rows):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export/table.csv", as_text(names, rows))
+        archive.writestr("__MACOSX/export/._table.csv", "\0")
+    return saved.getvalue()
+
+
+def _json(in_one_list):
+    def write(names, rows):
+        lines = [json.dumps(dict(zip(names, row, strict=True)), default=str) for row in rows]
+        return ("[" + ",\n".join(lines) + "]" if in_one_list else "\n".join(lines)).encode()
+
+    return write
+
+
 def _arff(names, rows):
     def kind(column):
         value = next(v for v in column if v is not None)
@@ -156,5 +183,15 @@ FORMS = {
     "workbook": _workbook(),
     "mid-sheet": _workbook(top=5, left=3, title="Sales report"),
     "parquet": _parquet,
+    "feather": _feather,
     "arff": _arff,
+    "zip": _zip,
+    "zstandard": lambda names, rows: pa.compress(as_text(names, rows).encode(), "zstd", True),
+    "json lines": _json(in_one_list=False),
+    "json list": _json(in_one_list=True),
+    "footnotes": _text(below="\nExported by the shop, 3 May\nAll prices are net\n"),
+    "padded footnotes": _text(below=",,,,,\nExported by the shop,,,,,\n"),
+    "compact dates": _text(spell=_dates("%Y%m%d")),
+    "spreadsheet errors": _text(gap="#DIV/0!"),
+    "R's NA": _text(gap="NA"),
 }

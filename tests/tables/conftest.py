@@ -1,6 +1,7 @@
 import pytest
 
 from stumpwise import read_table
+from stumpwise.tables import ReadOptions, open_file
 
 
 @pytest.fixture
@@ -13,6 +14,18 @@ def read(tmp_path):
         return read_table(path, **options).to_pydict()
 
     return read_content
+
+
+@pytest.fixture
+def notes(tmp_path):
+    """What a command would say about the file that `read` or `column` read last."""
+
+    def notes_on_reading():
+        with open_file(tmp_path / "table", ReadOptions()) as file:
+            file.read()
+            return " ".join(file.grid.notes)
+
+    return notes_on_reading
 
 
 @pytest.fixture

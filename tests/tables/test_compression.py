@@ -1,6 +1,8 @@
 import bz2
 import gzip
+import io
 import lzma
+import zipfile
 
 import pytest
 
@@ -47,3 +49,18 @@ def test_an_empty_file_is_called_empty(read, compress):
 
 def test_text_may_begin_as_bzip2_does(read):
     assert read("BZh9,y\n1,a\n") == {"BZh9": [1], "y": ["a"]}
+
+
+def test_an_archive_of_several_files_names_them(read):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w") as archive:
+        archive.writestr("train.csv", TOP)
+        archive.writestr("test.csv", TOP)
+    with pytest.raises(InputError, match=r"2 files \('train.csv', 'test.csv'\)"):
+        read(saved.getvalue())
+
+
+@pytest.mark.parametrize("line", [b"\n", b",,\r\n"])
+def test_gigabytes_of_empty_rows_are_refused_at_once(read, line):
+    with pytest.raises(InputError, match="limit of 32 MB of empty rows"):
+        read(gzip.compress(TOP) + gzip.compress(line * 2**20) * 4000)

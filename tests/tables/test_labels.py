@@ -29,3 +29,27 @@ def test_labels_are_respelled_as_the_model_knows_them():
     assert list(words.some_unknown) == ["A"]
     numbers = KnownLabels([-1, 1]).respell(pa.array(["+1", "(1.000)", "1e+00", "NA"]))
     assert numbers.to_pylist() == ["1", "-1", "1", None]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['"yes"', '"no"', "NA"],
+        ["yes", "no", "NA"],
+        ["TRUE", "FALSE", "NA"],
+        ["M", "F", "NA"],
+        ['"DE"', '"FR"', "NA"],
+        ["DE", "FR", "\\N"],
+    ],
+)
+def test_a_programs_word_for_no_value_is_missing_among_labels(column, notes, cells):
+    assert column(*cells)[2] is None
+    assert "for missing among the labels of 'x'" in notes()
+
+
+def test_where_it_is_a_label(column):
+    assert column("EMEA", "APAC", "NA")[2] == column('"DE"', '"FR"', '"NA"')[2] == "NA"
+    assert column("yes", "no", "NA", text="x")[2] == "NA"
+    assert column("mild", "severe", "None")[2] == "None"
+    for known, expected in ((["DE", "NA"], "NA"), (["DE", "FR"], None)):
+        assert KnownLabels(known).respell(pa.array(["NA"])).to_pylist() == [expected]

@@ -59,9 +59,3 @@ def test_the_user_can_overrule(read):
 def test_a_row_of_units_is_not_taken_for_the_header(read):
     with pytest.raises(InputError, match=r"'kg' at line 2.*row of units"):
         read("x,y,z\nkg,cm,-\n" + BODY * 3)
-
-
-def test_a_row_of_totals_is_left_out(read):
-    assert read("firm,x\nShell,1\nEni,2\nTotal,3\n") == {"firm": ["Shell", "Eni"], "x": [1, 2]}
-    assert read("firm,x\nTotal,1\nEni,2\nTotal,3\n")["x"] == [1, 2, 3]
-    assert read("firm,x\nShell,1\nEni,2\nTotal,2\n")["x"] == [1, 2, 2]

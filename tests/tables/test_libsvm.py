@@ -26,3 +26,20 @@ def test_agaricus_is_what_scikit_learn_reads(data_dir):
     X, y = load_svmlight_file(data_dir / "agaricus.txt.test")
     assert (libsvm.as_matrix(table, X.shape[1], first_index=1) != X).nnz == 0
     assert table["label"].to_pylist() == y.tolist()
+
+
+@pytest.mark.parametrize("text", ["1,2 1:1\n3 2:1\n", "3 2:1\n1,2 1:1\n"])
+def test_several_labels_are_refused(read, text):
+    with pytest.raises(InputError, match="multi-label"):
+        read(text)
+
+
+def test_times_are_not_pairs(read):
+    assert read("1\t12:30\n0\t9:45\n")["column2"] == [45000, 35100]
+    assert read("1 12:30 7\n0 12:45 8\n")["column3"] == [7, 8]
+    assert read("1 1:25 2:30\n0 1:41 2:17\n")["values"] == [[25, 30], [41, 17]]
+
+
+def test_an_index_below_the_base_is_refused(read):
+    with pytest.raises(InputError, match=r"line 2, '0:1' has the index 0"):
+        read("1 1:1\n0 0:1\n", index_base=1)

@@ -15,6 +15,12 @@ from stumpwise.errors import InputError
         ("cp1252", ["été", "Zoë"]),
         ("gb18030", ["北京", "上海"]),
         ("gb18030", ["男", "女"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk", "Poznań"]),
+        ("cp1251", ["Москва", "Пермь", "Казань"]),
+        ("cp1254", ["İstanbul", "Eskişehir", "Muğla", "Çorum"]),
+        ("cp949", ["서울", "부산", "아니오"]),
+        ("big5", ["臺北", "高雄", "新竹", "沒有"]),
+        ("cp932", ["東京", "大阪", "いいえ"]),
     ],
 )
 def test_a_few_words_among_many_digits_are_decoded(read, encoding, words):
@@ -33,3 +39,10 @@ def test_the_encoding_can_be_named_and_is_then_held_to(read):
     assert read(content, encoding="koi8-r")["word"] == ["привет"]
     with pytest.raises(InputError, match="not utf-8 text"):
         read(content, encoding="utf-8")
+
+
+def test_a_guess_at_a_legacy_encoding_is_noted(read, notes):
+    read("x,word\n1,Müller\n".encode("cp1252"))
+    assert "--encoding" in notes()
+    read("x,word\n1,Müller\n")
+    assert notes() == ""

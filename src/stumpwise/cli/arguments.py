@@ -42,7 +42,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
-        help="delimited text, a workbook, Parquet, ARFF or LIBSVM; - for standard input",
+        help="CSV, a workbook, Parquet, Feather, JSON, ARFF or LIBSVM; - for standard input",
     )
     add = parser.add_argument_group("reading the data, where the file leaves doubt").add_argument
     add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
@@ -56,9 +56,11 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip", metavar="N", type=whole_number(0), default=0, help="lines to skip at the top")
     add("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
-    add("--dates", choices=("day-first", "month-first"), help="how to read 01/02/2024")
+    orders = ("day-first", "month-first", "year-first")
+    add("--dates", choices=orders, help="how to read 01/02/2024 or 01-02-03")
     add_repeated(add, "--missing", "WORD", "another word for no value")
     add_repeated(add, "--text", "COL", "read this column as text")
+    add("--index-base", type=int, choices=(0, 1), help="a LIBSVM file's first column")
 
 
 def add_repeated(add: Callable[..., Any], option: str, metavar: str, purpose: str) -> None:

@@ -1,8 +1,10 @@
 """Files as people save them, read into Arrow tables.
 
-source -> text -> delimited, arff      grid: named columns of cells as they were typed
-       -> workbook, parquet            kinds: each column as numbers, dates or labels
-       -> text -> libsvm               reader: both steps, whole or in batches
+source -> text -> delimited, arff, json_rows, libsvm     Each format gives a `grid`: named columns
+       -> workbook, parquet                              of cells, as they were typed.
+
+cells -> kinds -> conversion    What the cells hold, what that makes a column, and its values.
+reader                          Both steps, whole or in batches.
 """
 
 from stumpwise.tables.options import ReadOptions

@@ -1,22 +1,41 @@
-"""gzip, bzip2 and xz, known by their first bytes."""
+"""gzip, bzip2, xz, Zstandard and a zip archive of one file, known by their first bytes."""
 
 import bz2
 import gzip
 import lzma
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from stumpwise.errors import InputError
+import pyarrow as pa
 
-_SIGNATURE = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY|\x17rE))|(?P<xz>\xfd7zXZ)")
+from stumpwise.errors import InputError
+from stumpwise.tables.wording import listed
+
+# zipfile raises RuntimeError for a part that is encrypted, or packed in a way that it lacks.
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+
+_SIGNATURE = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY|\x17rE))|(?P<xz>\xfd7zXZ)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<zip>PK\x03\x04)"
+)
+_WORKBOOK_PARTS = ("xl/", "[Content_Types].xml", "mimetype", "META-INF/")
 _PIECE_BYTES = 2**20
 
 
 def is_compressed(file: IO[bytes]) -> bool:
-    return _method(file) is not None
+    """A workbook is a zip archive too, as may be one that is too damaged to tell."""
+    if _method(file) != "zip":
+        return _method(file) is not None
+    try:
+        return not any(
+            name.startswith(_WORKBOOK_PARTS) for name in zipfile.ZipFile(file).namelist()
+        )
+    except ARCHIVE_ERRORS:
+        return False
 
 
 def decompressed(file: IO[bytes]) -> Iterator[bytes]:
@@ -27,14 +46,31 @@ def decompressed(file: IO[bytes]) -> Iterator[bytes]:
         if method == "gzip":
             with gzip.open(file) as contents:
                 yield from iter(partial(contents.read, _PIECE_BYTES), b"")
+        elif method == "zip":
+            with zipfile.ZipFile(file) as archive, archive.open(_only_file(archive)) as member:
+                yield from iter(partial(member.read, _PIECE_BYTES), b"")
+        elif method == "zstd":
+            with pa.CompressedInputStream(file, "zstd") as stream:
+                yield from iter(partial(stream.read, _PIECE_BYTES), b"")
         elif method == "bzip2":
             yield from _streams(file, bz2.BZ2Decompressor)
         else:
             yield from _streams(file, lzma.LZMADecompressor)
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+    except ARCHIVE_ERRORS as error:
         raise InputError(
-            f"It is compressed, but cut off or damaged ({error}). Copy it again."
+            f"It is compressed, but cut off or damaged, or has a password ({error}). Copy it again."
         ) from None
+
+
+def _only_file(archive: zipfile.ZipFile) -> str:
+    """But for those that macOS adds."""
+    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
+    if len(names) != 1:
+        raise InputError(
+            f"It is a zip archive of {len(names):,} files ({listed(names)}). Unpack it, and name "
+            "one of them."
+        )
+    return names[0]
 
 
 def _method(file: IO[bytes]) -> str | None:

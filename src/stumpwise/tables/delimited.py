@@ -21,17 +21,18 @@ from stumpwise.tables.grid import (
     positions,
     ragged,
     unclosed_quote,
-    without_empty_rows,
 )
 from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain
 from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty, is_value, usual_width
 from stumpwise.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from stumpwise.tables.options import ReadOptions
 from stumpwise.tables.text import Text
+from stumpwise.tables.trimming import MOST_FOOTNOTES, is_footnote, trimmed_grid
 from stumpwise.threads import map_on_threads, thread_count
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SAMPLE_CHARACTERS = 2**19
+_SAMPLE_LINES = 10_000
 _BLOCK_BYTES = 2**21
 _CODE_FENCE = "```"
 
@@ -41,7 +42,9 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-def open_delimited(text: Text, options: ReadOptions, names: Collection[str]) -> Grid:
+def open_delimited(
+    text: Text, options: ReadOptions, names: Collection[str], keep_gaps: bool
+) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     lines = _first_lines(islice(text.lines(), options.skip, None))
     # Alone under its name, a column's decimal commas would pass for separators.
@@ -54,17 +57,23 @@ def open_delimited(text: Text, options: ReadOptions, names: Collection[str]) -> 
         if record.line >= last_line:
             break
     layout = find_layout([record.cells for record in sample], options, names)
+    if layout.width == 1 and not options.delimiter:
+        _refuse_quoted_lines(lines)
     n_above = sample[layout.first_row].line - 1 if layout.first_row < len(sample) else None
     body = _Body(text, separator, layout.width, n_above)
     if layout.header is not None:
         header = Record(sample[layout.first_row - 1].line, layout.header)
         rows = [record.cells for record in sample[layout.first_row :]]
-        layout = layout._replace(header=_fit_header(header, rows, layout.width, separator))
+        quoted = all(line.startswith('"') for line in lines[header.line - options.skip - 1 :][:2])
+        row_names = quoted or separator in " \t"
+        fitted = _fit_header(header, rows, layout.width, row_names, separator, options)
+        layout = layout._replace(header=fitted)
 
     form = f"{text.encoding} text"
     if layout.width > 1:
         form += f" separated by {SEPARATORS.get(separator, repr(separator))}"
-    grid = Grid.of_layout(form, layout, body.batches, body.place)
+    grid = trimmed_grid(form, layout, body.batches, body.place, keep_gaps)
+    grid.is_quoted = lambda cell: any(f'"{cell}"'.encode() in b for b in text.blocks(_BLOCK_BYTES))
     grid.favours_comma, grid.casts_numbers = separator == ";", True
     return grid
 
@@ -78,7 +87,25 @@ def _first_lines(lines: Iterable[str]) -> list[str]:
         n_filled += bool(line.strip(",;| \t\r\n"))
         if n_filled == SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and n_filled >= 10):
             break
+        if len(first) == _SAMPLE_LINES:
+            if n_filled:
+                break
+            raise InputError(f"Its first {_SAMPLE_LINES:,} lines are empty. Delete them.")
     return first
+
+
+def _refuse_quoted_lines(lines: list[str]) -> None:
+    """A spreadsheet that took each line for one cell saves them so."""
+    lines = [line.strip() for line in lines if line.strip()]
+    if len(lines) < 2 or not all(line[0] == line[-1] == '"' for line in lines):
+        return
+    inside = [line[1:-1].replace('""', '"') for line in lines]
+    separator = _find_separator(inside)
+    if separator != " " and all(separator in line for line in inside):
+        raise InputError(
+            "Each line is wrapped in quotation marks, which makes it one cell. Remove them, or "
+            f"split the column at its {SEPARATORS[separator]} in a spreadsheet and save it again."
+        )
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -121,7 +148,7 @@ def _records(text: Text, separator: str, skip: int) -> Iterator[Record]:
     def lines() -> Iterator[str]:
         for line in islice(text.lines(), skip, None):
             taken.append(line)
-            yield "\n" if line.startswith(_CODE_FENCE) else line
+            yield "\n" if len(taken) == 1 and line.startswith(_CODE_FENCE) else line
 
     number = skip + 1
     try:
@@ -137,22 +164,33 @@ def _records(text: Text, separator: str, skip: int) -> Iterator[Record]:
         raise unclosed_quote(number) from None
 
 
-def _fit_header(header: Record, rows: list[list[str]], width: int, separator: str) -> list[str]:
+def _fit_header(
+    header: Record,
+    rows: list[list[str]],
+    width: int,
+    may_name_rows: bool,
+    separator: str,
+    options: ReadOptions,
+) -> list[str]:
     names = header.cells
-    if len(names) == width - 1 and separator in " \t" and not all(is_empty(r[-1:]) for r in rows):
+    if len(names) == width - 1 and may_name_rows and not all(is_empty(r[-1:]) for r in rows):
         return ["", *names]  # R writes no name above its row names
     if is_empty(names[width:]) and all(is_empty(row[len(names) : width]) for row in rows):
         return (names + [""] * width)[:width]
     odd = next((n for n, row in enumerate(rows) if row and len(row) != len(names)), 0)
     raise InputError(
         f"The header at line {header.line} has {len(names)} names, but the row at line "
-        f"{header.line + odd + 1} has {width} cells. Give each column a name, or pass --delimiter "
-        f"if the separator is not {separator!r}, or --skip {header.line} if that line is a title."
+        f"{header.line + odd + 1} has {width} cells. Give each column a name, or pass "
+        f"{options.spell('delimiter')} if the separator is not {separator!r}, or "
+        f"{options.spell('skip', header.line)} if that line is a title."
     )
 
 
 class _Body:
-    """The rows below the header, which begin after `n_above` lines, if there are any."""
+    """The rows below the header, which begin after `n_above` lines, if there are any.
+
+    Bare separators are an empty row. A blank line is none, unless there is only one column.
+    """
 
     def __init__(self, text: Text, separator: str, width: int, n_above: int | None) -> None:
         self._text, self._separator, self._width, self._n_above = text, separator, width, n_above
@@ -171,11 +209,10 @@ class _Body:
         parse = partial(self._parse_regular, conversion=conversion)
         n_rows, n_threads, blocks = 0, thread_count(None), self._blocks(self._n_above)
         while group := list(islice(blocks, 8 if n_rows else 3)):
-            for parsed in map_on_threads(parse, group, n_threads):
-                batch = None if parsed is None else without_empty_rows(parsed)
-                if numbers and (batch is None or batch is not parsed):  # a row of ? is not empty
-                    raise NotPlainNumbers
+            for batch in map_on_threads(parse, group, n_threads):
                 if batch is None:
+                    if numbers:
+                        raise NotPlainNumbers
                     rest = islice(self._rows(), n_rows, None)
                     yield from batches_of((record.cells for record in rest), self._width)
                     return
@@ -186,15 +223,28 @@ class _Body:
         return f"line {next(islice(self._rows(), row, None)).line}"
 
     def _rows(self) -> Iterator[Record]:
+        width, after_blank = self._width, False
+        footnotes: list[Record] = []  # or ragged rows, if data follows
         for line, cells in _records(self._text, self._separator, self._n_above or 0):
             if is_empty(cells):
+                after_blank = True
+                if (len(cells) > 1 or width == 1) and not footnotes:
+                    yield Record(line, [""] * width)
                 continue
-            if len(cells) != self._width:
-                if cells[0].startswith("#"):
+            fits = len(cells) >= width and is_empty(cells[width:])
+            if not fits and cells[0].startswith("#"):
+                continue
+            if not fits and (footnotes or is_footnote(cells[0], after_blank)):
+                footnotes.append(Record(line, cells))
+                if len(footnotes) <= MOST_FOOTNOTES and not is_value(plain(cells[0])):
                     continue
-                if len(cells) < self._width or not is_empty(cells[self._width :]):
-                    raise ragged(f"line {line}", len(cells), self._width)
-            yield Record(line, cells[: self._width])
+            if footnotes or not fits:
+                line, cells = footnotes[0] if footnotes else (line, cells)
+                raise ragged(f"line {line}", len(cells), width)
+            after_blank = False
+            yield Record(line, cells[:width])
+        for line, cells in footnotes:  # marked, so that they are known for what they are
+            yield Record(line, [f"* {cells[0]}", *[""] * (width - 1)])
 
     def _blocks(self, skip: int) -> Iterator[bytes]:
         for block in self._text.blocks(max(_BLOCK_BYTES, 1000 * min(self._width, 30_000))):

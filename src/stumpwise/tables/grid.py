@@ -1,7 +1,6 @@
 """What every format gives the reader: columns of cells, in batches, not yet interpreted."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -9,14 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
-from stumpwise.tables.cells import Cells
-from stumpwise.tables.labels import plain
-from stumpwise.tables.layout import Layout, Row
-from stumpwise.tables.numbers import is_number
+from stumpwise.tables.layout import Row
 from stumpwise.tables.wording import counted
 
 BATCH_CELLS = 500_000
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计):?")
 
 
 class NotPlainNumbers(Exception):
@@ -30,31 +25,19 @@ class Grid:
     width: int
     batches: Callable[..., Iterator[pa.Table]]  # may be called again; columns go by position
     place: Callable[[int], str]  # where a row of data is in the file, such as "line 7"
-    text_columns: frozenset[int] = frozenset()  # declared to be text, whatever they look like
-    favours_comma: bool = False
-    casts_numbers: bool = False  # whether `batches` takes the columns to give as numbers
     notes: list[str] = field(default_factory=list)
 
-    @classmethod
-    def of_layout(
-        cls,
-        form: str,
-        layout: Layout,
-        batches: Callable[..., Iterator[pa.Table]],
-        place: Callable[[int], str],
-    ) -> "Grid":
-        """A table that a person laid out, so that it may have titles above and totals below."""
-        notes = []
-        if layout.n_titles:
-            notes.append(f"Skipped {layout.n_titles} line(s) of titles above the table.")
-        return cls(
-            form,
-            layout.header,
-            layout.width,
-            lambda *numbers: _without_totals(batches(*numbers), notes),
-            place,
-            notes=notes,
-        )
+    # What the format declares.
+    text_columns: frozenset[int] = frozenset()  # whatever they look like
+    nominal: bool = False  # whether that holds even where they look like dates
+    index_columns: frozenset[int] = frozenset()
+    weight_column: int | None = None
+    decimal: str | None = None
+
+    # Of delimited text.
+    favours_comma: bool = False
+    casts_numbers: bool = False  # whether `batches` takes the columns to give as numbers
+    is_quoted: Callable[[str], bool] = lambda cell: False  # anywhere in the file
 
 
 def batch_rows(width: int) -> int:
@@ -92,43 +75,10 @@ def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     )
 
 
-def without_empty_rows(batch: pa.Table) -> pa.Table:
-    empty = None
-    for column in sorted(batch.columns, key=lambda cells: cells.type == pa.string()):
-        empty = is_blank(column) if empty is None else pc.and_(empty, is_blank(column))
-        if not pc.any(empty).as_py():
-            return batch
-    return batch.filter(pc.invert(empty))
-
-
-def _without_totals(batches: Iterator[pa.Table], notes: list[str]) -> Iterator[pa.Table]:
-    last = None
-    for batch in filter(len, batches):
-        if last is not None:
-            yield last
-        last = batch
-    if last is None:
-        return
-    if _ends_in_totals(last.columns):
-        notes[:] = dict.fromkeys([*notes, "Left out the row of totals below the table."])
-        last = last.slice(0, len(last) - 1)
-    yield last
-
-
-def _ends_in_totals(columns: Sequence[pa.ChunkedArray]) -> bool:
-    cells = ((plain(str(column[-1].as_py() or "")), column) for column in columns)
-    filled = [(cell, column) for cell, column in cells if cell]
-    if len(filled) < 2 or not _TOTAL.fullmatch(filled[0][0]):
-        return False
-    (_, words), *others = filled
-    if pc.sum(pc.equal(words, words[-1])).as_py() > 1:
-        return False
-    return all(is_number(cell) for cell, _ in others) and any(_ends_in_sum(c) for _, c in others)
-
-
-def _ends_in_sum(column: pa.ChunkedArray) -> bool:
-    """The total may be larger, since it also covers the earlier batches."""
-    if column.type == pa.string():
-        column = Cells(column).values("number", ".")
-    total, sum_above = column[-1].as_py(), pc.sum(column[:-1]).as_py()
-    return bool(total and sum_above) and total / sum_above > 0.999
+def stored_as_text(value: object) -> str:
+    """A value that the file holds with its type, spelled so that it has only one reading."""
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    # A fourth decimal keeps a stored 1.234 from being taken for a typed 1234.
+    return text + "0" if text[-4:-3] == "." and 1 <= abs(value) < 1000 else text

@@ -3,23 +3,30 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Sequence
+from itertools import compress, islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stumpwise.tables.numbers import is_number, parse_numbers
+from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.readings import as_numpy, matches
 
 ALWAYS_MISSING = ("", "?")
-# Among words these may be words: NA is Namibia.
+# What R, pandas, databases and spreadsheets write for no value.
+MISSING_AMONG_WORDS = (
+    *("NA", "N/A", "n/a", "<NA>", "\\N", "NaN", "nan", "NULL", "null"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
 MISSING_AMONG_NUMBERS = (
-    *("NA", "N/A", "na", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "\\N"),
-    *("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "None", "none"),
+    *MISSING_AMONG_WORDS,
+    *("na", "N/a", "n.a.", "N.A.", "NAN", "NaT", "Null", "None", "none"),
 )
 
+_CODE = r"[A-Z]{2,5}"
+_NO_CODES = ("YES", "TRUE", "FALSE")
 _WORD = re.compile(r"[^\W_]+")
 _SHORT_WORDS = {"no", "ja", "si", "sí", "ok", "on", "up"}
 _WHOLE_NUMBER = r"^\+?(-?\d+)(?:[.,]0+)?$"
@@ -87,6 +94,41 @@ def merge_spellings(labels: pa.Array, counts: np.ndarray) -> pa.Array:
     return pc.replace_with_mask(labels, contested, pa.array([best[key] for key in keys]))
 
 
+def missing_words(labels: pa.Array, is_quoted: Callable[[str], bool]) -> list[str]:
+    """Those among a column's distinct labels that stand for no value.
+
+    Among codes, NA is Namibia or North America; but R puts the codes in quotes, and not its NA.
+    """
+    listed = pc.is_in(labels, pa.array(MISSING_AMONG_WORDS))
+    words, others = labels.filter(listed).unique().to_pylist(), labels.filter(pc.invert(listed))
+    if "NA" in words and len(others := others.drop_null()):
+        codes = others.filter(matches(others, _CODE))
+        answers = pc.any(pc.is_in(codes, pa.array(_NO_CODES))).as_py()
+        among_codes = len(codes) > len(others) / 2 and not answers
+        if among_codes and (not is_quoted(codes[0].as_py()) or is_quoted("NA")):
+            words.remove("NA")
+    return words
+
+
+def as_categorical(table: Any, names: Collection[str] = ()) -> Any:
+    """With a categorical dtype for the columns `names`, and for labels of which some begin as
+    numbers do: the estimators would take plain text such as 1, 2, 3+ for numbers."""
+    if not isinstance(table, pa.Table):
+        return table
+
+    def converted(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if column.type != pa.string():
+            return column
+        encoded = column.dictionary_encode()
+        labels = encoded.chunks[-1].dictionary if encoded.num_chunks else column
+        numeric = pc.any(pc.match_substring_regex(labels, r"^\W*\d")).as_py()
+        return encoded if numeric or name in names else column
+
+    if pa.string() not in table.schema.types:
+        return table
+    return pa.table(list(map(converted, table.column_names, table.columns)), table.column_names)
+
+
 class KnownLabels:
     """Respells labels as a model knows them, and leaves the others as they are."""
 
@@ -101,22 +143,30 @@ class KnownLabels:
         keys = {cell: label_key(cell) for cell in cells if cell and cell not in self._exact}
         self._respell_numbers(keys)
         known = {cell: self._by_key.get(key, cell) for cell, key in keys.items()}
-        if self._numeric:
-            known |= dict.fromkeys(MISSING_AMONG_NUMBERS)
+        for word in MISSING_AMONG_NUMBERS if self._numeric else MISSING_AMONG_WORDS:
+            if word in keys and keys[word] not in self._by_key:
+                known[word] = ""
         unknown = (cell for cell, key in keys.items() if key not in self._by_key and known[cell])
         self.some_unknown |= dict.fromkeys(islice(unknown, max(0, 3 - len(self.some_unknown))))
-        return pa.array([known.get(cell, cell) for cell in cells], pa.string())
+        return pa.array([known.get(cell, cell) or None for cell in cells], pa.string())
+
+    def count_unknown(self, respelled: pa.ChunkedArray) -> int:
+        known = pc.is_in(respelled, pa.array(self._exact, pa.string()))
+        return len(respelled) - respelled.null_count - pc.sum(known, min_count=0).as_py()
 
     def _respell_numbers(self, keys: dict[str, str]) -> None:
         """2,50 is 2.5 and 1e+00 is 1; but among words, 007 is a code and not 7."""
         strange = [
             cell
             for cell, key in keys.items()
-            if key not in self._by_key and is_number(key) and (self._numeric or not key.isdigit())
+            if key not in self._by_key and (self._numeric or not key.isdigit())
         ]
         if not strange:
             return
-        for numbers in parse_numbers(pa.array([keys[cell] for cell in strange])).values.values():
-            for cell, number in zip(strange, numbers.tolist(), strict=True):
+        read = parse_numbers(pa.array([keys[cell] for cell in strange]))
+        # 36 months is 36 only where all the labels are numbers.
+        valid = read.valid & (self._numeric | matches(read.units, ""))
+        for numbers in read.values.values():
+            for cell, number in zip(compress(strange, valid), numbers[valid].tolist(), strict=True):
                 if keys[cell] not in self._by_key and label_key(repr(number)) in self._by_key:
                     keys[cell] = label_key(repr(number))

@@ -5,8 +5,13 @@ from stumpwise.errors import InputError
 MAX_COLUMNS = 100_000
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32 * 2**20
+MAX_BLANK_BYTES = 32 * 2**20  # of compressed or piped data
 MAX_SHEET_CELLS = 100_000_000
+MAX_EMPTY_SHEET_CELLS = 3_000_000
+MOST_EMPTY_FOR_EACH_FILLED = 50  # besides those
+MAX_WORKBOOK_EXPANSION = 200
 MAX_LIBSVM_INDEX = 2**25
+MAX_UNUSED_LIBSVM_INDEX = 2**21  # in training, where each column takes memory
 MAX_CLASSES = 2_000
 
 
@@ -24,6 +29,12 @@ def check_line(n_bytes: int) -> None:
             f"It has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB. "
             "Check that it is a table, with one row on each line."
         )
+
+
+def check_cells(row: list[str], place: str) -> list[str]:
+    if max(map(len, row), default=0) > MAX_CELL_CHARACTERS:
+        raise cell_too_long(place)
+    return row
 
 
 def cell_too_long(place: str) -> InputError:

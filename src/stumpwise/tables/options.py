@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from stumpwise.errors import InputError
 
 DECIMAL_MARKS = (".", ",")
-DATE_ORDERS = ("day-first", "month-first")
+DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,27 @@ class ReadOptions:
     dates: str | None = None
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
+    index_base: int | None = None
+
+    def spell(self, name: str, value: object = None) -> str:
+        """An option as the user would give it, for a message."""
+        flag = "--" + "no-" * (value is False) + name.replace("_", "-")
+        if value is None or isinstance(value, bool):
+            return flag
+        return f"{flag} {value!r}" if name in ("missing", "text") else f"{flag} {value}"
 
     def __post_init__(self) -> None:
-        for name, allowed in (("decimal", DECIMAL_MARKS), ("dates", DATE_ORDERS)):
+        choices = {"decimal": DECIMAL_MARKS, "dates": DATE_ORDERS, "index_base": (0, 1)}
+        for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
                 raise InputError(
-                    f"{name} must be {allowed[0]!r} or {allowed[1]!r}, not {getattr(self, name)!r}."
+                    f"{name} must be {' or '.join(map(repr, allowed))}, "
+                    f"not {getattr(self, name)!r}."
                 )
         for name in ("missing", "text"):
-            if isinstance(getattr(self, name), str):
-                object.__setattr__(self, name, (getattr(self, name),))
+            given = getattr(self, name)
+            several = (given,) if isinstance(given, str | int | float) else given
+            object.__setattr__(self, name, tuple(map(str, several)))
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(
                 f"The delimiter must be one character, such as ';', not {self.delimiter!r}."
@@ -46,3 +57,10 @@ class ReadOptions:
             raise InputError(
                 f"There is no encoding called {self.encoding!r}. Try utf-8, utf-16 or cp1252."
             ) from None
+
+
+class KeywordOptions(ReadOptions):
+    """The options of a caller in Python."""
+
+    def spell(self, name: str, value: object = None) -> str:
+        return f"{name}={'...' if value is None else repr(value)}"

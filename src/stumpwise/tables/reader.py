@@ -1,46 +1,40 @@
 """The one reader behind every command: a file's columns, named and typed, whole or in batches."""
 
 import os
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
+from stumpwise.model.file_profile import FileProfile
+from stumpwise.tables import libsvm
 from stumpwise.tables.arff import is_arff, open_arff
-from stumpwise.tables.cells import Cells, Findings, Kind
+from stumpwise.tables.cells import Cells, Findings
+from stumpwise.tables.conversion import Conversions, KeptTypes, Wanted, narrowed
 from stumpwise.tables.delimited import open_delimited
+from stumpwise.tables.foreign import refuse_foreign_bytes, refuse_markup
 from stumpwise.tables.grid import Grid, NotPlainNumbers, is_blank
-from stumpwise.tables.kinds import Judge
-from stumpwise.tables.labels import KnownLabels
-from stumpwise.tables.libsvm import is_libsvm, open_libsvm
-from stumpwise.tables.names import find_column, numbered_name
-from stumpwise.tables.options import ReadOptions
+from stumpwise.tables.json_rows import is_json, open_json
+from stumpwise.tables.labels import as_categorical
+from stumpwise.tables.names import find_column, match_names, numbered_name
+from stumpwise.tables.options import KeywordOptions, ReadOptions
 from stumpwise.tables.source import STANDARD_INPUT, open_source, read_at
+from stumpwise.tables.spans import span_of
 from stumpwise.tables.text import Text
 from stumpwise.threads import map_on_threads, thread_count
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-class Wanted(NamedTuple):
-    """A column to read. Without a `kind`, its cells decide."""
-
-    position: int
-    name: str
-    kind: Kind | None = None
-    labels: KnownLabels | None = None
-    verbatim: bool = False  # the cells as they are, to be carried through
-
-
 def read_table(path: str | os.PathLike[str], **options: Any) -> pa.Table:
-    """Read delimited text, an Excel workbook, Parquet, ARFF or LIBSVM, compressed or not.
+    """Read delimited text, a workbook, Parquet, Feather, JSON, ARFF or LIBSVM, compressed or not.
 
     The format, encoding, separator, header and each column's kind are found from the contents.
     Columns without a header are named column1, column2, ... A LIBSVM file gives `label` and the
@@ -52,49 +46,64 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pa.Table:
     encoding, delimiter, header : in place of what would be detected.
     skip : lines to pass over at the top.
     decimal : "." or ",", for numbers such as 1,234 that the file does not settle.
-    dates : "day-first" or "month-first", likewise for 01/02/2024.
+    dates : "day-first", "month-first" or "year-first", likewise for 01/02/2024.
     missing : more words that stand for no value.
-    text : columns to read as text, whatever they look like.
+    text : columns to read as text, whatever they look like. These have a categorical (dictionary)
+        type, as have ARFF's nominal columns and any labels that look like numbers.
 
     Raises
     ------
     InputError : the file is ambiguous or damaged. The message names the place and the remedy.
     """
-    with open_file(path, ReadOptions(**options)) as file:
-        return file.read()
+    with open_file(path, KeywordOptions(**options)) as file:
+        table = file.read()
+        nominal = file.named(file.grid.text_columns if file.grid.nominal else ())
+        return as_categorical(table, {*nominal, *file.text_columns})
 
 
 @contextmanager
 def open_file(
-    path: str | os.PathLike[str], options: ReadOptions, names: Collection[str] = ()
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    names: Collection[str] = (),
+    keep_gaps: bool = False,
 ) -> Iterator["TableFile"]:
-    """`names` are the columns that the caller expects, which helps to find the header."""
+    """`names` are the columns that the caller expects, which helps to find the header. With
+    `keep_gaps`, an empty row between rows of data is a row of missing values."""
     path = os.fspath(path)
     title = "standard input" if path == STANDARD_INPUT else repr(path)
     with ExitStack() as stack:
         with _naming(title):
-            grid = _open_grid(stack.enter_context(open_source(path)), options, names)
+            grid = _open_grid(stack.enter_context(open_source(path)), options, names, keep_gaps)
         yield TableFile(title, grid, options)
 
 
-def _open_grid(file: IO[bytes], options: ReadOptions, names: Collection[str]) -> Grid:
-    signature = read_at(file, 0, 4)
-    if signature in _WORKBOOK_SIGNATURES:
+def _open_grid(
+    file: IO[bytes], options: ReadOptions, names: Collection[str], keep_gaps: bool
+) -> Grid:
+    start = read_at(file, 0, 512)
+    if start.startswith(_WORKBOOK_SIGNATURES):
         from stumpwise.tables.workbook import open_workbook
 
-        return open_workbook(file, options, names)
-    if signature == b"PAR1" and not read_at(file, 4, 1).decode("latin-1").isprintable():
-        from stumpwise.tables.parquet import open_parquet
+        return open_workbook(file, options, names, keep_gaps)
+    is_parquet = start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable()
+    if is_parquet or start.startswith(b"ARROW1\0"):
+        from stumpwise.tables.parquet import open_feather, open_parquet
 
-        return open_parquet(file)
-    text = Text(file, options.encoding)
-    if re.match(r'\s*(\[\s*)?\{\s*"', "".join(islice(text.lines(), 3))):
-        raise InputError("It is JSON, not a table. Save the data as CSV or Parquet.")
-    if is_arff(text.lines()):
-        return open_arff(text)
-    if options.delimiter is None and is_libsvm(text.lines()):
-        return open_libsvm(text)
-    return open_delimited(text, options, names)
+        return open_parquet(file) if is_parquet else open_feather(file)
+    refuse_foreign_bytes(start)
+    text = Text(file, options)
+    refuse_markup("".join(islice(text.lines(), 10)))
+    if is_json(text.lines()):
+        grid = open_json(text)
+    elif is_arff(text.lines()):
+        grid = open_arff(text)
+    elif options.delimiter is None and libsvm.is_libsvm(text.lines()):
+        grid = libsvm.open_libsvm(text, options.index_base)
+    else:
+        grid = open_delimited(text, options, names, keep_gaps)
+    grid.notes += text.notes
+    return grid
 
 
 @contextmanager
@@ -105,13 +114,23 @@ def _naming(title: str) -> Iterator[None]:
         raise InputError(f"Cannot read {title}. {error}") from None
 
 
+@dataclass(frozen=True)
+class _Repeatable:
+    batches: Callable[[], Iterator[pa.Table]]
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return self.batches()
+
+
 class TableFile:
     """An open file. `read` and `stream` decide everything over all rows before they give any."""
 
     def __init__(self, title: str, grid: Grid, options: ReadOptions) -> None:
-        self.title, self.grid, self.options = title, grid, options
-        self.n_rows = 0  # known once reading has begun
-        self._conventions: dict[str, None] = {}
+        self.title, self.grid = title, grid
+        self.options = replace(options, decimal=grid.decimal or options.decimal)
+        # These are known once reading has begun.
+        self.n_rows = 0
+        self.conversions: Conversions | None = None
 
     @property
     def is_sparse(self) -> bool:
@@ -121,11 +140,124 @@ class TableFile:
     def form(self) -> str:
         """How the file was understood, in words."""
         headerless = ["no header"] if self.grid.header is None else []
-        return ", ".join([self.grid.form, *headerless, *self._conventions])
+        conventions = self.conversions.in_words if self.conversions else ()
+        return ", ".join([self.grid.form, *headerless, *conventions])
 
     @cached_property
     def columns(self) -> dict[str, int]:
-        """Each name's position in the grid. Columns with neither name nor cells are left out."""
+        """Each name's position in the grid. A repeated name is followed by its column's number."""
+        counts, columns = Counter(self._headings.values()), dict[str, int]()
+        for number, (position, name) in enumerate(self._headings.items(), 1):
+            while name in columns or (name != self._headings[position] and name in counts):
+                name += f" ({number})"
+            columns[name] = position
+        return columns
+
+    @property
+    def index_columns(self) -> frozenset[str]:
+        """Those that the file declares to be its index."""
+        return frozenset(self.named(self.grid.index_columns))
+
+    @property
+    def weight_column(self) -> str | None:
+        """The one that the file declares to hold its rows' weights."""
+        return next(iter(self.named({self.grid.weight_column})), None)
+
+    @cached_property
+    def text_columns(self) -> list[str]:
+        """Those that the user wants read as text."""
+        return self.find_all(self.options.text, self.options.spell("text").removesuffix("=..."))
+
+    def named(self, positions: Collection[int | None]) -> list[str]:
+        return [name for name, position in self.columns.items() if position in positions]
+
+    def find(self, name: str, option: str) -> str:
+        """The column that the user means by `name`, which they gave to `option`."""
+        return find_column(name, list(self.columns), option, self.title)
+
+    def find_all(self, names: Iterable[str], option: str) -> list[str]:
+        """As `find`; but a name may be a list, as in age,plan, or that of several columns."""
+        found = []
+        for name in names:
+            whole = "," not in name or match_names([name], list(self.columns))
+            for part in [name] if whole else name.split(","):
+                column = self.find(part.strip(), option)
+                repeats = self._repeats.get(self.columns[column], ())
+                found += (
+                    self.named(repeats) if repeats and not part.strip().isdecimal() else [column]
+                )
+        return list(dict.fromkeys(found))
+
+    def read(self, wanted: Sequence[Wanted] | None = None) -> pa.Table:
+        """Whole numbers come as integers, and dates without a time as dates."""
+        if wanted is None:
+            wanted = [Wanted(position, name) for name, position in self.columns.items()]
+        wanted = self._checked(wanted)
+        with _naming(self.title):
+            raw, cast = self._load(wanted)
+            cells = self._cells(wanted, raw)
+            findings = cast | self._survey(wanted, cells)
+            self.conversions = Conversions(self.grid, self.options, findings, cells)
+            converters = self.conversions.decide(wanted, raw.schema)
+
+            def convert(index: int) -> pa.ChunkedArray:
+                position = wanted[index].position
+                values = converters[index](raw.column(position), cells.get(position))
+                declared = position not in cells and position not in cast
+                return values if declared else narrowed(values, raw.column(position))
+
+            columns = map_on_threads(convert, range(len(wanted)), self._n_threads)
+        return pa.table(columns, names=[column.name for column in wanted])
+
+    def stream(self, wanted: Sequence[Wanted]) -> Iterable[pa.Table]:
+        """Reads the file once now, and again in each loop over the batches, so that memory does
+        not grow with the file. Each column needs its kind, or to be verbatim."""
+        wanted, n_rows = self._checked(wanted), 0
+        findings: dict[int, Findings] = {}
+        kept_types = KeptTypes(wanted, self.grid)
+        with _naming(self.title):
+            for batch in self.grid.batches():
+                for position, found in self._survey(wanted, self._cells(wanted, batch)).items():
+                    findings.setdefault(position, Findings()).add(found, n_rows)
+                kept_types.narrow(batch)
+                n_rows += len(batch)
+                schema = batch.schema
+            self._count_rows(n_rows)
+            self.conversions = Conversions(self.grid, self.options, findings, kept_types=kept_types)
+            converters = self.conversions.decide(wanted, schema)
+
+        def batches() -> Iterator[pa.Table]:
+            for batch in filter(len, self.grid.batches()):
+                cells = self._cells(wanted, batch)
+                columns = [
+                    convert(batch.column(column.position), cells.get(column.position))
+                    for column, convert in zip(wanted, converters, strict=True)
+                ]
+                yield pa.table(columns, names=[column.name for column in wanted])
+
+        return _Repeatable(batches)
+
+    def profile(self, table: pa.Table) -> FileProfile:
+        """What to remember of the columns of `table`, which `read` gave."""
+        missing, base = tuple(self.options.missing), self.options.index_base
+        if self.is_sparse:
+            zero_based = base == 0 or libsvm.smallest_index(table) == 0
+            return FileProfile(missing, index_base=0 if zero_based else 1)
+        assert self.conversions is not None
+        columns = {
+            name: replace(self.conversions.profiles[name], span=span)
+            for name, column in zip(table.column_names, table.columns, strict=True)
+            if (span := span_of(column))
+        }
+        return FileProfile(missing, columns)
+
+    @property
+    def _n_threads(self) -> int:
+        return thread_count(None) if self.n_rows > 20_000 else 1
+
+    @cached_property
+    def _headings(self) -> dict[int, str]:
+        """By position. Columns with neither name nor cells are left out."""
         header = self.grid.header or [""] * self.grid.width
         empty = {position for position, name in enumerate(header) if not name}
         with _naming(self.title):
@@ -133,67 +265,37 @@ class TableFile:
                 empty = {j for j in empty if pc.all(is_blank(batch.column(j)), min_count=0).as_py()}
                 if not empty:
                     break
-            kept = [position for position in range(self.grid.width) if position not in empty]
-            names = [header[position] or numbered_name(n) for n, position in enumerate(kept, 1)]
-            for name, count in Counter(names).most_common(1):
-                if count > 1:
-                    first, second = [n for n, other in enumerate(names, 1) if other == name][:2]
-                    raise InputError(
-                        f"The column name {name!r} is repeated, in columns {first} and {second}. "
-                        "Rename one of them, or pass --no-header if that row is data."
-                    )
-        return dict(zip(names, kept, strict=True))
+        kept = [position for position in range(self.grid.width) if position not in empty]
+        return {
+            position: header[position] or numbered_name(n) for n, position in enumerate(kept, 1)
+        }
 
-    def find(self, name: str, option: str) -> str:
-        """The column that the user means by `name`, which they gave to `option`."""
-        return find_column(name, list(self.columns), option, self.title)
+    @cached_property
+    def _repeats(self) -> dict[int, list[int]]:
+        """For each column whose name is repeated, all the columns of that name."""
+        by_name: dict[str, list[int]] = {}
+        for position, name in self._headings.items():
+            by_name.setdefault(name, []).append(position)
+        return {j: same for same in by_name.values() if len(same) > 1 for j in same}
 
-    def read(self, wanted: Sequence[Wanted] | None = None) -> pa.Table:
-        """Whole numbers come as integers, and dates without a time as dates."""
-        if wanted is None:
-            wanted = [Wanted(position, name) for name, position in self.columns.items()]
-        wanted = self._with_text_option(wanted)
-        with _naming(self.title):
-            raw, cast = self._load(wanted)
-            cells = self._cells(raw)
-            converters = self._decide(wanted, raw.schema, cast | self._survey(wanted, cells))
-
-            def convert(index: int) -> pa.ChunkedArray:
-                position = wanted[index].position
-                values = converters[index](raw.column(position), cells.get(position))
-                declared = position not in cells and position not in cast
-                return values if declared else _narrowed(values, raw.column(position))
-
-            columns = map_on_threads(convert, range(len(wanted)), self._n_threads)
-        return pa.table(columns, names=[column.name for column in wanted])
-
-    def stream(self, wanted: Sequence[Wanted]) -> Iterator[pa.Table]:
-        """Reads the file twice, so that memory does not grow with it."""
-        findings: dict[int, Findings] = {}
-        n_rows = 0
-        with _naming(self.title):
-            for batch in self.grid.batches():
-                for position, found in self._survey(wanted, self._cells(batch)).items():
-                    findings.setdefault(position, Findings()).add(found, n_rows)
-                n_rows += len(batch)
-                schema = batch.schema
-            self._count_rows(n_rows)
-            converters = self._decide(wanted, schema, findings)
-
-        def batches() -> Iterator[pa.Table]:
-            for batch in filter(len, self.grid.batches()):
-                cells = self._cells(batch)
-                columns = [
-                    convert(batch.column(column.position), cells.get(column.position))
-                    for column, convert in zip(wanted, converters, strict=True)
-                ]
-                yield pa.table(columns, names=[column.name for column in wanted])
-
-        return batches()
-
-    @property
-    def _n_threads(self) -> int:
-        return thread_count(None) if self.n_rows > 20_000 else 1
+    def _checked(self, wanted: Sequence[Wanted]) -> list[Wanted]:
+        """A repeated name matters only if such a column is read."""
+        for column in wanted:
+            if not column.verbatim and column.position in self._repeats:
+                first, second = (
+                    list(self._headings).index(j) + 1 for j in self._repeats[column.position][:2]
+                )
+                raise InputError(
+                    f"Cannot read {self.title}. The column name "
+                    f"{self._headings[column.position]!r} is repeated, in columns {first} and "
+                    f"{second}. Rename one of them, or pass {self.options.spell('header', False)} "
+                    "if that row is data."
+                )
+        text = {self.columns[name] for name in self.text_columns}
+        return [
+            column._replace(kind=column.kind or "category") if column.position in text else column
+            for column in wanted
+        ]
 
     def _load(self, wanted: Sequence[Wanted]) -> tuple[pa.Table, dict[int, Findings]]:
         """All the cells, and what is known of the columns that came as numbers already.
@@ -203,13 +305,10 @@ class TableFile:
         rest = self.grid.batches()
         batches, cast = list(islice(rest, 2)), {}
         if len(batches) == 2 and self.grid.casts_numbers:
-            cells = self._cells(batches[0])
+            cells = self._cells(wanted, batches[0])
             found = self._survey(wanted, cells)
-            marks = {mark for column in found.values() for mark in column.proofs}
-            doubt = "," in marks or self.options.decimal == "," or self.grid.favours_comma
             other_uses = {c.position for c in wanted if c.verbatim or c.kind == "date"}
             plain = {j for j in found if cells[j].is_plain()} - other_uses
-            plain = {j for j in plain if not doubt or "." in found[j].proofs}
             if plain:
                 with suppress(NotPlainNumbers):
                     batches, rest = list(self.grid.batches(plain)), iter(())
@@ -223,16 +322,10 @@ class TableFile:
         if not n_rows:
             raise InputError("It has no rows of data. Check that the export included them.")
 
-    def _with_text_option(self, wanted: Sequence[Wanted]) -> list[Wanted]:
-        text = {self.columns[self.find(name, "--text")] for name in self.options.text}
-        return [
-            column._replace(kind=column.kind or "category") if column.position in text else column
-            for column in wanted
-        ]
-
-    def _cells(self, batch: pa.Table) -> dict[int, Cells]:
+    def _cells(self, wanted: Sequence[Wanted], batch: pa.Table) -> dict[int, Cells]:
+        kinds = {column.position: column.kind for column in wanted if column.kind}
         return {
-            position: Cells(column, self.options.missing)
+            position: Cells(column, self.options.missing, kinds.get(position))
             for position, column in enumerate(batch.columns)
             if column.type == pa.string()
         }
@@ -242,53 +335,3 @@ class TableFile:
         positions = [position for position in cells if position not in labels]
         findings = map_on_threads(lambda j: cells[j].findings(), positions, self._n_threads)
         return dict(zip(positions, findings, strict=True))
-
-    def _decide(
-        self, wanted: Sequence[Wanted], schema: pa.Schema, findings: dict[int, Findings]
-    ) -> list["_Converter"]:
-        grid = self.grid
-        judge = Judge(list(findings.values()), self.options, grid.place, grid.favours_comma)
-        return [
-            self._converter(column, schema.field(column.position).type, judge, findings)
-            for column in wanted
-        ]
-
-    def _converter(
-        self, column: Wanted, dtype: pa.DataType, judge: Judge, findings: dict[int, Findings]
-    ) -> "_Converter":
-        if column.verbatim:
-            return lambda raw, _: raw
-        if dtype != pa.string():
-            if column.labels is None or pa.types.is_nested(dtype):
-                return lambda raw, _: raw
-            return lambda raw, _: Cells(raw.cast(pa.string())).labels(column.labels)
-        found = findings.get(column.position, Findings())
-        kind = column.kind
-        if kind is None and column.position in self.grid.text_columns:
-            only_dates = list(found.others) == ["date"] and not found.numbers
-            kind = "date" if only_dates else "category"
-        if kind != "category":
-            kind = judge.kind(column.name, found, kind)
-        if kind == "category":
-            return lambda _, cells: cells.labels(column.labels)
-        convention = judge.convention(column.name, found, kind)
-        if convention != "." and (convention in found.proofs or kind in found.doubts):
-            in_words = "decimal commas" if kind == "number" else f"{convention} dates"
-            self._conventions[in_words] = None
-        return lambda _, cells: cells.values(kind, convention)
-
-
-_Converter = Callable[[pa.ChunkedArray, Any], pa.ChunkedArray]
-
-
-def _narrowed(values: pa.ChunkedArray, text: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_timestamp(values.type):
-        days = values.cast(pa.date32())
-        return days if days.cast(values.type).equals(values) else values
-    if values.type == pa.float64() and values.null_count < len(values):
-        with suppress(pa.ArrowInvalid):
-            values[:50].cast(pa.int64())
-            extremes = pc.min_max(values).as_py().values()
-            # A float64 would round long identifiers.
-            return (values if max(map(abs, extremes)) < 2**53 else text).cast(pa.int64())
-    return values

@@ -18,7 +18,9 @@ class Readings(NamedTuple):
     valid: Mask
     proves: dict[str, Mask]  # the cells that only this convention can have written
     doubtful: Mask  # the cells whose value depends on the convention
-    units: pa.Array | None = None
+    clues: dict[str, Mask]  # cells of the sorts that bear on how their column is read
+    units: pa.Array | None = None  # of numbers
+    short_years: dict[str, set[int]] | None = None  # of dates: two-digit years, by convention
 
 
 def matches(cells: pa.Array, pattern: str) -> Mask:
@@ -27,10 +29,21 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
 
 
 def parts(cells: pa.Array, pattern: str) -> tuple[Mask, Callable[[str], pa.Array]]:
-    """Which cells match, and the text of a named group, which is empty in the others."""
+    """Which cells match, and the text of a named group, which is empty where there is none."""
     found = matches(cells, pattern)  # several times quicker than extracting
     groups = pc.extract_regex(pc.if_else(found, cells, None), f"^(?:{pattern})$")
-    return found, lambda name: pc.fill_null(pc.struct_field(groups, name), "")
+
+    def part(name: str) -> pa.Array:
+        if groups.type.get_field_index(name) < 0:
+            return pa.repeat("", len(cells))
+        return pc.fill_null(pc.struct_field(groups, name), "")
+
+    return found, part
+
+
+def floats(digits: pa.Array) -> NDArray[np.float64]:
+    """Of a group that `parts` gave, with 0 where it is empty."""
+    return as_numpy(pc.if_else(pc.equal(digits, ""), "0", digits).cast(pa.float64()))
 
 
 def as_numpy(array: pa.Array) -> NDArray[Any]:

@@ -7,17 +7,28 @@ from typing import IO
 
 from stumpwise.errors import InputError
 from stumpwise.tables.limits import check_line
+from stumpwise.tables.options import ReadOptions
 from stumpwise.tables.source import chunks, read_at
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1254", "gb18030", "big5", "cp932", "cp949"),
+)
 _SAMPLE_BYTES = 2**18
 _CELL_ENDS = bytes.maketrans(b",;\t\r", b"\n\n\n\n")
 
 
 class Text:
-    def __init__(self, file: IO[bytes], encoding: str | None) -> None:
-        self._file = file
-        self.encoding = codecs.lookup(encoding or _detect(file)).name.removesuffix("-sig")
+    def __init__(self, file: IO[bytes], options: ReadOptions) -> None:
+        self._file, self._option = file, options.spell("encoding")
+        encoding = options.encoding or _detect(file, self._option)
+        self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+        self.notes = []
+        if not options.encoding and not self.encoding.startswith("utf"):
+            self.notes.append(
+                f"Took the encoding to be {self.encoding}. If letters look wrong, name it with "
+                f"{self._option}."
+            )
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """About `size` bytes each, cut at line ends."""
@@ -54,11 +65,11 @@ class Text:
         except UnicodeError as error:
             raise InputError(
                 f"It is not {self.encoding} text throughout ({getattr(error, 'reason', error)}). "
-                "Name its encoding with --encoding, or save it as UTF-8."
+                f"Name its encoding with {self._option}, or save it as UTF-8."
             ) from None
 
 
-def _detect(file: IO[bytes]) -> str:
+def _detect(file: IO[bytes], option: str) -> str:
     sample = _telling_bytes(file)
     if not sample:
         return "utf-8"
@@ -68,7 +79,7 @@ def _detect(file: IO[bytes]) -> str:
     if encoding is None:
         raise InputError(
             "It is not a table: neither text, a workbook nor Parquet. Save it as CSV or, "
-            "if it is text after all, name its encoding with --encoding."
+            f"if it is text after all, name its encoding with {option}."
         )
     return encoding
 

@@ -1,64 +1,90 @@
 """Excel and OpenDocument workbooks: one sheet, with its cells as text."""
 
-import re
 import zipfile
-import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from stumpwise.errors import InputError
-from stumpwise.tables.grid import Grid, batches_of
+from stumpwise.tables.compression import ARCHIVE_ERRORS
+from stumpwise.tables.grid import Grid, batches_of, stored_as_text
 from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty
-from stumpwise.tables.limits import MAX_SHEET_CELLS
+from stumpwise.tables.limits import check_cells
 from stumpwise.tables.options import ReadOptions
-
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
-# zipfile raises RuntimeError for a part that is encrypted, or packed in a way that it lacks.
-_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+from stumpwise.tables.sheet_size import check_extent, check_sheets
+from stumpwise.tables.trimming import trimmed_grid
 
 
-def open_workbook(file: IO[bytes], options: ReadOptions, names: Collection[str]) -> Grid:
+def open_workbook(
+    file: IO[bytes], options: ReadOptions, names: Collection[str], keep_gaps: bool
+) -> Grid:
     try:
         if zipfile.is_zipfile(file):
             _check_archive(file)
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
-        name, notes = _choose_sheet(workbook, options.sheet)
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        values = sheet.to_python(preserve_errors=True)
-    except (CalamineError, *_ARCHIVE_ERRORS) as error:
+        name, notes = _choose_sheet(workbook, options)
+        try:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except MergedCellsNotSupported:
+            sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+        top, left = sheet.start or (0, 0)
+        rows = list(_rows(sheet, top))
+    except (CalamineError, *ARCHIVE_ERRORS) as error:
         raise InputError(
             f"It cannot be opened as a workbook ({error}). If it is cut off or damaged, copy it "
-            "again; if it has a password, save it without; if it is a zip archive, unpack it."
+            "again; if it has a password, save it without."
         ) from None
-    top = sheet.start[0] + 1 if sheet.start else 1
-    skip = max(0, options.skip + 1 - top)
-    rows = [[_as_text(value) for value in row] for row in values[skip:]]
+    for (first, column), (last, _) in merged:
+        _fill_down(rows[max(first - top, 0) : max(last + 1 - top, 0)], column - left)
+    skip = max(0, options.skip - top)
+    rows = rows[skip:]
     filled = [position for position, row in enumerate(rows) if not is_empty(row)]
     layout = find_layout(rows[: filled[:SAMPLE_ROWS][-1] + 1] if filled else [], options, names)
-    body = [position for position in filled if position >= layout.first_row]
-    grid = Grid.of_layout(
+    grid = trimmed_grid(
         f"sheet {name!r} of a workbook",
         layout,
-        lambda: batches_of((rows[position] for position in body), layout.width),
-        lambda row: f"row {top + skip + body[row]}",
+        lambda: batches_of(rows[layout.first_row :], layout.width),
+        lambda row: f"row {top + skip + layout.first_row + row + 1}",
+        keep_gaps,
     )
     grid.notes += notes
     return grid
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple[str, list[str]]:
-    names = workbook.sheet_names
+def _rows(sheet: CalamineSheet, top: int) -> Iterator[list[str]]:
+    values = sheet.to_python(preserve_errors=True)
+    check_extent(sheet.height, sheet.width, sum(len(row) - row.count("") for row in values))
+    for number, row in enumerate(values, top + 1):
+        yield check_cells([_as_text(value) for value in row], f"row {number}")
+
+
+def _fill_down(rows: list[list[str]], column: int) -> None:
+    """A merged cell's value is stored in its first row alone. A title stays in one row."""
+    for row in rows[1:]:
+        if 0 <= column < len(row) and not row[column] and not is_empty(row):
+            row[column] = rows[0][column]
+
+
+def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions) -> tuple[str, list[str]]:
+    names, wanted, option = workbook.sheet_names, options.sheet, options.spell("sheet")
     if not names:
         raise InputError("It is a workbook with no sheets. Copy or export it again.")
     if wanted is not None:
         numbered = {str(number): name for number, name in enumerate(names, 1)}
         choices = numbered | {name.casefold(): name for name in names}
         if str(wanted).casefold() not in choices:
-            raise InputError(f"It has no sheet {wanted!r}. Pass --sheet with one of {names}.")
+            raise InputError(f"It has no sheet {wanted!r}. Pass {option} with one of {names}.")
         return choices[str(wanted).casefold()], []
     shown = [
         sheet.name
@@ -72,7 +98,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple
     # The first real table: a cover or a page of notes is far smaller than the data.
     chosen = next(name for name in shown if sizes[name] >= max(sizes.values()) / 4)
     others = [name for name in shown if name != chosen and sizes[name]]
-    return chosen, [f"Did not read the sheet(s) {others}; --sheet chooses one."] if others else []
+    return chosen, [f"Did not read the sheet(s) {others}; {option} chooses one."] if others else []
 
 
 def _as_text(value: Any) -> str:
@@ -82,36 +108,12 @@ def _as_text(value: Any) -> str:
         return str(value).upper()
     if isinstance(value, timedelta):
         value = value.total_seconds()
-    if isinstance(value, float):
-        text = repr(value).removesuffix(".0")
-        # A fourth decimal keeps a stored 1.234 from being taken for a typed 1234.
-        return text + "0" if text[-4:-3] == "." and 1 <= abs(value) < 1000 else text
-    return str(getattr(value, "value", value))  # an error such as #DIV/0!, a date or a time
+    return stored_as_text(getattr(value, "value", value))  # an error, such as #DIV/0!, has one
 
 
 def _check_archive(file: IO[bytes]) -> None:
     with zipfile.ZipFile(file) as archive:
+        check_sheets(archive)
         # calamine goes on without a part that it cannot find, such as the one that marks dates.
         if damaged := archive.testzip():
             raise zipfile.BadZipFile(f"its part {damaged!r} is unreadable")
-        _check_size(archive)
-
-
-def _check_size(archive: zipfile.ZipFile) -> None:
-    """A sheet is held as a full rectangle, so one cell in a far corner would use up the memory."""
-    for name in archive.namelist():
-        if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
-            continue
-        last_column, last_row = b"A", 0
-        with archive.open(name) as sheet:
-            while chunk := sheet.read(2**22):
-                if cells := _FILLED_CELL.findall(chunk):
-                    columns = {last_column, *(column for column, _ in cells)}
-                    last_column = max(columns, key=lambda letters: (len(letters), letters))
-                    last_row = max(last_row, int(cells[-1][1]))
-        width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last_column)))
-        if width * last_row > MAX_SHEET_CELLS:
-            raise InputError(
-                f"A sheet reaches to {last_column.decode()}{last_row}, past the limit of "
-                f"{MAX_SHEET_CELLS:,} cells. Delete the stray cells, or save it as CSV."
-            )
