@@ -1,26 +1,56 @@
 """How many threads to use, and coarse jobs spread over them."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class cached_property(functools.cached_property[Result]):
+    """Threads that ask at once all get the first result, and none takes a lock.
+
+    Python 3.11's lock is shared by all instances, and a forked child may find it held for ever.
+    Later versions keep the last result, and so free the first while it is in use.
+    """
+
+    if not TYPE_CHECKING:
+
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
 def thread_count(n_jobs: int | None) -> int:
-    """Resolve `n_jobs`. joblib limits its workers through OMP_NUM_THREADS, so both are met."""
-    if n_jobs is not None and n_jobs > 0:
-        return n_jobs
-    if hasattr(os, "sched_getaffinity"):
-        cores = len(os.sched_getaffinity(0))
-    else:
-        cores = os.cpu_count() or 1
-    if n_jobs is not None:
-        return max(1, cores + 1 + n_jobs)
-    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+    """Resolve `n_jobs`, to at most the usable cores: waiting threads spin, so more would only cost.
+
+    joblib limits its workers through OMP_NUM_THREADS, so by default both are met.
+    """
+    if n_jobs == 1:
+        return 1
+    cores = usable_cores()
+    if n_jobs is None:
+        limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        n_jobs = (int(limit) if limit.isdecimal() else 0) or cores
+    return min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def usable_cores() -> int:
+    """joblib's count, which heeds a container's CPU quota."""
+    affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    return _count_cores(affinity, os.environ.get("LOKY_MAX_CPU_COUNT"))
+
+
+@functools.cache
+def _count_cores(*limits: object) -> int:
+    """Reading the quota takes longer than predicting a row, so it is done once for these limits."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def map_on_threads(

@@ -1,5 +1,7 @@
 """Losing workers, and leaving nothing behind."""
 
+import time
+
 import psutil
 import pytest
 from distributed import Client, futures_of, wait
@@ -119,3 +121,18 @@ def test_a_round_takes_one_round_trip_for_each_level_and_one_more(client, monkey
         AdaBoostClassifier(n_estimators=n_rounds, max_depth=3, probability="sklearn").fit(X, y)
         counts.append(len(calls))
     assert counts[1] - counts[0] == 5 * (3 + 1)
+
+
+def test_an_adaptive_cluster_is_told_to_keep_the_workers_of_a_fit(client, before_round, leftovers):
+    def retirable():
+        """What `adapt()` asks the scheduler, when it would have no workers at all."""
+        time.sleep(0.3)  # for word from the workers to reach it
+        return set(client.sync(client.scheduler.workers_to_close, target=0))
+
+    X, y = coarse_rows(2)
+    during, workers = [], sorted(client.nthreads())
+    before_round(3, lambda: during.append(retirable()))
+    AdaBoostClassifier(n_estimators=4).fit(pinned(client, X, UNEVEN, n_workers=2), y)
+    assert during == [{workers[2]}]
+    assert not leftovers()
+    assert retirable() == set(workers)

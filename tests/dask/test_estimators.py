@@ -71,6 +71,30 @@ def test_a_shuffled_frame_keeps_each_label_with_its_row(client, table):
     assert_same_model(AdaBoostClassifier(**QUICK).fit(features(frame), frame["label"]), local)
 
 
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda frame: frame.sample(frac=1, random_state=0),
+        lambda frame: frame.shuffle("age", npartitions=3, shuffle_method="disk"),
+        lambda frame: frame.set_index("day", drop=False),  # whose index repeats
+    ],
+)
+def test_rows_are_paired_by_position_whatever_their_index(client, table, reorder):
+    local = stumpwise.AdaBoostClassifier(**QUICK).fit(features(table), table.label, table.weight)
+    frame = reorder(partitioned(table))
+    X, y, weights = features(frame), frame.label, frame.weight
+    for given in [(X.reset_index(drop=True), y, weights), (X, y.reset_index(drop=True), weights)]:
+        assert_same_model(AdaBoostClassifier(**QUICK).fit(*given), local)
+
+
+def test_columns_of_one_frame_with_other_rows_are_refused(client, table):
+    frame = partitioned(table)
+    some = frame[frame.member]
+    for X, y in [(features(some), frame.label), (features(frame), some.label)]:
+        with pytest.raises(InputError, match="inconsistent numbers of samples"):
+            AdaBoostClassifier(**QUICK).fit(X, y)
+
+
 def test_predictions_are_lazy_and_equal_the_local_ones(client, fitted, table):
     frame = partitioned(table)
     methods = ("predict", "predict_proba", "predict_log_proba", "decision_function", "votes")

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from problems import ALGORITHMS, booster, noisy_rows
 from scipy import sparse
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
@@ -67,6 +67,23 @@ def test_weights_have_mean_1_and_reach_a_pipelines_last_step():
     for pipeline in fitted:
         weights = pipeline[-1].given_[2]
         assert (len(weights), weights.mean()) == (99, pytest.approx(1))
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        make_pipeline(StandardScaler(), make_pipeline(GaussianNB())),
+        make_pipeline(StandardScaler(), KNeighborsClassifier()),
+        ensemble.BaggingClassifier(GaussianNB(), n_estimators=2),
+    ],
+)
+def test_metadata_routing_changes_nothing(learner):
+    X, y = noisy_rows(100, 2)
+    estimator = booster("samme", estimator=learner, n_estimators=3)
+    expected = estimator.fit(X, y).decision_function(X)
+    with config_context(enable_metadata_routing=True):
+        np.testing.assert_array_equal(estimator.fit(X, y).decision_function(X), expected)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,10 @@ def test_helpers_end_with_the_block_even_on_ctrl_c():
         ("r2", 0, {"max_depth": 5, "max_bins": None}),
     ],
 )
-def test_the_model_is_the_same_to_the_last_bit_on_any_threads(algorithm, n_classes, options):
+def test_the_model_is_the_same_to_the_last_bit_on_any_threads(
+    algorithm, n_classes, options, monkeypatch
+):
+    monkeypatch.setattr("stumpwise.threads.usable_cores", lambda: 4)
     X, y = noisy_rows(20_000, n_classes, n_columns=8)
     one, *others = (
         booster(algorithm, n_estimators=6, n_jobs=n_jobs, **options).fit(X, y)

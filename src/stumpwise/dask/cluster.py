@@ -13,11 +13,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import dask
+from dask.typing import Key
 from dask.utils import parse_timedelta
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker, Status, get_worker, secede, wait
 from distributed.client import FuturesCancelledError
 
 from stumpwise import __version__
@@ -85,6 +87,7 @@ class Cluster:
         self._client, self._partitions, self._max_threads = client, partitions, max_threads
         self.new_name = itertools.count(GIVEN + 1).__next__
         self._actors: list[_Actor] = []
+        self._keepers: dict[_Actor, Future] = {}
         self._log: list[tuple[set[int | None], bytes]] = []  # with the names that each call uses
         self._n_sent = 0
         self._direct: dict[str, bool] = {}
@@ -191,6 +194,9 @@ class Cluster:
                     pass
                 if actor.future.status == "finished":
                     started.append(actor)
+                    self._keepers[actor] = self._client.submit(
+                        partial(_keep_worker, actor.future.key), pure=False, workers=[actor.address]
+                    )
                     continue
                 if actor.future.status == "error" and actor.address in self._client.nthreads():
                     with suppress(KilledWorker):
@@ -222,7 +228,20 @@ class Cluster:
     def _release(self, actors: list[_Actor]) -> None:
         for actor in actors:
             actor.future.release()
+            if keeper := self._keepers.pop(actor, None):
+                keeper.release()
         self._actors = [actor for actor in self._actors if actor not in actors]
+
+
+def _keep_worker(actor: Key) -> None:
+    """Run for as long as the worker has the actor, without taking one of its threads.
+
+    An adaptive cluster retires a worker that has only actors, but not one with such a task.
+    """
+    secede()
+    worker = get_worker()
+    while worker.status not in (Status.closing, Status.closed) and actor in worker.state.actors:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
 def await_rows(client: Client, futures: list[Future], patient: bool = True) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask
@@ -117,9 +118,23 @@ def _join_columns(given: list[Any]) -> None:
         if is_frame(given[0]) and is_frame(given[i]) and given[i].ndim == 1:
             from dask.dataframe.dask_expr._expr import are_co_aligned
 
-            if are_co_aligned(given[0].expr, given[i].expr):
-                heading = f"__stumpwise_{_NAMES[i]}__"
-                given[0], given[i] = given[0].assign(**{heading: given[i]}), InTable(heading)
+            X, column, heading = given[0], given[i], f"__stumpwise_{_NAMES[i]}__"
+            if are_co_aligned(X.expr, column.expr) and X.npartitions == column.npartitions:
+                join = partial(_with_column, heading, _NAMES[i])
+                meta = join(X._meta, column._meta)
+                given[0] = X.map_partitions(join, column, meta=meta, clear_divisions=True)
+                given[i] = InTable(heading)
+
+
+def _with_column(heading: str, name: str, rows: Any, column: Any) -> Any:
+    """By position: given a series, `assign` would go by the index."""
+    if len(rows) != len(column):
+        raise InputError(
+            "Found input variables with inconsistent numbers of samples: a partition of X has "
+            f"{len(rows)} rows and that of {name} has {len(column)}. Rows are matched by position, "
+            f"so filter the frame before taking X and {name} from it."
+        )
+    return rows.assign(**{heading: column.array})
 
 
 def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:

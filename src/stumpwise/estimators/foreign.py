@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -145,7 +146,9 @@ class ForeignLearner:
         seen = data if np.array_equal(rows, self.order) else data.take(rows)
         classes = self._classes
         labels = self.weighting.targets[rows] if classes is None else classes[seen.targets]
-        learner.fit(seen.matrix, labels, **options)
+        # The weights go where `_weight_argument` says, whatever the learner's steps request.
+        with config_context(enable_metadata_routing=False if options else None):
+            learner.fit(seen.matrix, labels, **options)
 
         predicted = _predict(learner, data.matrix, self._classes)
         if self._classes is None:

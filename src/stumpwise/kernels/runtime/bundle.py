@@ -9,7 +9,7 @@ import operator
 import struct
 import zlib
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Self, dataclass_transform
 
 import numba
@@ -28,6 +28,8 @@ from numba.extending import (
     unbox,
 )
 from numpy.typing import NDArray
+
+from stumpwise.threads import cached_property
 
 _WORD = ir.IntType(64)
 

@@ -39,7 +39,7 @@ class KernelCache:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}"
         source = Path(function.__code__.co_filename).parent
-        self._package, self._edition = source.name, edition(source)
+        self._package, self._edition = source.name, _edition(source)
 
     @property
     def cache_path(self) -> str | None:
@@ -85,11 +85,8 @@ class KernelCache:
         folder, entry = writable_folder(), self._entry(arguments)
         with ExitStack() as stack:
             if folder and not any(os.path.exists(each / entry) for each in folders()):
-                from filelock import FileLock  # slow to import, and seldom needed
-
-                lock = FileLock((folder / entry).with_suffix(".lock"), _LONGEST_WAIT_SECONDS)
-                with suppress(OSError, NotImplementedError):  # a lock only saves work
-                    stack.enter_context(lock)
+                with suppress(OSError, ImportError):  # a lock only saves work, and Windows has none
+                    stack.enter_context(_locked((folder / entry).with_suffix(".lock")))
             yield
 
     def _entry(self, arguments: tuple[Any, ...]) -> Path:
@@ -103,8 +100,28 @@ class KernelCache:
                 shutil.rmtree(other, ignore_errors=True)
 
 
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Not the filelock package: its hooks for a fork would deadlock with `compiler.py`'s."""
+    import fcntl
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab") as file:
+        deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
 @cache
-def edition(package: Path) -> str:
+def _edition(package: Path) -> str:
     """Names the sources of a package of kernels, which may call only its own and `runtime`'s."""
     sources = [*sorted(package.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
     return f"{package.name}-{_digest(*(path.read_bytes() for path in sources))}"

@@ -1,0 +1,42 @@
+import threading
+
+import joblib
+import pytest
+
+from stumpwise.threads import cached_property, map_on_threads, thread_count
+
+
+@pytest.mark.parametrize("n_jobs", [None, -1, -64, 1, 2, 64])
+def test_a_quota_limits_any_number_of_jobs(n_jobs, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # which joblib reads as it does a container's
+    assert thread_count(n_jobs) == 1
+
+
+def test_there_are_never_more_threads_than_joblib_counts_cores(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4096")
+    assert thread_count(4096) == thread_count(-1) == thread_count(None) == joblib.cpu_count()
+
+
+@pytest.mark.parametrize(
+    ("limit", "n_jobs", "expected"),
+    [("", None, 8), ("0", None, 8), ("3,1", None, 3), ("3", 5, 5), ("3", -2, 7), ("", 9, 8)],
+)
+def test_n_jobs_on_eight_cores(limit, n_jobs, expected, monkeypatch):
+    monkeypatch.setattr("stumpwise.threads.usable_cores", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    assert thread_count(n_jobs) == expected
+
+
+def test_threads_that_ask_for_a_cached_property_at_once_get_one_object():
+    both_inside = threading.Barrier(2, timeout=10)
+
+    class Owner:
+        @cached_property
+        def part(self):
+            both_inside.wait()
+            return object()
+
+    owner = Owner()
+    first, second = map_on_threads(lambda _: owner.part, [0, 1], 2)
+    assert first is second is owner.part
