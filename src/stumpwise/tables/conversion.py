@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +16,7 @@ from stumpwise.tables.grid import Grid
 from stumpwise.tables.kinds import Interpreter, first_year, is_mostly_numbers, unit_of
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.options import ReadOptions
+from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.wording import listed
 
 Converter = Callable[[pa.ChunkedArray, Any], pa.ChunkedArray]  # of a column, and its `Cells`
@@ -180,13 +182,17 @@ def narrowed(values: pa.ChunkedArray, text: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_timestamp(values.type):
         days = values.cast(pa.date32())
         return days if days.cast(values.type).equals(values) else values
-    if values.type == pa.float64() and values.null_count < len(values):
+    if values.type != pa.float64() or values.null_count == len(values):
+        return values
+    if not all(number.is_integer() for number in values[:20].drop_null().to_pylist()):
+        return values
+    numbers = as_numpy(pc.fill_null(values, 0) if values.null_count else values)
+    if max(-numbers.min(), numbers.max()) >= 2**53:  # a float64 would round long identifiers
         with suppress(pa.ArrowInvalid):
-            values[:50].cast(pa.int64())
-            if max(map(abs, pc.min_max(values).as_py().values())) < 2**53:
-                return values.cast(pa.int64())
-            # A float64 would round long identifiers.
             return pc.if_else(values.is_valid(), text, None).cast(pa.int64())
+    elif ((whole := numbers.astype(np.int64)) == numbers).all():
+        gaps = as_numpy(values.is_null()) if values.null_count else None
+        return pa.chunked_array([pa.array(whole, mask=gaps)])
     return values
 
 

@@ -46,6 +46,7 @@ _PERIODS = (
     rf"{_MONTH}(?:,?[-/ ]?{_FULL_YEAR}|(?:-| ?')(?P<short_year>\d\d))",
     rf"{_FULL_YEAR}[-/ ]{_MONTH}",
 )
+_LIKE_A_DATE = rf"{_WEEKDAY}(?:Q?\d|{_MONTH}).*\d.*"  # spares most text the others
 _ONE_DATE = [re.compile(spelling) for spelling in _DAYS]
 _CODE = r"\d[-.]\d\d?[-.]\d\d|\d\d[-.]\d[-.]\d\d"  # versions and sections, such as 1.2.10
 
@@ -86,11 +87,13 @@ def parse_dates(cells: pa.Array, first_year: int = POSIX_FIRST_YEAR) -> Readings
     moments = {order: np.full(len(cells), np.datetime64("NaT", "us")) for order in DATE_ORDERS}
     short_years: dict[str, set[int]] = {order: set() for order in DATE_ORDERS}
     ordered, only_year, season = np.zeros((3, len(cells)), np.bool_)
-    unread = cells
+    unread = pc.if_else(matches(cells, _LIKE_A_DATE), cells, None)
     for spelling in (*_DAYS, *_PERIODS):
-        if unread.null_count == len(unread) or not matches(unread, spelling).any():
-            continue
+        if unread.null_count == len(unread):
+            break
         found, part = parts(unread, spelling)
+        if not found.any():
+            continue
         unread = pc.if_else(found, None, unread)
         found &= ~matches(cells, _CODE)
         named = pc.index_in(pc.ascii_lower(part("month_name")), pa.array(_MONTHS))

@@ -37,12 +37,14 @@ _SPACES = str.maketrans("\xa0\u2009\u202f\u3000", "    ", "\0\u200b\ufeff")
 
 def tidy(cell: str) -> str:
     """The cell without the differences that nobody can see."""
+    if cell.isascii():
+        return cell.replace("\0", "").strip()
     return unicodedata.normalize("NFC", cell.translate(_SPACES)).strip()
 
 
 def plain(cell: str) -> str:
     """The cell with ASCII in place of typographic and full-width look-alikes."""
-    return tidy(cell).translate(_LOOKALIKES)
+    return tidy(cell) if cell.isascii() else tidy(cell).translate(_LOOKALIKES)
 
 
 def map_cells(spell: Callable[[str], str], cells: pa.Array) -> pa.Array:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from stumpwise.errors import InputError
@@ -16,6 +16,7 @@ from stumpwise.tables.options import ReadOptions
 
 SAMPLE_ROWS = 200
 _COLUMNS_JUDGED = 200
+_DIGIT = re.compile(r"\d")
 _NO_VALUE = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS}
 
 Row = Sequence[str]
@@ -30,7 +31,7 @@ class Layout(NamedTuple):
 
 def is_value(cell: str) -> bool:
     """Whether a cell, spelled `plain`, is a number or a date."""
-    return is_number(cell) or is_date(cell)
+    return is_number(cell) or (_DIGIT.search(cell) is not None and is_date(cell))
 
 
 def is_empty(row: Row) -> bool:
@@ -89,14 +90,15 @@ class _Sample:
         return None
 
     def header(self) -> int | None:
-        wide = list(filter(self._is_wide, range(len(self.rows))))
+        every = filter(self._is_wide, range(len(self.rows)))
         if self._typed:
-            data = next((p for p in wide if not self._is_wordy(self.rows[p])), len(self.rows))
+            data = next((p for p in every if not self._is_wordy(self.rows[p])), len(self.rows))
             if data < len(self.rows) and self._counts_columns(data):
                 return data
-            above = [position for position in wide if position < data]
+            above = list(filter(self._is_wide, range(data)))
         else:
-            first_full = next((p for p in wide[:20] if self._is_full(self.rows[p])), -1)
+            wide = list(islice(every, 20))
+            first_full = next((p for p in wide if self._is_full(self.rows[p])), -1)
             above = [p for p in wide[:1] if p != first_full] + [first_full] * (first_full >= 0)
             above = list(filter(self._stands_out, above))
         full = [position for position in above if self._is_full(self.rows[position])]
@@ -118,7 +120,7 @@ class _Sample:
         return [cell for cell in cells if cell not in self._no_value]
 
     def _holds_values(self, column: int) -> bool:
-        cells = [cell for row in self._body for cell in self._cells(row, [column])]
+        cells = [c for row in self._body if (c := plain(row[column])) not in self._no_value]
         n_words = sum(not self._is_value(cell) for cell in cells)
         return bool(cells) and n_words <= min(max(1, len(cells) / 10), len(cells) / 2)
 

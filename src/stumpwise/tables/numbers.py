@@ -45,7 +45,7 @@ _PROVES_MARK = re.compile(rf"(?![-+]?{_EITHER_MARK}$).*[.,]")
 
 def is_number(cell: str) -> bool:
     """Whether one cell, on its own, is surely a number: 12 months may be a column's name."""
-    return _ONE_NUMBER.fullmatch(cell) is not None
+    return cell.replace(".", "", 1).isdecimal() or _ONE_NUMBER.fullmatch(cell) is not None
 
 
 def plain_numbers(cells: pa.ChunkedArray, mark: str) -> tuple[pa.ChunkedArray, bool] | None:

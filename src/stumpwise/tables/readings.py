@@ -31,6 +31,8 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
 def parts(cells: pa.Array, pattern: str) -> tuple[Mask, Callable[[str], pa.Array]]:
     """Which cells match, and the text of a named group, which is empty where there is none."""
     found = matches(cells, pattern)  # several times quicker than extracting
+    if not found.any():
+        return found, lambda name: pa.repeat("", len(cells))
     groups = pc.extract_regex(pc.if_else(found, cells, None), f"^(?:{pattern})$")
 
     def part(name: str) -> pa.Array:

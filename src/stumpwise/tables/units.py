@@ -15,7 +15,7 @@ _MEASURES = (
 )
 _LETTERS = "g|m|l|s|h|W|V|m2|m3"  # without the space these are codes, such as 4g
 FAMILIAR_UNIT = rf" ?(?:%|{CURRENCY}|{_MEASURES})| (?:{_LETTERS})"
-ANY_UNIT = rf"{FAMILIAR_UNIT}| ?[\pL/][\pL²³°/. ]{{0,20}}"  # for Arrow: Python has no \pL
+ANY_UNIT = rf"{FAMILIAR_UNIT}| ?(?:[A-Za-z/]|[^\x00-\x7f])(?:[A-Za-z/. ]|[^\x00-\x7f])*"
 
 # What follows an amount of money, as in $1.2M, and the exponent that it stands for.
 MULTIPLES = {"k": "e3", "m": "e6", "million": "e6", "b": "e9", "bn": "e9", "billion": "e9"}
