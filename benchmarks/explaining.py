@@ -9,7 +9,6 @@ import stumpwise
 from benchmarks.timing import seconds
 from stumpwise.explain.shapley import decision_slope, explain
 from stumpwise.model.model import Model
-from stumpwise.model.voting import decisions
 
 
 def shap_explainer(model: Model) -> Any:
@@ -19,9 +18,7 @@ def shap_explainer(model: Model) -> Any:
     trees = []
     for index, weight in enumerate(model.history.weights):
         tree = model.trees("shap").tree(index)
-        votes = tree.value
-        if model.voting == "plurality":
-            votes = np.eye(model.n_classes)[votes[:, 0].astype(int)]
+        votes = model.output.voted().dense_terms(tree.value, 1.0)
         left, right = (np.where(tree.is_leaf, -1, tree.left + side) for side in (0, 1))
         trees.append(
             {
@@ -34,7 +31,7 @@ def shap_explainer(model: Model) -> Any:
                 "node_sample_weight": tree.cover,
             }
         )
-    offset = decisions(np.zeros((1, votes.shape[1])), model.normaliser, model.voting)[0]
+    offset = model.output.voted().decisions(np.zeros((1, votes.shape[1])), model.normaliser)[0]
     return shap.TreeExplainer({"trees": trees, "base_offset": offset, "input_dtype": np.float64})
 
 

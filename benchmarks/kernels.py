@@ -11,7 +11,7 @@ from benchmarks.problems import synthetic
 from benchmarks.timing import N_ROUNDS, seconds
 from stumpwise.estimators.intake import read_training_rows
 from stumpwise.estimators.parameters import as_settings, checked_parameters
-from stumpwise.training.booster import tree_booster
+from stumpwise.training.local.booster import tree_booster
 from stumpwise.training.local.coding import code_rows
 
 _STEPS, _TURNS = 2048, 2000

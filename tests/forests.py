@@ -3,9 +3,13 @@
 import numpy as np
 
 from stumpwise.data.schema import Column, NumberedColumns, Schema
+from stumpwise.model.ending import Cause, Event
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
+from stumpwise.model.outputs import OUTPUTS
+
+MADE_UP = (Event(Cause.RECORDED, {"sentence": "Made up."}),)
 
 
 def tree_from_nodes(nodes):
@@ -62,8 +66,8 @@ def from_sklearn(booster):
     return Model(
         Schema(NumberedColumns(booster.n_features_in_), named=False),
         Forest.concatenate(trees),
-        voting,
-        History(weights, booster.estimator_errors_[:n_rounds], None, "Converted."),
+        OUTPUTS[voting](0 if classes is None else len(classes)),
+        History(weights, booster.estimator_errors_[:n_rounds], ending=MADE_UP),
         classes,
         parameters={"n_estimators": booster.n_estimators},
     )
@@ -82,7 +86,7 @@ def random_model(
 
     Categories are the labels 0, 1, ..., so that `random_rows` needs no encoding.
     """
-    rng = np.random.default_rng(seed)
+    rng, classifying = np.random.default_rng(seed), OUTPUTS[voting].task == "classification"
 
     def leaf_value():
         if voting == "plurality":
@@ -115,9 +119,9 @@ def random_model(
     return Model(
         Schema(columns, named=False),
         Forest.concatenate([random_tree() for _ in range(n_trees)]),
-        voting,
-        History(rng.uniform(0.1, 1, n_trees), rng.uniform(0.1, 0.5, n_trees), None, "Drawn."),
-        None if voting == "median" else np.arange(n_classes),
+        OUTPUTS[voting](n_classes * classifying),
+        History(rng.uniform(0.1, 1, n_trees), rng.uniform(0.1, 0.5, n_trees), ending=MADE_UP),
+        np.arange(n_classes) if classifying else None,
         parameters={"n_estimators": n_trees},
     )
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
 from stumpwise.estimators.fitting import fit_model
-from stumpwise.training.booster import NoEdgeError
+from stumpwise.training.boosting import NoEdgeError
 
 ALGORITHMS = ("samme", "real", "gentle", "logit", "r2")
 NUMBER_KINDS = ("normal", "coarse", "skewed", "zeros", "missing", "infinite", "constant", "copy")

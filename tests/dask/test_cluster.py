@@ -11,7 +11,7 @@ from spreading import UNEVEN, assert_same_model, coarse_rows, pinned, spread
 from stumpwise.dask import AdaBoostClassifier, AdaBoostRegressor, ClusterError
 from stumpwise.dask.cluster import Cluster
 from stumpwise.errors import InputError
-from stumpwise.training.booster import Booster
+from stumpwise.training.boosting import Booster
 
 
 @pytest.fixture

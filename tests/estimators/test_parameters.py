@@ -88,3 +88,10 @@ def test_max_features_counts_columns_as_scikit_learn_does(max_features):
     theirs = DecisionTreeClassifier(max_features=max_features).fit(np.eye(35)[:2], [0, 1])
     parameters = checked_parameters(AdaBoostClassifier(max_features=max_features))
     assert as_settings(parameters, 2, 35).tree.max_features == theirs.max_features_
+
+
+@pytest.mark.parametrize("estimator", [AdaBoostClassifier(), AdaBoostRegressor()])
+def test_every_parameter_is_checked_and_described(estimator):
+    names = estimator.get_params().keys()
+    assert checked_parameters(estimator).keys() == {*names, "task"}
+    assert [name for name in names if f"\n    {name} : " not in estimator.__doc__] == []

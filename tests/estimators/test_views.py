@@ -10,6 +10,7 @@ from stumpwise.data.schema import Column, Schema
 from stumpwise.estimators.views import TreeViews
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
+from stumpwise.model.outputs import ClassSum
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
@@ -54,9 +55,9 @@ def test_printing_shows_names_labels_and_dates():
         {"feature": 1, "threshold": 86400, "left": 3},
         *({"value": [value]} for value in (1, -1, 1)),
     ]
-    history = History(np.ones(1), np.zeros(1), None, "")
+    history = History(np.ones(1), np.zeros(1))
     model = Model(
-        Schema(columns, True), tree_from_nodes(nodes), "sum", history, np.array(["no", "yes"])
+        Schema(columns, True), tree_from_nodes(nodes), ClassSum(2), history, np.array(["no", "yes"])
     )
     assert str(TreeViews(model)[0]).splitlines() == [
         "if 'home town' in ['Bath', 'Ely'] or missing:",

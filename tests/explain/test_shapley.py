@@ -14,14 +14,13 @@ from benchmarks.explaining import shap_explainer
 from stumpwise.explain.shapley import explain
 from stumpwise.model.forest import LEAF
 from stumpwise.model.median import median_by_sorting
-from stumpwise.model.voting import decisions
 
 CLASSIFIERS = [("sum", 2), ("sum", 4), ("plurality", 3)]
 EVERY_KIND = [*CLASSIFIERS, ("median", 0)]
 
 
 def output(model, X):
-    return model.predict(X) if model.voting == "median" else model.decision_function(X)
+    return model.predict(X) if model.output.name == "median" else model.decision_function(X)
 
 
 def expected_output(model, row, known):
@@ -32,7 +31,11 @@ def expected_output(model, row, known):
         column, left = forest.feature[node], root + forest.left[node]
         if column == LEAF:
             value = forest.value[node]
-            return np.eye(model.n_classes)[int(value[0])] if model.voting == "plurality" else value
+            return (
+                np.eye(model.n_classes)[int(value[0])]
+                if model.output.name == "plurality"
+                else value
+            )
         if column not in known:
             children = (left, left + 1)
             return (
@@ -47,12 +50,12 @@ def expected_output(model, row, known):
         return expectation(root, left + (not goes_left))
 
     each = np.array([expectation(root, root) for root in forest.starts[:-1]])
-    if model.voting == "median":
+    if model.output.name == "median":
         return median_by_sorting(each.T, weights)[0]
     votes = weights @ each
-    return decisions(
-        votes if model.n_classes == 2 else votes[None], model.normaliser, model.voting
-    )[0]
+    return model.output.decisions(votes if model.n_classes == 2 else votes[None], model.normaliser)[
+        0
+    ]
 
 
 def brute_force(model, row):

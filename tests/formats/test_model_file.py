@@ -46,17 +46,23 @@ def write_with_fresh_checksum(path, document):
 
 
 @pytest.mark.parametrize(
-    ("voting", "n_classes"), [("sum", 2), ("sum", 3), ("plurality", 1), ("median", 0)]
+    ("voting", "n_classes"),
+    [("sum", 2), ("sum", 3), ("plurality", 1), ("median", 0), ("log_sum", 0)],
 )
 def test_every_field_survives(path, voting, n_classes):
     model = replace(
-        random_model(0, voting, n_classes, n_trees=30), target="größe", file_columns=("a",)
+        random_model(0, voting, n_classes, n_trees=30),
+        intercept=np.array([0.25]),
+        target="größe",
+        file_columns=("a",),
     )
     assert np.isinf(model.forest.threshold).any()
     loaded = reloaded(path, model)
+    assert loaded.history.ending == model.history.ending
+    assert (loaded.output, loaded.intercept) == (model.output, 0.25)
     for part in ("forest", "history"):
-        for field in fields(getattr(model, part)):
-            ours, theirs = (getattr(getattr(each, part), field.name) for each in (loaded, model))
+        for name in {field.name for field in fields(getattr(model, part))} - {"ending"}:
+            ours, theirs = (getattr(getattr(each, part), name) for each in (loaded, model))
             assert_array_equal(ours, theirs, strict=True)
     assert (loaded.schema, loaded.target, loaded.file_columns) == (model.schema, "größe", ("a",))
     assert_array_equal(loaded.predict(random_rows(model)), model.predict(random_rows(model)))
@@ -135,7 +141,7 @@ def test_an_edited_number_is_caught(path):
         (b"\x80\x04\x95 pickled", "not a stumpwise model"),
         (b'{"learner": {}}', "not a stumpwise model"),
         (b"[1]", "not a stumpwise model"),
-        (b'{"format": "stumpwise-model", "version": 2, "other": 0}', "version 2.*Upgrade"),
+        (b'{"format": "stumpwise-model", "version": 3, "other": 0}', "version 3.*Upgrade"),
         (b'{"format": "stumpwise-model", "version": true}', "no valid format version"),
         (b'{"format": "stumpwise-model", "version": 1, "model": NaN}', "damaged"),
         (b'{"format": "stumpwise-model", "model": ' + b"[" * 200_000, "limit of 32 levels"),
@@ -239,5 +245,6 @@ def test_files_of_version_1_still_predict_as_they_did(name):
     expected = json.loads((VERSION_1 / "expected.json").read_text())
     model = read_model(VERSION_1 / f"{name}.json")
     assert model.predict(expected["rows"]).tolist() == expected[name]["predictions"]
+    assert model.history.stop_reason in (VERSION_1 / f"{name}.json").read_text()
     if model.classes is not None:
         assert_allclose(model.probabilities(expected["rows"]), expected[name]["probabilities"])

@@ -8,7 +8,7 @@ import pytest
 
 from stumpwise.kernels.predicting.predict import run_trees
 from stumpwise.threads import thread_count
-from stumpwise.training.booster import Booster
+from stumpwise.training.boosting import Booster
 from stumpwise.training.local import first_run
 from stumpwise.training.local.rehearsal import rehearse
 
@@ -45,13 +45,14 @@ def test_the_first_process_compiles_the_search_and_the_next_nothing(n_rows, outc
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "n_classes"), [("samme", 1), ("samme", 26), ("real", 2), ("logit", 3), ("r2", 0)]
+    ("algorithm", "n_classes"),
+    [("samme", 1), ("samme", 26), ("real", 2), ("logit", 3), ("linear", 0)],
 )
 def test_a_rehearsal_runs_a_whole_round(algorithm, n_classes, monkeypatch):
     step, ends = Booster.step, []
-    monkeypatch.setattr(Booster, "step", lambda run: ends.append((step(run), run.stop_reason)))
+    monkeypatch.setattr(Booster, "step", lambda run: ends.append((step(run), run.ending)))
     rehearse(algorithm, n_classes, 255)
-    assert ends == [(True, None)]
+    assert ends == [(True, ())]
 
 
 def test_prediction_is_compiled_ahead_for_the_types_that_models_use():

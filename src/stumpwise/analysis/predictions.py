@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from stumpwise.analysis.matching import Match
 from stumpwise.errors import InputError
-from stumpwise.model import voting
 from stumpwise.model.model import Model
+from stumpwise.model.probabilities import winners
 from stumpwise.tables.reader import Wanted
 
 
@@ -34,9 +34,9 @@ def predictions(
                 columns = [pa.array(model.predict(X, n_threads))]
             else:
                 votes = model.votes(X, n_threads)
-                columns = [pa.array(map(str, labels), pa.string()).take(voting.winners(votes))]
+                columns = [pa.array(map(str, labels), pa.string()).take(winners(votes))]
                 if with_probabilities:
-                    columns += map(pa.array, voting.probabilities(votes, model.scale()).T)
+                    columns += map(pa.array, model.probabilities_of(votes).T)
             yield pa.table(
                 [*rows.columns[len(match.wanted) :], *columns],
                 names=[*(column.name for column in kept), *names],

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from stumpwise.analysis.labelled_rows import LabelledRows
-from stumpwise.model import voting
 from stumpwise.model.model import Model
+from stumpwise.model.probabilities import winners
 
 
 class Score(NamedTuple):
@@ -64,8 +64,8 @@ def score_answers(
     labels = list(dict.fromkeys([*model.classes.tolist(), *y.tolist()]))
     position_of = {label: position for position, label in enumerate(labels)}
     truth = np.array([position_of[label] for label in y.tolist()])
-    probabilities = voting.probabilities(given, model.scale())
-    return _class_scores(labels, truth, voting.winners(given), probabilities, weights)
+    probabilities = model.probabilities_of(given)
+    return _class_scores(labels, truth, winners(given), probabilities, weights)
 
 
 def _class_scores(

@@ -20,13 +20,14 @@ from stumpwise.data.cells import Cells, Label, read_cells
 from stumpwise.data.schema import Column, NumberedColumns, Schema, TrainingColumns
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.intake import Intake, class_factors
 from stumpwise.estimators.parameters import DEFAULT_BINS
 from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.model.model import Model
-from stumpwise.training.booster import Booster
+from stumpwise.training.boosting import Booster
 from stumpwise.training.dataset import Dataset, EncodedSchema, is_even
 from stumpwise.training.settings import Settings
 
@@ -225,7 +226,7 @@ def read_spread_rows(
     schema: Schema | None = None,
 ) -> Intake:
     """As `read_training_rows`. The rows stay on the cluster until `stack` closes."""
-    classifying, n_jobs = "algorithm" in parameters, parameters["n_jobs"] or 0
+    classifying, n_jobs = parameters["task"] is Task.CLASSIFICATION, parameters["n_jobs"] or 0
 
     def open_rows(X: Any, y: Any, sample_weight: Any) -> _Reading:
         partitions = stack.enter_context(matched_partitions(client, X, y, sample_weight))

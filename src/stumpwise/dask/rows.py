@@ -22,7 +22,7 @@ from stumpwise.kernels.growing.pooling import add_planes
 from stumpwise.kernels.runtime.lanes import aligned_zeros
 from stumpwise.kernels.runtime.team import Board, idle_board
 from stumpwise.model.model import Model
-from stumpwise.training.booster import Booster
+from stumpwise.training.boosting import Booster
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.grower import Grower, max_leaves
 from stumpwise.training.local.coding import code_rows

@@ -1,13 +1,13 @@
 """AdaBoostClassifier."""
 
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from stumpwise.estimators.fitted import FittedClassifier
 from stumpwise.estimators.fitting import Trainable
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AdaBoostClassifier(Trainable, FittedClassifier):
     """AdaBoost for labels, in place of scikit-learn's class of the same name.
 
@@ -50,6 +50,11 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
         The least share of a round's weight in a leaf.
     max_features : int, float, "sqrt", "log2" or None, default=None
         How many columns, drawn at random, each split chooses from.
+    l2_regularization : float or None, default=None
+        Added to a leaf's weight or curvature, in units of a mean row's weight, which draws small
+        leaves towards zero. None is 1 for "real" and "gentle", and 0.25 for "logit".
+    splitter : "best" or "random", default="best"
+        "random" draws one threshold for each column of a node, and takes the best of those.
     max_bins : int, None or "auto", default="auto"
         The most bins in a numeric column. None tries every threshold, as scikit-learn does.
         "auto" is None up to 10,000 rows, and 255 above.
@@ -80,59 +85,8 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     ['b']
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
-        random_state: int | np.random.RandomState | None = None,
-        algorithm: str = "SAMME",
-        probability: str = "calibrated",
-        class_weight: str | dict[Any, float] | None = None,
-        undersample: bool = False,
-        target_error: float | None = None,
-        criterion: str = "gini",
-        max_depth: int | None = 1,
-        max_leaf_nodes: int | None = None,
-        min_samples_leaf: float = 1,
-        min_samples_split: float = 2,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        max_bins: int | str | None = "auto",
-        binning: str = "quantile",
-        categorical_features: Any = "from_dtype",
-        subsample: float = 1.0,
-        early_stopping: bool | str = "auto",
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 50,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.algorithm = algorithm
-        self.probability = probability
-        self.class_weight = class_weight
-        self.undersample = undersample
-        self.target_error = target_error
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_leaf = min_samples_leaf
-        self.min_samples_split = min_samples_split
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_bins = max_bins
-        self.binning = binning
-        self.categorical_features = categorical_features
-        self.subsample = subsample
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    algorithm: str = "SAMME"
+    probability: str = "calibrated"
+    class_weight: str | dict[Any, float] | None = None
+    undersample: bool = False
+    target_error: float | None = None

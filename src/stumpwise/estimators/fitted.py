@@ -14,8 +14,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from stumpwise.estimators.parameters import TREE_PARAMETERS
-from stumpwise.estimators.views import TreeViews, is_samme
+from stumpwise.data.task import Task
+from stumpwise.estimators.parameters import TREE_PARAMETERS, variant_of
+from stumpwise.estimators.views import TreeViews
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
@@ -42,7 +43,7 @@ class FittedBooster(BaseEstimator):
         """Yield `score(X, y)` as it stands after each round: accuracy, or R²."""
         from sklearn.metrics import accuracy_score, r2_score
 
-        metric = r2_score if self._model.classes is None else accuracy_score
+        metric = r2_score if self._model.task is Task.REGRESSION else accuracy_score
         for predicted in self.staged_predict(X):
             yield metric(y, predicted, sample_weight=sample_weight)
 
@@ -108,7 +109,8 @@ class FittedBooster(BaseEstimator):
     @property
     def estimator_weights_(self) -> NDArray[np.float64]:
         """Each round's weight (for SAMME, twice the books' alpha), then 0 up to `n_estimators`."""
-        return self._padded(self._model.history.weights * (2 if is_samme(self._model) else 1), 0)
+        doubled = variant_of(self._model).discrete
+        return self._padded(self._model.history.weights * (2 if doubled else 1), 0)
 
     @property
     def estimator_errors_(self) -> NDArray[np.float64]:
@@ -134,7 +136,7 @@ class FittedBooster(BaseEstimator):
         model, given = self._model, getattr(self, "estimator", None)
         if given is not None:
             return clone(given)
-        tree = DecisionTreeRegressor if model.classes is None else DecisionTreeClassifier
+        tree = DecisionTreeRegressor if model.task is Task.REGRESSION else DecisionTreeClassifier
         return tree(**{k: v for k, v in model.parameters.items() if k in TREE_PARAMETERS})
 
     def __len__(self) -> int:

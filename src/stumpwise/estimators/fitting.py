@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,18 +17,45 @@ from stumpwise.estimators.intake import Intake, read_training_rows
 from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
-from stumpwise.training import stopping
-from stumpwise.training.booster import Booster
+from stumpwise.training.boosting import Watcher
 from stumpwise.training.calibration.twins import calibrate
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.settings import Settings
-from stumpwise.training.stalling import describe_stall
+from stumpwise.training.stalling import find_stall
+from stumpwise.training.trainer import Trainer
+from stumpwise.training.variants import VARIANTS
 
 HeldOut = tuple[Any, Any, Any]  # X_val, y_val and sample_weight_val
 
 
+@dataclass(eq=False, repr=False)
 class Trainable:
-    model_: Model
+    """The parameters that the two estimators share. Their docstrings describe them."""
+
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    random_state: int | np.random.RandomState | None = None
+    criterion: str = "gini"
+    max_depth: int | None = 1
+    max_leaf_nodes: int | None = None
+    min_samples_leaf: float = 1
+    min_samples_split: float = 2
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    l2_regularization: float | None = None
+    splitter: str = "best"
+    max_bins: int | str | None = "auto"
+    binning: str = "quantile"
+    categorical_features: Any = "from_dtype"
+    subsample: float = 1.0
+    early_stopping: bool | str = "auto"
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 50
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def fit(
         self,
@@ -54,7 +81,7 @@ def fit_model(
     y: Any,
     sample_weight: Any = None,
     given: HeldOut = (None, None, None),
-    after_round: Callable[[Booster], None] | None = None,
+    after_round: Watcher | None = None,
     read: Callable[..., Intake] = read_training_rows,
 ) -> Model:
     parameters = checked_parameters(estimator)
@@ -67,32 +94,21 @@ def fit_model(
         _check_continuable(earlier, intake, parameters, settings)
         earlier = replace(earlier, schema=data.schema)
 
-    def start(
-        data: Dataset,
-        settings: Settings,
-        generator: np.random.RandomState,
-        earlier: Model | None = None,
-    ) -> AbstractContextManager[Booster]:
-        learner = parameters["estimator"]
-        if learner is None:
-            return intake.tree_booster(data, settings, generator, earlier)
-        return nullcontext(
-            foreign_booster(learner, intake.classes, data, settings, generator, earlier)
-        )
-
-    with start(data, settings, generator, earlier) as booster:
-        model = stopping.run(booster, settings, held_out, after_round)
-    del booster  # its rows make room for a twin's
+    learner = parameters["estimator"]
+    trainer = Trainer(
+        intake.tree_booster
+        if learner is None
+        else partial(foreign_booster, learner, intake.classes)
+    )
+    watchers = [after_round] if after_round else []
+    model = trainer.boost(
+        data, settings, generator, earlier=earlier, held_out=held_out, watchers=watchers
+    )
     if settings.calibrate:
-
-        def fit_twin(rows: Dataset, settings: Settings) -> Model:
-            with start(rows, settings, np.random.RandomState(0)) as twin:
-                return stopping.run(twin, settings)
-
-        model = calibrate(model, data, settings, fit_twin, held_out)
-    if stall := describe_stall(model, data, settings, start):
-        warnings.warn(stall, ConvergenceWarning, stacklevel=3)
-        model = stopping.with_reason(model, f"{model.history.stop_reason} {stall}")
+        model = calibrate(model, data, settings, trainer.boost, held_out)
+    if stall := find_stall(model, data, settings, trainer):
+        warnings.warn(stall.sentence, ConvergenceWarning, stacklevel=3)
+        model = model.ended_by(*model.history.ending, stall)
     return replace(
         model,
         schema=intake.schema,
@@ -139,7 +155,7 @@ def _check_continuable(
     changes = {
         "classes": intake.classes is not None
         and not np.array_equal(intake.classes, np.asarray(earlier.classes)),
-        "algorithm": before.algorithm != settings.algorithm,
+        "algorithm": VARIANTS[before.variant].title != VARIANTS[settings.variant].title,
         "kind of estimator": isinstance(earlier.forest, Forest)
         != (parameters["estimator"] is None),
     }

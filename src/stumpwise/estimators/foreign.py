@@ -4,6 +4,7 @@ The rows that a classifier gives one label count as a leaf; for a regressor, eac
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from stumpwise.errors import InputError
 from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.kernels.runtime.team import idle_board
 from stumpwise.model.model import Model
-from stumpwise.training.booster import Booster
+from stumpwise.training.boosting import Booster
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.rows import Answer, Leaves
 from stumpwise.training.settings import Settings
@@ -215,9 +216,9 @@ def foreign_booster(
     settings: Settings,
     generator: np.random.RandomState,
     earlier: Model | None = None,
-) -> Booster:
+) -> AbstractContextManager[Booster]:
     variant = choose_variant(settings, data.n_classes)
     learner = ForeignLearner(
         template, data, classes, variant, classes is None and settings.resample
     )
-    return Booster(data, learner, variant, learner, generator, earlier)
+    return nullcontext(Booster(data, learner, variant, learner, generator, earlier))

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.foreign import GivenRows, as_given, outline
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
-from stumpwise.training.booster import Booster, tree_booster
+from stumpwise.training.boosting import Booster
 from stumpwise.training.dataset import Dataset, EncodedSchema
+from stumpwise.training.local.booster import tree_booster
 from stumpwise.training.local.coding import code_rows
 from stumpwise.training.settings import Settings
 
@@ -69,7 +71,7 @@ def read_training_rows(
     weights = own_weights = inputs.read_weights(sample_weight, n_rows)
     kept = None if sample_weight is None or weights.all() else weights > 0
     classes = class_weights = None
-    if "algorithm" not in parameters:
+    if parameters["task"] is Task.REGRESSION:
         targets: Any = read_targets(y, n_rows, kept)
     else:
         classes, targets = read_labels(y, n_rows, kept)

@@ -2,6 +2,7 @@
 
 import os
 
+from stumpwise.data.task import Task
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.regressor import AdaBoostRegressor
 from stumpwise.formats.model_file import read_model
@@ -14,7 +15,7 @@ def load(path: str | os.PathLike[str]) -> AdaBoostClassifier | AdaBoostRegressor
 
 
 def as_estimator(model: Model) -> AdaBoostClassifier | AdaBoostRegressor:
-    estimator = AdaBoostRegressor() if model.classes is None else AdaBoostClassifier()
+    estimator = AdaBoostRegressor() if model.task is Task.REGRESSION else AdaBoostClassifier()
     known = estimator.get_params()  # a later release may have recorded more
     estimator.set_params(**{name: v for name, v in model.parameters.items() if name in known})
     estimator.model_ = model

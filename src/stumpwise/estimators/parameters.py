@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
+from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.settings import Settings, TreeSettings
+from stumpwise.training.variants import VARIANTS, variant_names
+from stumpwise.training.variants.base import Variant
 
 EXACT_UP_TO_ROWS = 10_000
 DEFAULT_BINS = 255
@@ -26,12 +31,19 @@ TREE_PARAMETERS = (
     "min_samples_split",
     "min_weight_fraction_leaf",
 )
-_ALGORITHMS = {name: name for name in ("samme", "real", "gentle", "logit")} | {"samme.r": "real"}
+# The parameter that names the variant, and its default.
+_VARIANT_PARAMETERS = {
+    Task.CLASSIFICATION: ("algorithm", "SAMME"),
+    Task.REGRESSION: ("loss", "linear"),
+}
+_ALIASES = {"samme.r": "real"}
 _CLASS_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy", "error": "error"}
 # With one output, Friedman's criterion ranks splits as squared error does.
 _NUMBER_CRITERIA = {"squared_error": "squared_error", "friedman_mse": "squared_error"}
 
+Filled = TypeVar("Filled", Settings, TreeSettings)
 Test = Callable[[Any], bool]
+Rule = tuple[str, *tuple[Test, ...]]  # what is wanted, and tests of which one must hold
 
 
 def _whole(least: int, most: float = math.inf) -> Test:
@@ -68,8 +80,19 @@ def _is_learner(value: Any) -> bool:
     return not isinstance(value, type) and all(hasattr(value, name) for name in ("fit", "predict"))
 
 
+def _variant_name(given: str) -> str:
+    return _ALIASES.get(given.lower(), given.lower())
+
+
+def _variant_rule(task: Task) -> Rule:
+    names = variant_names(task)
+    spelled = [f'"{name}"'.replace("samme", "SAMME") for name in names]
+    wanted = f"{', '.join(spelled[:-1])} or {spelled[-1]}"
+    return wanted, lambda value: isinstance(value, str) and _variant_name(value) in names
+
+
 _NONE = _one_of(None)
-_RULES: dict[str, tuple[str, *tuple[Test, ...]]] = {
+_RULES: dict[str, Rule] = {
     "estimator": ("None or an estimator object with fit and predict", _NONE, _is_learner),
     "n_estimators": ("a whole number, 1 or more", _whole(1)),
     "learning_rate": ("a number above 0 and at most 1e100", _number(0, 1e100, "(]")),
@@ -79,14 +102,11 @@ _RULES: dict[str, tuple[str, *tuple[Test, ...]]] = {
         _whole(0, 2**32 - 1),
         lambda value: isinstance(value, np.random.RandomState),
     ),
-    "algorithm": (
-        '"SAMME", "real", "gentle" or "logit"',
-        lambda value: isinstance(value, str) and value.lower() in _ALGORITHMS,
-    ),
-    "loss": (
-        '"linear", "square", "exponential" or "robust"',
-        _one_of("linear", "square", "exponential", "robust"),
-    ),
+    "algorithm": _variant_rule(Task.CLASSIFICATION),
+    "loss": _variant_rule(Task.REGRESSION),
+    "l2_regularization": ("None or a number, 0 or more", _NONE, _number(0, 1e100, "[]")),
+    "splitter": ('"best" or "random"', _one_of("best", "random")),
+    "categorical_features": ("checked against the table's columns", lambda value: True),
     "max_depth": ("None or a whole number, 1 or more", _NONE, _whole(1)),
     "max_leaf_nodes": ("None or a whole number, 2 or more", _NONE, _whole(2)),
     "min_samples_leaf": (
@@ -128,21 +148,36 @@ _RULES: dict[str, tuple[str, *tuple[Test, ...]]] = {
 
 
 def checked_parameters(booster: Any) -> dict[str, Any]:
-    """The booster's parameters. A tree that the built-in ones can stand in for is merged in."""
-    parameters = booster.get_params(deep=False)
-    criteria = _CLASS_CRITERIA if is_classifier(booster) else _NUMBER_CRITERIA
-    if _is_built_in(parameters["estimator"], is_classifier(booster), criteria):
+    """The booster's `task`, and those of its parameters that have a rule: no other gets further.
+
+    A tree that the built-in ones can stand in for is merged in.
+    """
+    parameters, classifying = booster.get_params(deep=False), is_classifier(booster)
+    criteria = _CLASS_CRITERIA if classifying else _NUMBER_CRITERIA
+    if _is_built_in(parameters["estimator"], classifying, criteria):
         tree = parameters["estimator"].get_params()
         parameters |= {name: tree[name] for name in TREE_PARAMETERS} | {"estimator": None}
     rules = _RULES | {"criterion": (" or ".join(f'"{c}"' for c in criteria), _one_of(*criteria))}
+    parameters = {name: value for name, value in parameters.items() if name in rules}
     for name, value in parameters.items():
-        wanted, *tests = rules.get(name, ("", lambda value: True))
+        wanted, *tests = rules[name]
         if not any(test(value) for test in tests):
             raise InputError(
                 f"The {name!r} parameter of {type(booster).__name__} must be {wanted}; "
                 f"got {value!r}."
             )
-    return parameters
+    return parameters | {"task": Task.CLASSIFICATION if classifying else Task.REGRESSION}
+
+
+def variant_name(task: Task, parameters: Mapping[str, Any]) -> str:
+    """The name in the table of variants, from an estimator's parameters or a model's."""
+    return _variant_name(str(parameters.get(*_VARIANT_PARAMETERS[task])))
+
+
+def variant_of(model: Model) -> type[Variant]:
+    """The variant that fitted a model; the task's first, if a later release added it."""
+    name = variant_name(model.task, model.parameters)
+    return VARIANTS.get(name, VARIANTS[variant_names(model.task)[0]])
 
 
 def _is_built_in(learner: Any, classifying: bool, criteria: Mapping[str, str]) -> bool:
@@ -159,7 +194,7 @@ def _is_built_in(learner: Any, classifying: bool, criteria: Mapping[str, str]) -
 
 def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
     """Resolve checked parameters for a table of this shape."""
-    get, max_bins, binning = parameters.get, parameters["max_bins"], parameters["binning"]
+    max_bins, binning = parameters["max_bins"], parameters["binning"]
     if max_bins is None and binning == "uniform":
         raise InputError(
             'binning="uniform" needs a number of bins, but max_bins is None. Give one.'
@@ -170,35 +205,40 @@ def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> S
     def count(value: float) -> int:
         return int(value) if isinstance(value, Integral) else math.ceil(value * n_rows)
 
-    tree = TreeSettings(
+    variant = variant_name(parameters["task"], parameters)
+    tree = _filled(
+        TreeSettings,
+        parameters,
         criterion=(_CLASS_CRITERIA | _NUMBER_CRITERIA)[parameters["criterion"]],
-        max_depth=parameters["max_depth"] and int(parameters["max_depth"]),
-        max_leaf_nodes=parameters["max_leaf_nodes"] and int(parameters["max_leaf_nodes"]),
         min_samples_leaf=count(parameters["min_samples_leaf"]),
-        min_samples_split=max(count(get("min_samples_split", 2)), 2),
-        min_weight_fraction_leaf=parameters["min_weight_fraction_leaf"],
+        min_samples_split=max(count(parameters["min_samples_split"]), 2),
         max_features=_count_features(parameters["max_features"], n_columns),
     )
-    return Settings(
-        algorithm=_ALGORITHMS[parameters["algorithm"].lower()]
-        if "algorithm" in parameters
-        else "r2",
-        n_rounds=int(parameters["n_estimators"]),
+    return _filled(
+        Settings,
+        parameters,
+        variant=variant,
+        codes_by_column=VARIANTS[variant].codes_by_column,
+        n_rounds=parameters["n_estimators"],
         learning_rate=float(parameters["learning_rate"]),
         tree=tree,
-        max_bins=max_bins and int(max_bins),
-        binning=binning,
+        max_bins=max_bins,
         subsample=float(parameters["subsample"]),
-        undersample=bool(get("undersample")),
-        loss=get("loss", "linear"),
-        resample=bool(get("resample")),
-        target_error=get("target_error"),
-        patience=int(parameters["n_iter_no_change"]),
+        patience=parameters["n_iter_no_change"],
         cut_divergence=parameters["early_stopping"] == "auto",
-        calibrate=get("probability") == "calibrated",
-        n_threads=int(thread_count(parameters["n_jobs"])),
+        calibrate=parameters.get("probability") == "calibrated",
+        n_threads=thread_count(parameters["n_jobs"]),
         verbose=bool(parameters["verbose"]),
     )
+
+
+def _filled(settings: type[Filled], parameters: Mapping[str, Any], **worked_out: Any) -> Filled:
+    """Every other field takes the parameter of its name. NumPy's scalars become Python's."""
+    named = {
+        each.name: parameters[each.name] for each in fields(settings) if each.name in parameters
+    }
+    values = named | worked_out
+    return settings(**{k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()})
 
 
 def _count_features(max_features: Any, n_columns: int) -> int | None:
@@ -216,7 +256,7 @@ def as_plain_data(parameters: Mapping[str, Any]) -> dict[str, Any]:
     plain = {
         name: value.tolist() if hasattr(value, "tolist") else value
         for name, value in parameters.items()
-        if name != "estimator" and not isinstance(value, np.random.RandomState)
+        if name not in ("estimator", "task") and not isinstance(value, np.random.RandomState)
     }
     if isinstance(plain["categorical_features"], tuple | range):
         plain["categorical_features"] = list(plain["categorical_features"])

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from stumpwise.errors import InputError
+from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.fitting import fit_model
 from stumpwise.model.forest import LEAF
 from stumpwise.model.model import Model
-from stumpwise.model.voting import winners
-from stumpwise.training.booster import Booster
+from stumpwise.model.probabilities import winners
+from stumpwise.training.boosting import Booster
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def trace(estimator: Any, X: Any, y: Any, X_new: Any = None, sample_weight: Any 
 
     The textbooks' algorithm is `AdaBoostClassifier(criterion="error", target_error=0)`.
     """
-    if not is_classifier(estimator) or "algorithm" not in estimator.get_params():
+    if not isinstance(estimator, AdaBoostClassifier):
         raise InputError("trace follows an AdaBoostClassifier. Pass one, fitted or not.")
     if estimator.early_stopping is True:
         raise InputError(
@@ -99,10 +100,8 @@ def _root_split(model: Model, index: int) -> dict[str, Any]:
     def label(node: int) -> Any:
         if tree.feature[node] != LEAF:
             return None
-        value = tree.value[node]
-        if model.voting == "plurality":
-            return labels[int(value[0])]
-        return labels[int(value[0] > 0) if len(value) == 1 else int(value.argmax())]
+        votes = model.output.voted().dense_terms(tree.value[[node]], 1.0)[0]
+        return labels[int(votes[0] > 0) if model.n_classes == 2 else int(votes.argmax())]
 
     column = None if tree.feature[0] == LEAF else model.schema.columns[tree.feature[0]]
     categories = None

@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.model import voting
+from stumpwise.data.task import Task
+from stumpwise.estimators.parameters import variant_of
 from stumpwise.model.forest import Forest
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
+from stumpwise.model.probabilities import probabilities, winners
 
 # scikit-learn's marks for a leaf.
 _NO_CHILD = -1
 _UNDEFINED = -2
-
-
-def is_samme(model: Model) -> bool:
-    algorithm = str(model.parameters.get("algorithm", "SAMME"))
-    return model.classes is not None and algorithm.upper() == "SAMME"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +62,7 @@ class TreeView:
         """This tree's own accuracy, or R²."""
         from sklearn.metrics import accuracy_score, r2_score
 
-        metric = r2_score if self._whole.classes is None else accuracy_score
+        metric = r2_score if self._whole.task is Task.REGRESSION else accuracy_score
         return metric(y, self.predict(X), sample_weight=sample_weight)
 
     def get_depth(self) -> int:
@@ -91,7 +88,7 @@ class TreeView:
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each column's share of this tree's fall in impurity."""
-        one_round = History(np.ones(1), np.zeros(1), None, "")
+        one_round = History(np.ones(1), np.zeros(1))
         return replace(self._whole, forest=self._tree, history=one_round).feature_importances()
 
     @cached_property
@@ -144,15 +141,15 @@ class TreeView:
 
     def _node_values(self) -> NDArray[np.float64]:
         tree, model = self._tree, self._whole
-        if model.classes is None:
+        if model.task is Task.REGRESSION:
             values = tree.value.copy()
         else:
-            votes = voting.no_votes(len(tree.value), model.n_classes)
-            voting.cast(votes, voting.ballots(tree.value, 1.0, model.voting), model.voting)
-            if is_samme(model):
-                values = (voting.winners(votes)[:, None] == np.arange(model.n_classes)) * 1.0
+            votes = model.output.voted().dense_terms(tree.value, 1.0)
+            votes = votes[:, 0] if model.n_classes == 2 else votes
+            if variant_of(model).discrete:
+                values = (winners(votes)[:, None] == np.arange(model.n_classes)) * 1.0
             else:  # the leaves hold half log-odds, or a step towards them
-                values = voting.probabilities(votes, 2.0)
+                values = probabilities(votes, 2.0)
         for node in np.flatnonzero(~tree.is_leaf)[::-1]:
             children = slice(tree.left[node], tree.left[node] + 2)
             covers = tree.cover[children]

@@ -19,8 +19,7 @@ def margins(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.floa
     if model.n_classes == 1:
         return np.ones(len(truth))
     lead = leads(model.votes(X, n_threads), truth)
-    # Where a leaf holds a vector, one round can raise the true class and lower its rival.
-    most = model.normaliser * (2 if model.voting == "sum" and model.n_classes > 2 else 1)
+    most = model.output.voted().largest_lead(model.normaliser)
     return np.clip(lead / most, -1, 1) if most else lead  # only rounding is clipped
 
 

@@ -11,7 +11,6 @@ from stumpwise.explain.paths import Layout
 from stumpwise.explain.sampled import median_shapley
 from stumpwise.explain.summed import summed_shapley
 from stumpwise.model.model import Model
-from stumpwise.model.voting import decisions
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,28 +89,24 @@ def _used_column_values(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The values of `layout.columns` alone, and one row's base values. `matrix` is X, encoded."""
     forest, weights = layout.forest, model.history.weights
-    if model.voting == "median":
+    if not model.output.adds_up:
         predictions = model.predict(X, n_threads)
-        values, base = median_shapley(layout, weights, matrix, predictions, n_threads)
-        return values, np.array(base)
+        values, middle = median_shapley(layout, weights, matrix, predictions, n_threads)
+        return values, np.array(middle)
 
-    n_outputs = 1 if model.n_classes == 2 else model.n_classes
-    amounts = weights[forest.tree_of_node][:, None]
-    if model.voting == "plurality":
-        outputs = forest.value.astype(np.int64)
-    else:
-        amounts = amounts * forest.value
-        outputs = np.broadcast_to(np.arange(n_outputs), amounts.shape)
-    values, votes = summed_shapley(layout, amounts, outputs, n_outputs, matrix, n_threads)
-    if model.n_classes == 2:
-        values, votes = values[:, :, 0], votes[0]
+    output = model.output.summed()
+    terms = output.terms(forest.value, weights[forest.tree_of_node])
+    values, votes = summed_shapley(layout, *terms, output.n_totals, matrix, n_threads)
+    base = output.start_votes(1, votes + model.intercept)
+    values = values.reshape(*values.shape[:2], *base.shape[1:])
     values *= decision_slope(model)
-    return values, decisions(np.array([votes]), model.normaliser, model.voting)[0]
+    return values, output.decisions(base, model.normaliser)[0]
 
 
 def decision_slope(model: Model) -> float:
     """How far `decision_function` moves for each vote. It is linear in them."""
-    ends = np.zeros(2) if model.n_classes == 2 else np.zeros((2, model.n_classes))
+    output = model.output.summed()
+    ends = output.start_votes(2, np.zeros(1))
     ends[1] = model.normaliser
-    rise = np.diff(decisions(ends, model.normaliser, model.voting), axis=0).flat[-1]
+    rise = np.diff(output.decisions(ends, model.normaliser), axis=0).flat[-1]
     return float(rise / model.normaliser) if rise else 0.0

@@ -3,19 +3,27 @@
 import codecs
 import hashlib
 import os
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import msgspec
 
 from stumpwise.errors import InputError
+from stumpwise.formats import version_1
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.formats.model_record import MAX_NESTING, ModelRecord, from_record, to_record
 from stumpwise.model.model import Model
 
 FORMAT = "stumpwise-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2 * 2**30
+
+# For each version, the record that its files hold and the way from that to today's.
+_READERS: dict[int, tuple[type[msgspec.Struct], Callable[[Any], ModelRecord]]] = {
+    1: (version_1.SavedModel, version_1.migrate),
+    VERSION: (ModelRecord, lambda record: record),
+}
 
 
 class _Envelope(msgspec.Struct):
@@ -52,9 +60,10 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     name = repr(os.fspath(path))
     try:
         envelope = _open_envelope(_read_bytes(path, name), name)
-        record = msgspec.json.decode(envelope.model, type=ModelRecord)
-        model = from_record(record)
-        if _checksum(record) != envelope.checksum:
+        saved_type, migrate = _READERS[envelope.version]
+        saved = msgspec.json.decode(envelope.model, type=saved_type)
+        model = from_record(migrate(saved))
+        if _checksum(saved) != envelope.checksum:
             raise ValueError("its checksum does not match")
     except RecursionError:
         raise InputError(
@@ -124,6 +133,6 @@ def _is_cut(error: msgspec.DecodeError, text: bytearray) -> bool:
     return "truncated" in str(error) or f"(byte {len(text)})" in str(error)
 
 
-def _checksum(record: ModelRecord) -> str:
+def _checksum(record: msgspec.Struct) -> str:
     """Taken of the values and not of their spelling, so that the file may be reformatted."""
     return "sha256:" + hashlib.sha256(msgspec.msgpack.encode(record, order="sorted")).hexdigest()

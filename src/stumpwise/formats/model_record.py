@@ -1,4 +1,4 @@
-"""A model as the plain data of format version 1, and the checks on the way back.
+"""A model as the plain data of the current format version, and the checks on the way back.
 
 msgspec checks the types. What is checked here is how the parts fit together, because the kernels
 do not check bounds. A fault is a ValueError that says what does not hold.
@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from stumpwise.data.cells import Label
 from stumpwise.data.schema import Column, NumberedColumns, Schema
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
+from stumpwise.model.ending import Cause, Event
 from stumpwise.model.forest import LEAF, Forest
-from stumpwise.model.history import History
+from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
-from stumpwise.model.voting import Voting
+from stumpwise.model.outputs import OUTPUTS
 
 MAX_NESTING = 32
 MAX_COLUMNS = 2**27
@@ -48,11 +50,17 @@ class ClassesRecord(_Record):
     labels: list[Label]
 
 
+class EventRecord(_Record):
+    cause: Cause
+    facts: dict[str, int | float | str]
+
+
 class RoundsRecord(_Record):
     weights: list[_Amount]
     errors: list[float]
     scales: list[_Amount] | None
-    stop_reason: str
+    ending: list[EventRecord]
+    last_round: RoundKind
 
 
 class TreesRecord(_Record):
@@ -69,7 +77,8 @@ class TreesRecord(_Record):
 
 
 class ModelRecord(_Record):
-    voting: Voting
+    output: str
+    intercept: list[float]
     target: str | None
     classes: ClassesRecord | None
     parameters: dict[str, Any]
@@ -85,7 +94,8 @@ def to_record(model: Model) -> ModelRecord:
     if len(model.schema.columns) > MAX_COLUMNS:
         raise InputError(f"A model file holds at most {MAX_COLUMNS:,} columns. Use pickle.")
     return ModelRecord(
-        voting=model.voting,
+        output=model.output.name,
+        intercept=_floats(model.intercept),
         target=model.target,
         classes=None if model.classes is None else _classes_record(model.classes),
         parameters={name: _plain(value, name) for name, value in model.parameters.items()},
@@ -95,7 +105,8 @@ def to_record(model: Model) -> ModelRecord:
             _floats(history.weights),
             _floats(history.errors),
             None if history.scales is None else _floats(history.scales),
-            history.stop_reason,
+            [EventRecord(cause, dict(facts)) for cause, facts in history.ending],
+            history.last_round,
         ),
         trees=_trees_record(forest, model.schema),
         file_columns=model.file_columns,
@@ -104,24 +115,25 @@ def to_record(model: Model) -> ModelRecord:
 
 def from_record(record: ModelRecord) -> Model:
     classes = None if record.classes is None else _classes(record.classes)
+    _require(record.output in OUTPUTS, "its output is unknown")
+    output = OUTPUTS[record.output](0 if classes is None else len(classes))
     _require(
-        (classes is None) == (record.voting == "median"), "its voting does not fit its classes"
+        (classes is None) == (output.task is Task.REGRESSION), "its classes do not fit its task"
     )
-    n_classes = 0 if classes is None else len(classes)
-    n_outputs = n_classes if record.voting == "sum" and n_classes != 2 else 1
+    n_totals = output.summed().n_totals if output.adds_up else 1
+    _require(len(record.intercept) in (1, n_totals), "its intercept has the wrong length")
     schema = _schema(record)
-    forest = _forest(record.trees, schema, n_outputs)
-    if record.voting == "plurality":
-        named_classes = np.isin(forest.value, np.arange(n_classes)).all()
-        _require(n_classes != 2 and named_classes, "a leaf votes for no class")
+    forest = _forest(record.trees, schema, output.leaf_size)
+    _require(output.accepts(forest.value), "a leaf votes for no class")
     history = _history(record.rounds, forest.n_trees)
     parameters = {name: _unplain(value, depth=4) for name, value in record.parameters.items()}
     model = Model(
         schema,
         forest,
-        record.voting,
+        output,
         history,
         classes,
+        np.array(record.intercept),
         record.target,
         parameters,
         record.file_columns,
@@ -229,7 +241,15 @@ def _history(record: RoundsRecord, n_trees: int) -> History:
     lists = (record.weights, record.errors, record.scales)
     _require(all(len(each) == n_trees for each in lists if each is not None), "a round is missing")
     scales = None if record.scales is None else np.array(record.scales)
-    return History(np.array(record.weights), np.array(record.errors), scales, record.stop_reason)
+    ending = tuple(Event(event.cause, event.facts) for event in record.ending)
+    history = History(
+        np.array(record.weights), np.array(record.errors), scales, ending, record.last_round
+    )
+    try:
+        _require(history.stop_reason, "it has no ending")
+    except KeyError:
+        raise ValueError("its ending lacks a fact") from None
+    return history
 
 
 def _trees_record(forest: Forest, schema: Schema) -> TreesRecord:

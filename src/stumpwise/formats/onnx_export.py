@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
 from stumpwise.model.model import Model
-from stumpwise.model.voting import ballots
 from stumpwise.version import __version__
 
 if TYPE_CHECKING:
@@ -40,11 +39,12 @@ def to_onnx(model: Model) -> "onnx.ModelProto":
     graph = Graph(reserved=["prediction"] if model.classes is None else ["label", "probabilities"])
     ensemble = Ensemble(graph, model.schema, forest)
     values, weights = forest.value[forest.is_leaf], model.history.weights
-    if model.classes is None:
+    if not model.output.adds_up:
         _output_median(graph, ensemble.each_tree(values[:, 0]), weights)
+    elif model.classes is None:
+        _output_number(graph, _votes(graph, ensemble, model), model.output.summed().link)
     else:
-        cast = ballots(values, weights[forest.tree_of_node[forest.is_leaf]], model.voting)
-        _output_classes(graph, _votes(graph, ensemble, model, cast), model.classes, model.scale())
+        _output_classes(graph, _votes(graph, ensemble, model), model.classes, model.scale())
 
     exported = helper.make_model(
         graph.finish("stumpwise"),
@@ -63,15 +63,28 @@ def to_onnx(model: Model) -> "onnx.ModelProto":
     return exported
 
 
-def _votes(graph: "Graph", ensemble: "Ensemble", model: Model, cast: NDArray[np.float64]) -> str:
-    """[rows, classes], from each leaf's ballot. Of two classes, the first stays at 0."""
-    n_classes = model.n_classes
-    if model.voting == "sum" and n_classes > 2:
-        return _added_in_order(graph, ensemble, cast)
-    targets = cast[:, 1] if model.voting == "plurality" else np.full(len(cast), n_classes - 1)
-    if model.n_rounds > _ADDED_IN_ORDER_UP_TO:
-        return ensemble.totals(cast[:, 0], targets, n_classes)
-    return _added_in_order(graph, ensemble, cast[:, :1] * (targets[:, None] == range(n_classes)))
+def _votes(graph: "Graph", ensemble: "Ensemble", model: Model) -> str:
+    """[rows, classes], or in regression [rows, 1]. Of two classes, the first stays at 0."""
+    output, forest = model.output.summed(), model.trees("Exporting to ONNX")
+    leaves = (
+        forest.value[forest.is_leaf],
+        model.history.weights[forest.tree_of_node[forest.is_leaf]],
+    )
+    amounts, positions = output.terms(*leaves)
+    n_columns = max(model.n_classes, 1)
+    unused = n_columns - output.n_totals
+    if amounts.shape[1] == 1 and model.n_rounds > _ADDED_IN_ORDER_UP_TO:
+        votes = ensemble.totals(amounts[:, 0], positions[:, 0] + unused, n_columns)
+    else:
+        vectors = np.pad(output.dense_terms(*leaves), ((0, 0), (unused, 0)))
+        votes = _added_in_order(graph, ensemble, vectors)
+    intercept = np.pad(np.broadcast_to(model.intercept, output.n_totals), (unused, 0))
+    return graph.apply("Add", votes, intercept) if intercept.any() else votes
+
+
+def _output_number(graph: "Graph", votes: str, link: str) -> None:
+    predictions = graph.apply("Exp", votes) if link == "log" else votes
+    graph.output("prediction", graph.apply("Squeeze", predictions, [1]), np.float64, ["rows"])
 
 
 def _added_in_order(graph: "Graph", ensemble: "Ensemble", vectors: NDArray[np.float64]) -> str:

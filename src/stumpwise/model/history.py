@@ -1,22 +1,40 @@
 """What each round of boosting did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
+from stumpwise.array_types import Floats
+from stumpwise.model.ending import Event
+
+# A perfect round outweighs all the others. A useless one is kept only where it is the first.
+RoundKind = Literal["ordinary", "perfect", "useless"]
 
 
 @dataclass(frozen=True, eq=False)
 class History:
     """One entry for each round that the model keeps."""
 
-    weights: NDArray[np.float64]  # what a round's leaf values count for: the textbooks' alpha
-    errors: NDArray[np.float64]  # the round's own weighted error, or R2's average loss
+    weights: Floats  # what a round's leaf values count for: the textbooks' alpha
+    errors: Floats  # the round's own weighted error, or R2's average loss
     # Probabilities after round t are the softmax of scales[t] * votes (for two classes, the
     # sigmoid). None selects scikit-learn's formula, and in regression.
-    scales: NDArray[np.float64] | None
-    stop_reason: str
+    scales: Floats | None = None
+    ending: tuple[Event, ...] = ()
+    last_round: RoundKind = "ordinary"
 
-    def first(self, n_rounds: int, stop_reason: str) -> "History":
-        scales = None if self.scales is None else self.scales[:n_rounds]
-        return History(self.weights[:n_rounds], self.errors[:n_rounds], scales, stop_reason)
+    @property
+    def stop_reason(self) -> str:
+        return " ".join(event.sentence for event in self.ending)
+
+    @property
+    def ended_perfectly(self) -> bool:
+        return self.last_round == "perfect"
+
+    def first(self, n_rounds: int) -> "History":
+        return replace(
+            self,
+            weights=self.weights[:n_rounds],
+            errors=self.errors[:n_rounds],
+            scales=None if self.scales is None else self.scales[:n_rounds],
+            last_round=self.last_round if n_rounds == len(self.weights) else "ordinary",
+        )

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from stumpwise import __version__
 from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.estimators.parameters import variant_of
 from stumpwise.formats.atomic import atomic_write
-from stumpwise.model.model import Model
 from stumpwise.plot.style import figures, percent
 from stumpwise.report import sections
 from stumpwise.report.evidence import Evidence
@@ -50,7 +50,7 @@ def render(evidence: Evidence) -> str:
         evidence=evidence,
         model=model,
         version=__version__,
-        algorithm=_algorithm(model),
+        algorithm=variant_of(model).title,
         settings=_settings(evidence),
         scores={score.key: score for score in evidence.scores.scores},
         quality_pictures=sections.quality_pictures(evidence),
@@ -65,13 +65,6 @@ def render(evidence: Evidence) -> str:
         notes=[_NOT_FOR_READERS.sub("", note) for note in notes],
         columns=_described_columns(evidence, drivers),
     )
-
-
-def _algorithm(model: Model) -> str:
-    if model.classes is None:
-        return "AdaBoost.R2"
-    names = {"samme": "AdaBoost (SAMME)", "gentle": "Gentle AdaBoost", "logit": "LogitBoost"}
-    return names.get(str(model.parameters.get("algorithm", "samme")).lower(), "Real AdaBoost")
 
 
 def _settings(evidence: Evidence) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""What a training run is asked to do. The estimators check these values and document them."""
+"""What a training run is asked to do. The estimators check these values and document them.
+
+A field takes the estimator's parameter of the same name, unless `as_settings` works it out.
+"""
 
 from dataclasses import dataclass
 
@@ -12,19 +15,21 @@ class TreeSettings:
     min_samples_split: int = 2
     min_weight_fraction_leaf: float = 0.0
     max_features: int | None = None
+    l2_regularization: float | None = None  # in mean rows' weights; None for the variant's own
+    splitter: str = "best"
 
 
 @dataclass(frozen=True)
 class Settings:
-    algorithm: str = "samme"  # or "real", "gentle", "logit"; "r2" for regression
+    variant: str = "samme"  # a name in the table of variants
     n_rounds: int = 50
     learning_rate: float = 1.0
     tree: TreeSettings = TreeSettings()
     max_bins: int | None = 255  # None for exact splits
     binning: str = "quantile"
+    codes_by_column: bool = True  # as the variant declares
     subsample: float = 1.0
     undersample: bool = False
-    loss: str = "linear"
     resample: bool = True
     target_error: float | None = None
     patience: int = 50  # rounds without gain on the held-out rows, if there are any

@@ -13,8 +13,9 @@ import numpy as np
 from stumpwise.array_types import Floats
 from stumpwise.model.model import Model
 from stumpwise.progress import progress_bar
-from stumpwise.training import stopping
-from stumpwise.training.booster import Booster, NoEdgeError, tree_booster
+from stumpwise.training import trainer
+from stumpwise.training.boosting import Booster, NoEdgeError
+from stumpwise.training.local.booster import tree_booster
 from stumpwise.training.local.coding import CodedRows
 from stumpwise.training.settings import Settings
 
@@ -139,7 +140,7 @@ class Race:
         generator = np.random.RandomState((self.seed + fit.fold) % 2**32)
         try:
             with tree_booster(self.folds[fit.fold], settings, generator, fit.model) as booster:
-                model = stopping.run(booster, settings, after_round=self._check_wanted)
+                model = trainer.run(booster, settings, watchers=[self._check_wanted])
         except NoEdgeError:
             fit.curve = np.full((len(fit.marks), 2), np.nan)
             return

@@ -17,8 +17,8 @@ from stumpwise.data.table import is_sparse
 from stumpwise.errors import InputError
 from stumpwise.estimators.intake import Intake
 from stumpwise.estimators.tuned.folds import Positions, Split
-from stumpwise.model import voting
 from stumpwise.model.model import Model
+from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.training.calibration.scale import Votes, best_scale
 from stumpwise.training.dataset import Dataset
 
@@ -48,10 +48,10 @@ class ClassJudge:
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
         data, losses, accuracies = self._held_out[fold], [], []
         for votes, scale in _votes_at(marks, model, data):
-            misses = voting.probabilities(votes, scale)
+            misses = probabilities(votes, scale)
             misses[np.arange(len(data)), data.targets] -= 1
             losses.append(np.average((misses * misses).sum(axis=1), weights=data.weights))
-            right = voting.winners(votes) == data.targets
+            right = winners(votes) == data.targets
             accuracies.append(np.average(right, weights=data.sample_weights))
         return np.column_stack([_merits(losses, marks), accuracies])
 

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Floats
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
-from stumpwise.training.booster import NoEdgeError, ended_perfectly
+from stumpwise.training.boosting import NoEdgeError
 from stumpwise.training.calibration.samples import (
     Positions,
     Sample,
@@ -83,7 +83,7 @@ def calibrate(
 
 def _checkpoints(model: Model) -> list[int]:
     """Numbers of rounds, each about twice the last. A perfect round is a case of its own."""
-    last = max(model.n_rounds - ended_perfectly(model), 1)
+    last = max(model.n_rounds - model.history.ended_perfectly, 1)
     return sorted({1, model.n_rounds, *(last >> shift for shift in range(last.bit_length()))})
 
 
@@ -165,13 +165,13 @@ def _fit_alike(
         min_samples_leaf=rows_in_share(settings.tree.min_samples_leaf),
         min_samples_split=rows_in_share(settings.tree.min_samples_split),
     )
-    n_ordinary = model.n_rounds - ended_perfectly(model)
+    n_ordinary = model.n_rounds - model.history.ended_perfectly
     n_rounds = math.ceil(share * max(n_ordinary, 1))
     settings = replace(settings, n_rounds=n_rounds, target_error=None, verbose=False)
     twin = fit_twin(rows, replace(settings, tree=tree))
     # On fewer rows a tree is sooner perfect, which ends the run. Shallower ones let it go on.
     for _ in range(3):
-        cut_short = ended_perfectly(twin) and twin.n_rounds <= min(n_rounds / 2, 20)
+        cut_short = twin.history.ended_perfectly and twin.n_rounds <= min(n_rounds / 2, 20)
         if not (cut_short and isinstance(twin.forest, Forest)):
             break
         depth = int(twin.forest.tree(-1).depths().max())
@@ -189,10 +189,10 @@ def _score_twin(
     model: Model,
     rounds: list[int],
 ) -> _Twin:
-    last = max(twin.n_rounds - ended_perfectly(twin), 1)
+    last = max(twin.n_rounds - twin.history.ended_perfectly, 1)
     matching = [min(math.ceil(share * n_rounds), last) for n_rounds in rounds]
     # A perfect last tree outvotes all the others. The twin's first tree can play that part.
-    outvoted = ended_perfectly(model) and rounds[-1] == model.n_rounds
+    outvoted = model.history.ended_perfectly and rounds[-1] == model.n_rounds
     weights = twin.history.weights
     extra = 2 * weights[: matching[-1]].sum() / weights[0] if outvoted else 0
 

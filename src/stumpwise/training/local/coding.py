@@ -71,8 +71,7 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         )
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
-    # A copy by column speeds up partitions, but these variants' rounds go mostly on other things.
-    twice = settings.algorithm not in ("logit", "r2")
+    twice = settings.codes_by_column  # a copy by column speeds up partitions
     return CodedRows(
         data, order, bins, _code_dense(matrix, order, bins, twice, n_threads), sorted_columns
     )

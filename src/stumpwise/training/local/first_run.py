@@ -41,7 +41,7 @@ def share_compiling(
         if not is_first_run():
             return
         most_bins = np.iinfo(coded.codes.by_row.dtype).max
-        arguments = map(str, (settings.algorithm, coded.data.n_classes, most_bins))
+        arguments = map(str, (settings.variant, coded.data.n_classes, most_bins))
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "stumpwise.training.local.rehearsal", *arguments],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},

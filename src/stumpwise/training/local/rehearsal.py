@@ -9,8 +9,8 @@ import numpy as np
 
 from stumpwise.data.schema import NumberedColumns
 from stumpwise.kernels.growing.grouping import CLASS_INDEX
-from stumpwise.training import booster
 from stumpwise.training.dataset import Dataset, EncodedSchema, even_weights
+from stumpwise.training.local import booster
 from stumpwise.training.local.coding import code_rows
 from stumpwise.training.local.splitter import Splitter
 from stumpwise.training.settings import Settings, TreeSettings

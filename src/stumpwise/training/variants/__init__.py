@@ -1,20 +1,27 @@
-"""The boosting algorithms. Each says what a leaf holds, what a round weighs, and how the row
-weights change."""
+"""The table of boosting algorithms. docs/design.md has the recipe for adding one."""
 
+from stumpwise.data.task import Task
 from stumpwise.training.settings import Settings
+from stumpwise.training.variants import confidence, logit, r2, robust, samme
 from stumpwise.training.variants.base import Variant
-from stumpwise.training.variants.confidence import ConfidenceRated, MultiLabel
-from stumpwise.training.variants.logit import LogitBoost
-from stumpwise.training.variants.r2 import R2
-from stumpwise.training.variants.robust import RobustR2
-from stumpwise.training.variants.samme import Samme
+
+# A classifier's `algorithm` or a regressor's `loss` is one of these names.
+VARIANTS: dict[str, type[Variant]] = {
+    "samme": samme.Samme,
+    "real": confidence.Real,
+    "gentle": confidence.Gentle,
+    "logit": logit.LogitBoost,
+    "linear": r2.R2,
+    "square": r2.SquareR2,
+    "exponential": r2.ExponentialR2,
+    "robust": robust.RobustR2,
+}
+
+
+def variant_names(task: Task) -> list[str]:
+    return [name for name, variant in VARIANTS.items() if variant.task is task]
 
 
 def choose_variant(settings: Settings, n_classes: int) -> Variant:
-    if n_classes == 0:
-        return (RobustR2 if settings.loss == "robust" else R2)(settings)
-    if settings.algorithm == "samme" or n_classes == 1:
-        return Samme(settings, n_classes)
-    if settings.algorithm == "logit":
-        return LogitBoost(settings, n_classes)
-    return (ConfidenceRated if n_classes == 2 else MultiLabel)(settings, n_classes)
+    """With one class there is nothing to learn, which SAMME's first round shows."""
+    return VARIANTS["samme" if n_classes == 1 else settings.variant].create(settings, n_classes)

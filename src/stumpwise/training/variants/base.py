@@ -5,13 +5,16 @@ few for each row, lives with the rows, and is reached through `rows.ask` and `ro
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from stumpwise.array_types import Floats, Integers
+from stumpwise.data.task import Task
+from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
-from stumpwise.model.voting import Voting
+from stumpwise.model.outputs import ClassSum, Output
 from stumpwise.training.dataset import is_even, weights_at
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
@@ -26,13 +29,37 @@ class Round(NamedTuple):
     weight: float
     error: float
     perfect: bool = False
-    useless: str | None = None  # why the round adds nothing, if so
+    flaw: Cause | None = None  # why the round adds nothing, if so
 
 
 class Variant(ABC):
-    voting: Voting
+    """The class says what the variant is and needs. An instance serves one run."""
+
+    task: ClassVar[Task]
+    title: ClassVar[str]  # what a report calls it
+    codes_by_column: ClassVar[bool] = True  # whether a second copy of the codes pays
+    descends: ClassVar[bool] = False  # every round lowers its loss, at a rate of up to 1
+    resists_outliers: ClassVar[bool] = False
+    remedy: ClassVar[str] = "a lower learning_rate"  # for a run that diverged
+    discrete: ClassVar[bool] = False  # a leaf votes for one class, and holds no confidence
+
+    output: Output
     statistics: Statistics
     attempts = 1  # learners to try in a round, each with new draws, for one that beats chance
+
+    def __init__(self, settings: Settings, n_classes: int) -> None:
+        self.settings, self.n_classes = settings, n_classes
+        self.intercept = np.zeros(1)  # `start` may set it
+
+    @classmethod
+    def create(cls, settings: Settings, n_classes: int) -> "Variant":
+        """Override this to hand some numbers of classes to another class."""
+        return cls(settings, n_classes)
+
+    def smoothing(self, default: float) -> float:
+        """What to add to a leaf's weight or curvature, in mean rows' weights."""
+        given = self.settings.tree.l2_regularization
+        return default if given is None else max(given, LIGHTEST)
 
     @abstractmethod
     def weighting(self, held: HeldRows) -> Any:
@@ -103,8 +130,11 @@ class LabelledRows(ABC):
 class Classifier(Variant):
     """A variant for labels."""
 
+    task = Task.CLASSIFICATION
+
     def __init__(self, settings: Settings, n_classes: int) -> None:
-        self.settings, self.n_classes = settings, n_classes
+        super().__init__(settings, n_classes)
+        self.output = ClassSum(n_classes)
         self.sampled = settings.subsample < 1 or settings.undersample
         self.counting = settings.tree.min_samples_leaf > 1
 

@@ -9,6 +9,7 @@ import numpy as np
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.reweighting import BLOCK
+from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
@@ -50,7 +51,6 @@ class ClassScores(LabelledRows):
 
 
 class ClassScored(Classifier):
-    voting = "sum"
     _leaves: Integers | None
     _factors: Floats
 
@@ -76,9 +76,9 @@ class ClassScored(Classifier):
         # The share of the weight, |g|, whose sign the leaves get wrong.
         edge = float(np.abs(sums).sum() / self._pull) if self._pull else 0.0
         flat = self._pull > 0 and edge <= NO_EDGE
-        useless = "was no better than chance (weighted error 0.5)" if flat else None
+        flaw = Cause.CHANCE if flat else None
         values = self.leaf_values(sums, weights)
-        return Round(values, self.settings.learning_rate, max(1 - edge, 0) / 2, False, useless)
+        return Round(values, self.settings.learning_rate, max(1 - edge, 0) / 2, False, flaw)
 
     def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
         """The rows are changed in the next `prepare`, in the pass that writes their statistics."""

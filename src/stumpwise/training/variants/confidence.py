@@ -4,42 +4,66 @@ With more than two classes they run as AdaBoost.MH (Schapire and Singer, 1999), 
 row and class, "is it this one?", and answers all of those with one tree.
 """
 
+from abc import abstractmethod
+from collections.abc import Callable
+
 import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.reweighting import LIGHTEST, reweight_pairs
+from stumpwise.model.ending import Cause
 from stumpwise.training.rows import HeldRows, Leaves, Rows
-from stumpwise.training.variants.base import MAX_EXPONENT, NO_EDGE, Round, bounded_exp
+from stumpwise.training.settings import Settings
+from stumpwise.training.variants.base import MAX_EXPONENT, NO_EDGE, Round, Variant, bounded_exp
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores
 from stumpwise.training.variants.class_weights import ClassWeighted
 
-SMOOTHING = 0.5  # mean weights added to each side of a leaf, so that a pure one stays finite
+SMOOTHING = 1.0  # mean weights, shared between a leaf's two sides, so that a pure one stays finite
 _SIGNS = np.array([1.0, -1.0])
 
 
-def confidence(algorithm: str, positive: Floats, negative: Floats, smoothing: float) -> Floats:
-    positive, negative = positive + smoothing, negative + smoothing
-    if algorithm == "real":
-        return np.log(positive / negative) / 2
-    return (positive - negative) / (positive + negative)
-
-
 class ConfidenceRated(ClassWeighted):
-    """Two classes."""
+    """Two classes. More go to `AdaBoostMH`, with the same confidence."""
 
-    voting = "sum"
+    descends = True
+
+    @staticmethod
+    @abstractmethod
+    def confidence(positive: Floats, negative: Floats) -> Floats:
+        """What a leaf holds, from the weights on its two sides."""
+
+    @classmethod
+    def create(cls, settings: Settings, n_classes: int) -> Variant:
+        if n_classes == 2:
+            return cls(settings, n_classes)
+        return AdaBoostMH(settings, n_classes, cls.confidence)
 
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         negative, positive = leaves.sums[:, 0, :1], leaves.sums[:, 1, :1]
-        values = confidence(self.settings.algorithm, positive, negative, SMOOTHING)
+        extra = self.smoothing(SMOOTHING) / 2
+        values = self.confidence(positive + extra, negative + extra)
         error = float(np.minimum(positive, negative).sum()) / self.n_rows
-        useless = (
-            "was no better than chance (weighted error 0.5)" if error >= 0.5 - NO_EDGE else None
-        )
-        return Round(values, self.settings.learning_rate, error, False, useless)
+        flaw = Cause.CHANCE if error >= 0.5 - NO_EDGE else None
+        return Round(values, self.settings.learning_rate, error, False, flaw)
 
     def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
         self.multiply_weights(rows, leaves, bounded_exp(outcome.values * (outcome.weight * _SIGNS)))
+
+
+class Real(ConfidenceRated):
+    title = "Real AdaBoost"
+
+    @staticmethod
+    def confidence(positive: Floats, negative: Floats) -> Floats:
+        return np.log(positive / negative) / 2
+
+
+class Gentle(ConfidenceRated):
+    title = "Gentle AdaBoost"
+
+    @staticmethod
+    def confidence(positive: Floats, negative: Floats) -> Floats:
+        return (positive - negative) / (positive + negative)
 
 
 class PairWeights(ClassScores):
@@ -60,8 +84,16 @@ class PairWeights(ClassScores):
         return self.scores.sum(axis=1)
 
 
-class MultiLabel(ClassScored):
+class AdaBoostMH(ClassScored):
     """More than two classes."""
+
+    descends = True
+
+    def __init__(
+        self, settings: Settings, n_classes: int, confidence: Callable[[Floats, Floats], Floats]
+    ) -> None:
+        super().__init__(settings, n_classes)
+        self._confidence = confidence
 
     def weighting(self, held: HeldRows) -> PairWeights:
         return PairWeights(held)
@@ -69,7 +101,8 @@ class MultiLabel(ClassScored):
     def leaf_values(self, sums: Floats, weights: Floats) -> Floats:
         positive, negative = np.maximum(weights + sums, 0) / 2, np.maximum(weights - sums, 0) / 2
         mean_weight = max(weights.sum() / (self.n_rows * self.n_classes), LIGHTEST)
-        return confidence(self.settings.algorithm, positive, negative, SMOOTHING * mean_weight)
+        extra = max(self.smoothing(SMOOTHING) / 2 * mean_weight, LIGHTEST)
+        return self._confidence(positive + extra, negative + extra)
 
     def factors(self, steps: Floats, pull: float) -> Floats:
         return bounded_exp(steps[:, None, :] * _SIGNS[:, None]) * (self.n_rows / pull)

@@ -4,7 +4,7 @@ import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.reweighting import reweight_logit
-from stumpwise.model.voting import probabilities
+from stumpwise.model.probabilities import probabilities
 from stumpwise.training.dataset import is_even
 from stumpwise.training.rows import HeldRows
 from stumpwise.training.variants.base import bounded_exp
@@ -30,11 +30,13 @@ class Probabilities(ClassScores):
 
 
 class LogitBoost(ClassScored):
+    title, codes_by_column = "LogitBoost", False
+
     def weighting(self, held: HeldRows) -> Probabilities:
         return Probabilities(held)
 
     def leaf_values(self, sums: Floats, weights: Floats) -> Floats:
-        steps = sums / (weights + SMOOTHING)
+        steps = sums / (weights + self.smoothing(SMOOTHING))
         if self.n_classes == 2:
             return steps / 2
         return (1 - 1 / self.n_classes) * (steps - steps.mean(axis=1, keepdims=True))

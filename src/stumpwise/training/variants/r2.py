@@ -1,12 +1,13 @@
 """AdaBoost.R2 (Drucker, 1997)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from stumpwise.array_types import Floats, Integers
+from stumpwise.data.task import Task
 from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.resampling import (
     count_draws,
@@ -15,8 +16,10 @@ from stumpwise.kernels.growing.resampling import (
     write_targets,
 )
 from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.model.ending import Cause
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
+from stumpwise.model.outputs import Median
 from stumpwise.threads import row_blocks
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
@@ -91,14 +94,11 @@ class Losses:
         np.subtract(predictions, self.targets, out=self._losses)
         return float(np.abs(self._losses, out=self._losses).max())
 
-    def lose(self, loss: str, largest: float) -> tuple[float, float]:
+    def lose(self, loss: Callable[[Floats], object], largest: float) -> tuple[float, float]:
         """Turn the misses into losses in [0, 1]. Give their weighted sum, and the weights'."""
         losses = self._losses
         losses /= largest
-        if loss == "square":
-            losses *= losses
-        elif loss == "exponential":
-            np.subtract(1, np.exp(-losses), out=losses)
+        loss(losses)
         return float(np.einsum("i,i", losses, self.weights)), float(self.weights.sum())
 
     def reweight(self, round_weight: float, top_loss: float) -> float:
@@ -121,16 +121,24 @@ def _round_predictions(model: Model, matrix: Any) -> Iterator[Floats]:
 
 
 class R2(Variant):
-    voting = "median"
+    """With the linear loss."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    task, title, codes_by_column = Task.REGRESSION, "AdaBoost.R2", False
+    remedy = 'loss="robust"'
+    output = Median()
+    top_loss = 1.0  # that of the largest miss
+
+    @staticmethod
+    def loss(misses: Floats) -> None:
+        """Turn misses, as shares of the largest, into losses, in place."""
+
+    def __init__(self, settings: Settings, n_classes: int) -> None:
+        super().__init__(settings, n_classes)
         # In a resample, a row's weight is the number of times that it was drawn.
         count = 1 if settings.resample else 2 if settings.tree.min_samples_leaf > 1 else NONE
         sampled = settings.resample or settings.subsample < 1
         self.statistics = Statistics.least_squares(1, count, sampled, settings.max_bins is None)
         self._totals: Sequence[float] = ()  # each shard's weight
-        self._top_loss = 1 - math.exp(-1) if settings.loss == "exponential" else 1.0
 
     def weighting(self, held: HeldRows) -> Losses:
         return Losses(held)
@@ -172,8 +180,7 @@ class R2(Variant):
             values = self._leaf_values(rows, leaves)
         loss = self._average_loss(rows, max(rows.ask(Losses.miss, leaves.nodes, values)))
         if loss >= 0.5 - NO_EDGE:
-            reason = f"had an average loss of {loss:.4g}, and AdaBoost.R2 needs less than 0.5"
-            return Round(values[:, None], 0.0, 1.0, False, reason)
+            return Round(values[:, None], 0.0, loss, False, Cause.HIGH_LOSS)
         beta = max(loss, LEAST_ERROR) / (1 - loss)
         return Round(
             values[:, None], self.settings.learning_rate * -math.log(beta), loss, loss == 0
@@ -187,14 +194,29 @@ class R2(Variant):
         return low, high
 
     def _leaf_values(self, rows: Rows, leaves: Leaves) -> Floats:
-        means = leaves.sums[:, 0, 0] / np.maximum(leaves.sums[:, 0, 1], LIGHTEST)
+        weights = np.maximum(leaves.sums[:, 0, 1] + self.smoothing(0.0), LIGHTEST)
+        means = leaves.sums[:, 0, 0] / weights
         return self._centre + self._scale * means
 
     def _reweight(self, rows: Rows, round_weight: float) -> None:
-        self._totals = rows.ask(Losses.reweight, round_weight, self._top_loss)
+        self._totals = rows.ask(Losses.reweight, round_weight, self.top_loss)
 
     def _average_loss(self, rows: Rows, largest_miss: float) -> float:
         if largest_miss <= self._rounding:
             return 0.0
-        lost, weights = zip(*rows.ask(Losses.lose, self.settings.loss, largest_miss), strict=True)
+        lost, weights = zip(*rows.ask(Losses.lose, self.loss, largest_miss), strict=True)
         return sum(lost) / sum(weights)
+
+
+class SquareR2(R2):
+    @staticmethod
+    def loss(misses: Floats) -> None:
+        misses *= misses
+
+
+class ExponentialR2(R2):
+    top_loss = 1 - math.exp(-1)
+
+    @staticmethod
+    def loss(misses: Floats) -> None:
+        np.subtract(1, np.exp(-misses), out=misses)

@@ -77,6 +77,8 @@ class FencedLosses(Losses):
 
 
 class RobustR2(R2):
+    resists_outliers, remedy = True, "a larger max_depth"
+
     def weighting(self, held: HeldRows) -> FencedLosses:
         return FencedLosses(held)
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.reweighting import weigh_mistakes
+from stumpwise.model.ending import Cause
+from stumpwise.model.outputs import Plurality
 from stumpwise.training.rows import Leaves, Rows
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import LEAST_ERROR, MAX_EXPONENT, NO_EDGE, Round
@@ -13,9 +15,18 @@ from stumpwise.training.variants.class_weights import ClassWeighted
 
 
 class Samme(ClassWeighted):
+    """Alpha is the textbooks': half of the paper's, and of scikit-learn's `estimator_weights_`.
+
+    They raise the wrong rows by exp(alpha) and lower the right ones by as much. Here the wrong
+    ones alone are raised, by exp(2 alpha), which is the same once the weights are normalised.
+    """
+
+    title, descends, discrete = "AdaBoost (SAMME)", True, True
+
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
-        self.voting = "sum" if n_classes == 2 else "plurality"
+        if n_classes != 2:
+            self.output = Plurality(n_classes)
 
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         given = NONE if leaves.predictions is None else leaves.predictions
@@ -26,8 +37,8 @@ class Samme(ClassWeighted):
         log_odds = math.log((1 - floored) / floored) + math.log(max(self.n_classes - 1, 1))
         values = np.asarray(2 * labels - 1 if self.n_classes == 2 else labels, np.float64)[:, None]
         at_chance = error > 0 and error >= 1 - 1 / self.n_classes - NO_EDGE
-        useless = f"was no better than chance (weighted error {error:.4g})" if at_chance else None
-        return Round(values, self.settings.learning_rate * log_odds / 2, error, error == 0, useless)
+        flaw = Cause.CHANCE if at_chance else None
+        return Round(values, self.settings.learning_rate * log_odds / 2, error, error == 0, flaw)
 
     def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
         factor = math.exp(min(2 * outcome.weight, 2 * MAX_EXPONENT))

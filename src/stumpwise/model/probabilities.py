@@ -1,0 +1,41 @@
+"""From a classifier's votes to its winners and probabilities.
+
+Votes are [rows] for two classes, positive for the second, and [rows, classes] otherwise.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LARGEST_LOG_ODDS = 700.0  # beyond this exp() gives 0, whose logarithm users cannot work with
+
+
+def winners(votes: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Each row's class, as an index. A tie goes to the first."""
+    return (votes > 0).astype(np.intp) if votes.ndim == 1 else votes.argmax(axis=1)
+
+
+def probabilities(votes: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
+    """The softmax of `scale * votes`; for two classes, the sigmoid."""
+    if votes.ndim == 2:
+        odds = votes - votes.max(axis=1, keepdims=True)
+        odds *= scale
+        np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
+        odds /= odds.sum(axis=1, keepdims=True)
+        return keep_winners(odds, votes)
+    # In place: for stumps, fresh temporaries would cost as much as the trees.
+    odds, shares = votes * scale, np.empty((len(votes), 2))
+    np.minimum(odds, _LARGEST_LOG_ODDS, out=odds)
+    np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
+    whole = np.add(odds, 1, out=shares[:, 0])
+    np.divide(odds, whole, out=shares[:, 1])
+    np.divide(1, whole, out=whole)
+    return keep_winners(shares, votes) if (odds == 1).any() else shares
+
+
+def keep_winners(scores: NDArray[np.float64], votes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Where rounding has levelled a lead in the votes, give the winner its last bit back."""
+    leaders = winners(votes)
+    levelled = np.flatnonzero(scores.argmax(axis=1) != leaders)
+    if len(levelled):
+        scores[levelled, leaders[levelled]] = np.nextafter(scores[levelled].max(axis=1), np.inf)
+    return scores

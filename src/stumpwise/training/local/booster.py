@@ -1,0 +1,33 @@
+"""Boosting the built-in trees on rows in this process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from stumpwise.kernels.runtime.team import helpers, idle_board
+from stumpwise.model.model import Model
+from stumpwise.training.boosting import Booster
+from stumpwise.training.grower import Grower, max_leaves
+from stumpwise.training.local.coding import CodedRows, useful_threads
+from stumpwise.training.local.first_run import share_compiling
+from stumpwise.training.local.shard import Shard
+from stumpwise.training.settings import Settings
+from stumpwise.training.variants import choose_variant
+
+
+@contextmanager
+def tree_booster(
+    coded: CodedRows,
+    settings: Settings,
+    generator: np.random.RandomState,
+    earlier: Model | None = None,
+) -> Iterator[Booster]:
+    """A booster of built-in trees on local rows, with its threads, for the length of the block."""
+    board, n_threads = idle_board(), useful_threads(coded.data.matrix, settings.n_threads)
+    variant = choose_variant(settings, coded.data.n_classes)
+    shard = Shard(coded, variant, max_leaves(settings.tree), board)
+    grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
+    share_compiling(coded, settings, grower.compile_search)
+    with helpers(board, n_threads):
+        yield Booster(coded.data, shard, variant, grower, generator, earlier)
