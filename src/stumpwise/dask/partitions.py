@@ -146,6 +146,10 @@ def _computed(client: Client, given: list[Any]) -> dict[int, list[Future]]:
     pieces: dict[int, list[Future]] = {}
     for frames in (False, True):  # Dask warns against computing both kinds at once
         alike = {i: each for i, each in lazy.items() if is_frame(each) == frames}
+        for each in alike.values():
+            # `persist` asks for this while a scheduler in the same process reads the graph. Under
+            # Python 3.11 the two can deadlock on Dask's cached properties, unless those are filled.
+            each.__dask_postpersist__()
         persisted = client.persist(list(alike.values())) if alike else []
         for i, collection in zip(alike, persisted, strict=True):
             keys = sorted(future.key for future in futures_of(collection))
