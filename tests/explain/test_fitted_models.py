@@ -74,3 +74,22 @@ def test_other_learners_have_margins_but_no_trees_to_explain(table):
     for refused in (lambda: model.explain(X), model.to_onnx):
         with pytest.raises(InputError, match="LogisticRegression"):
             refused()
+
+
+@pytest.mark.parametrize("probability", ["calibrated", "sklearn"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_values_in_log_odds_give_the_probabilities(n_classes, probability):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = np.digitize(X[:, 0] + rng.normal(size=400), [0.5, 1.2][: n_classes - 1])
+    model = AdaBoostClassifier(n_estimators=20, probability=probability).fit(X, y)
+    found = model.explain(X, units="log-odds")
+    scores = found.values.sum(axis=1) + found.base_values
+    odds = np.exp(np.outer(scores, [0, 1]) if n_classes == 2 else scores)
+    second, first = np.sort(model.predict_proba(X))[:, -2:].T
+    free = first > 1.01 * second  # not held on the label's side
+    assert free.mean() > 0.5
+    expected = odds / odds.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(model.predict_proba(X)[free], expected[free])
+    with pytest.raises(ValueError, match='"decision" or "log-odds"'):
+        model.explain(X, units="logit")

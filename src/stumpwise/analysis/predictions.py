@@ -7,7 +7,6 @@ import pyarrow as pa
 from stumpwise.analysis.matching import Match
 from stumpwise.errors import InputError
 from stumpwise.model.model import Model
-from stumpwise.model.probabilities import winners
 from stumpwise.tables.reader import Wanted
 
 
@@ -34,7 +33,7 @@ def predictions(
                 columns = [pa.array(model.predict(X, n_threads))]
             else:
                 votes = model.votes(X, n_threads)
-                columns = [pa.array(map(str, labels), pa.string()).take(winners(votes))]
+                columns = [pa.array(map(str, labels), pa.string()).take(model.winners_of(votes))]
                 if with_probabilities:
                     columns += map(pa.array, model.probabilities_of(votes).T)
             yield pa.table(

@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from stumpwise.data.task import Task
+from stumpwise.errors import InputError
 from stumpwise.estimators.parameters import TREE_PARAMETERS, variant_of
 from stumpwise.estimators.views import TreeViews
 from stumpwise.model.forest import Forest
@@ -49,11 +50,9 @@ class FittedBooster(BaseEstimator):
 
     def truncate(self, n: int) -> Self:
         """A new fitted estimator with the first `n` rounds. This one is left as it is."""
-        model = self._model.truncate(n)
-        shorter = copy.copy(self)
-        shorter.model_ = model
+        shorter = self._with_model(self._model.truncate(n))
         if hasattr(shorter, "n_estimators"):
-            shorter.n_estimators = model.n_rounds
+            shorter.n_estimators = shorter.n_estimators_
         return shorter
 
     def suspects(self, X: Any, y: Any) -> NDArray[np.intp]:
@@ -62,15 +61,16 @@ class FittedBooster(BaseEstimator):
 
         return suspects(self._model, X, y, self._n_threads)
 
-    def explain(self, X: Any) -> Any:
+    def explain(self, X: Any, units: str = "decision") -> Any:
         """Shapley values, as `.values` and `.base_values` shaped like `shap.Explanation`'s.
 
-        They add up to `decision_function(X)`, or to the regressor's `predict(X)`. A classifier's
-        are exact, and a regressor's estimated. `.to_shap()` gives them to shap's plots.
+        A classifier's add up to `decision_function(X)` or, with `units="log-odds"`, to the log odds
+        behind `predict_proba(X)`. A regressor's add up to `predict(X)`, and are estimated where
+        that is a median. `.to_shap()` gives them to shap's plots.
         """
         from stumpwise.explain.shapley import explain
 
-        return explain(self._model, X, self._n_threads)
+        return explain(self._model, X, self._n_threads, units)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one JSON file, which `stumpwise.load` reads back."""
@@ -168,6 +168,11 @@ class FittedBooster(BaseEstimator):
     def _n_threads(self) -> int:
         return thread_count(self.n_jobs)
 
+    def _with_model(self, model: Model) -> Self:
+        changed = copy.copy(self)
+        changed.model_ = model
+        return changed
+
     def _padded(self, values: NDArray[np.float64], filler: float) -> NDArray[np.float64]:
         n_asked = self._model.parameters.get("n_estimators") or 0
         return np.pad(values, (0, max(n_asked - len(values), 0)), constant_values=filler)
@@ -193,7 +198,7 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
         return self._model.decision_function(X, self._n_threads)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The probability of each of `classes_`. The likeliest is always the predicted class."""
+        """The probability of each of `classes_`. The likeliest is the one with most votes."""
         return self._model.probabilities(X, self._n_threads)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
@@ -207,6 +212,28 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
     def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
         """Yield `predict_proba(X)` as it stands after each round."""
         return self._model.staged_probabilities(X, self._n_threads)
+
+    def with_threshold(self, p: float, pos_label: Any = None) -> Self:
+        """A new fitted classifier that predicts `pos_label` where its probability is `p` or more.
+
+        There must be two classes, and `pos_label` is by default `classes_[1]`. The rule is saved
+        and exported with the model. A new `fit` starts without it.
+        """
+        labels, positive = self.classes_, 1
+        if pos_label is not None:
+            found = [position for position, label in enumerate(labels) if label == pos_label]
+            if not found:
+                raise InputError(f"pos_label must be one of {labels.tolist()}; got {pos_label!r}.")
+            positive = found[0]
+        return self._with_model(self._model.with_threshold(p, positive))
+
+    def with_costs(self, costs: Any) -> Self:
+        """A new fitted classifier that predicts the class of least expected cost.
+
+        `costs[true][predicted]` is in the order of `classes_`. The rule is saved and exported
+        with the model. A new `fit` starts without it.
+        """
+        return self._with_model(self._model.with_costs(costs))
 
     def margins(self, X: Any, y: Any) -> NDArray[np.float64]:
         """By how much each row's own class leads its best rival in the vote, in [-1, 1]."""

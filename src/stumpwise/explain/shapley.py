@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.data.table import Matrix, is_sparse
+from stumpwise.data.task import Task
+from stumpwise.errors import InputError
 from stumpwise.explain.paths import Layout
 from stumpwise.explain.sampled import median_shapley
 from stumpwise.explain.summed import summed_shapley
@@ -15,7 +17,7 @@ from stumpwise.model.model import Model
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`values.sum(axis=1) + base_values` is `decision_function`, or a regressor's `predict`.
+    """`values.sum(axis=1) + base_values` is the decision, the log odds or the prediction.
 
     Attributes
     ----------
@@ -57,11 +59,15 @@ class Explanation:
         )
 
 
-def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
+def explain(model: Model, X: Any, n_threads: int = 1, units: str = "decision") -> Explanation:
     """Exact for a classifier; for a regressor, an estimate that still adds up."""
+    if units not in ("decision", "log-odds"):
+        raise InputError(f'units must be "decision" or "log-odds"; got {units!r}.')
+    if units == "log-odds" and model.task is Task.REGRESSION:
+        raise InputError("A regression model has no log odds. Leave out `units`.")
     layout, schema = Layout(model), model.schema
     matrix = schema.encode(X, n_threads)
-    values, base = _used_column_values(model, layout, X, matrix, n_threads)
+    values, base = _used_column_values(model, layout, X, matrix, n_threads, units)
     if len(layout.columns) < matrix.shape[1]:
         used, values = values, np.zeros((*matrix.shape, *base.shape))
         values[:, layout.columns] = used
@@ -76,16 +82,17 @@ def explain(model: Model, X: Any, n_threads: int = 1) -> Explanation:
 
 
 def mean_absolute_values(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
-    """Each column's mean absolute Shapley value, added up over the classes."""
+    """Each column's mean absolute Shapley value; of a classifier in log odds, over all classes."""
+    units = "log-odds" if model.task is Task.CLASSIFICATION else "decision"
     layout, sizes = Layout(model), np.zeros(len(model.schema.columns))
     matrix = model.schema.encode(X, n_threads)
-    each = np.abs(_used_column_values(model, layout, X, matrix, n_threads)[0]).mean(axis=0)
+    each = np.abs(_used_column_values(model, layout, X, matrix, n_threads, units)[0]).mean(axis=0)
     sizes[layout.columns] = each.sum(axis=1) if each.ndim == 2 else each
     return sizes
 
 
 def _used_column_values(
-    model: Model, layout: Layout, X: Any, matrix: Matrix, n_threads: int
+    model: Model, layout: Layout, X: Any, matrix: Matrix, n_threads: int, units: str
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The values of `layout.columns` alone, and one row's base values. `matrix` is X, encoded."""
     forest, weights = layout.forest, model.history.weights
@@ -99,6 +106,9 @@ def _used_column_values(
     values, votes = summed_shapley(layout, *terms, output.n_totals, matrix, n_threads)
     base = output.start_votes(1, votes + model.intercept)
     values = values.reshape(*values.shape[:2], *base.shape[1:])
+    if units == "log-odds":
+        values *= model.scale()
+        return values, model.log_odds_of(base)[0]
     values *= decision_slope(model)
     return values, output.decisions(base, model.normaliser)[0]
 

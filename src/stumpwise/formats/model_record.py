@@ -16,6 +16,7 @@ from stumpwise.data.cells import Label
 from stumpwise.data.schema import Column, NumberedColumns, Schema
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
+from stumpwise.model.decision import Costs, Threshold
 from stumpwise.model.ending import Cause, Event
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.model.history import History, RoundKind
@@ -61,6 +62,7 @@ class RoundsRecord(_Record):
     scales: list[_Amount] | None
     ending: list[EventRecord]
     last_round: RoundKind
+    offsets: list[float] | None = None  # of each round and total
 
 
 class TreesRecord(_Record):
@@ -87,6 +89,9 @@ class ModelRecord(_Record):
     rounds: RoundsRecord
     trees: TreesRecord
     file_columns: tuple[str, ...] = ()
+    positive: Literal[0, 1] = 1
+    threshold: float | None = None
+    costs: tuple[tuple[float, ...], ...] | None = None
 
 
 def to_record(model: Model) -> ModelRecord:
@@ -107,9 +112,13 @@ def to_record(model: Model) -> ModelRecord:
             None if history.scales is None else _floats(history.scales),
             [EventRecord(cause, dict(facts)) for cause, facts in history.ending],
             history.last_round,
+            None if history.offsets is None else _floats(history.offsets),
         ),
         trees=_trees_record(forest, model.schema),
         file_columns=model.file_columns,
+        positive=1 if model.positive else 0,
+        threshold=model.rule.probability if isinstance(model.rule, Threshold) else None,
+        costs=model.rule.costs if isinstance(model.rule, Costs) else None,
     )
 
 
@@ -125,7 +134,7 @@ def from_record(record: ModelRecord) -> Model:
     schema = _schema(record)
     forest = _forest(record.trees, schema, output.leaf_size)
     _require(output.accepts(forest.value), "a leaf votes for no class")
-    history = _history(record.rounds, forest.n_trees)
+    history = _history(record.rounds, forest.n_trees, n_totals)
     parameters = {name: _unplain(value, depth=4) for name, value in record.parameters.items()}
     model = Model(
         schema,
@@ -137,6 +146,8 @@ def from_record(record: ModelRecord) -> Model:
         record.target,
         parameters,
         record.file_columns,
+        rule=_rule(record, output.n_classes),
+        positive=record.positive,
     )
     with np.errstate(over="ignore"):
         _require(np.isfinite(model.normaliser), "its votes overflow")
@@ -237,13 +248,32 @@ def _schema(record: ModelRecord) -> Schema:
     return Schema(columns, record.named)
 
 
-def _history(record: RoundsRecord, n_trees: int) -> History:
+def _rule(record: ModelRecord, n_classes: int) -> Threshold | Costs | None:
+    _require(record.threshold is None or record.costs is None, "it has a threshold and costs")
+    try:
+        if record.threshold is not None:
+            return Threshold.checked(record.threshold, n_classes)
+        return None if record.costs is None else Costs.checked(record.costs, n_classes)
+    except InputError:
+        raise ValueError("its threshold or costs do not fit its classes") from None
+
+
+def _history(record: RoundsRecord, n_trees: int, n_totals: int) -> History:
     lists = (record.weights, record.errors, record.scales)
     _require(all(len(each) == n_trees for each in lists if each is not None), "a round is missing")
     scales = None if record.scales is None else np.array(record.scales)
+    offsets = None if record.offsets is None else np.array(record.offsets)
+    if offsets is not None:
+        _require(len(offsets) == n_trees * n_totals, "an offset is missing")
+        offsets = offsets.reshape(n_trees, n_totals)
     ending = tuple(Event(event.cause, event.facts) for event in record.ending)
     history = History(
-        np.array(record.weights), np.array(record.errors), scales, ending, record.last_round
+        np.array(record.weights),
+        np.array(record.errors),
+        scales,
+        ending,
+        record.last_round,
+        offsets,
     )
     try:
         _require(history.stop_reason, "it has no ending")

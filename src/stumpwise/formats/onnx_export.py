@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
+from stumpwise.model.decision import Threshold
 from stumpwise.model.model import Model
+from stumpwise.model.probabilities import LEAST_LEAD
 from stumpwise.version import __version__
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ def to_onnx(model: Model) -> "onnx.ModelProto":
     elif model.classes is None:
         _output_number(graph, _votes(graph, ensemble, model), model.output.summed().link)
     else:
-        _output_classes(graph, _votes(graph, ensemble, model), model.classes, model.scale())
+        _output_classes(graph, _votes(graph, ensemble, model), model)
 
     exported = helper.make_model(
         graph.finish("stumpwise"),
@@ -103,12 +105,40 @@ def _added_in_order(graph: "Graph", ensemble: "Ensemble", vectors: NDArray[np.fl
     return graph.apply("Scan", zeros, by_tree, body=step.finish("round"), num_scan_inputs=1)
 
 
-def _output_classes(graph: "Graph", votes: str, classes: NDArray[Any], scale: float) -> None:
-    labels = _labels(classes)
-    winners = graph.apply("ArgMax", votes, axis=1, keepdims=0)
-    graph.output("label", graph.apply("Gather", labels, winners), labels.dtype, ["rows"])
-    probabilities = graph.apply("Softmax", graph.apply("Mul", votes, scale), axis=1)
+def _output_classes(graph: "Graph", votes: str, model: Model) -> None:
+    labels = _labels(np.asarray(model.classes))
+    winners = graph.apply("ArgMax", votes, axis=1)
+    probabilities = graph.apply("Softmax", _scores(graph, votes, winners, model), axis=1)
+    chosen = _chosen(graph, winners, probabilities, model)
+    graph.output("label", graph.apply("Gather", labels, chosen), labels.dtype, ["rows"])
     graph.output("probabilities", probabilities, np.float64, ["rows", len(labels)])
+
+
+def _scores(graph: "Graph", votes: str, winners: str, model: Model) -> str:
+    """What `probabilities` takes the softmax of. `winners` is [rows, 1]."""
+    if model.history.offsets is None:
+        return graph.apply("Mul", votes, model.scale())
+    offsets = np.append([0.0] * (model.n_classes == 2), model.history.offsets[-1])
+    lags = graph.apply("Sub", votes, graph.apply("GatherElements", votes, winners, axis=1))
+    scores, to_beat = (
+        graph.apply("Add", graph.apply("Mul", lags, model.scale() * share), offsets)
+        for share in (1.0, 1 - LEAST_LEAD)
+    )
+    is_winner = graph.apply("Equal", winners, np.arange(model.n_classes))
+    return graph.apply("Where", is_winner, graph.apply("ReduceMax", to_beat, [1]), scores)
+
+
+def _chosen(graph: "Graph", winners: str, probabilities: str, model: Model) -> str:
+    """The position of each row's label."""
+    rule, positive = model.rule, model.positive
+    if rule is None:
+        return graph.apply("Squeeze", winners, [1])
+    if isinstance(rule, Threshold):
+        chance = graph.apply("Gather", probabilities, positive, axis=1)
+        reached = graph.apply("GreaterOrEqual", chance, rule.probability)
+        return graph.apply("Where", reached, positive, 1 - positive)
+    expected = graph.apply("MatMul", probabilities, np.array(rule.costs))
+    return graph.apply("ArgMin", expected, axis=1, keepdims=0)
 
 
 def _output_median(graph: "Graph", predictions: str, weights: NDArray[np.float64]) -> None:

@@ -16,11 +16,12 @@ class History:
 
     weights: Floats  # what a round's leaf values count for: the textbooks' alpha
     errors: Floats  # the round's own weighted error, or R2's average loss
-    # Probabilities after round t are the softmax of scales[t] * votes (for two classes, the
-    # sigmoid). None selects scikit-learn's formula, and in regression.
+    # Probabilities after round t come from scales[t] * votes + offsets[t]. No scales select
+    # scikit-learn's formula, and there are none in regression.
     scales: Floats | None = None
     ending: tuple[Event, ...] = ()
     last_round: RoundKind = "ordinary"
+    offsets: Floats | None = None  # [rounds, totals]; None if all are 0
 
     @property
     def stop_reason(self) -> str:
@@ -36,5 +37,6 @@ class History:
             weights=self.weights[:n_rounds],
             errors=self.errors[:n_rounds],
             scales=None if self.scales is None else self.scales[:n_rounds],
+            offsets=None if self.offsets is None else self.offsets[:n_rounds],
             last_round=self.last_round if n_rounds == len(self.weights) else "ordinary",
         )

@@ -13,12 +13,13 @@ from stumpwise.array_types import Floats
 from stumpwise.data.schema import Schema
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
+from stumpwise.model.decision import Costs, Rule, Threshold
 from stumpwise.model.ending import Cause, Event
 from stumpwise.model.forest import Forest
 from stumpwise.model.history import History
 from stumpwise.model.learners import Learners
 from stumpwise.model.outputs import Output
-from stumpwise.model.probabilities import probabilities
+from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.rounds import LearnerRounds, TreeRounds
 
 
@@ -36,6 +37,8 @@ class Model:
     target: str | None = None  # the name of the column that it predicts
     parameters: dict[str, Any] = field(default_factory=dict)  # the estimator's, as plain data
     file_columns: tuple[str, ...] = ()  # every column of the file it was fitted on, in order
+    rule: Rule | None = None  # chooses the class; None for the one with most votes
+    positive: int = 1  # of two classes, the position of the one that a threshold is about
 
     @property
     def task(self) -> Task:
@@ -82,12 +85,30 @@ class Model:
     def ended_by(self, *ending: Event) -> "Model":
         return replace(self, history=replace(self.history, ending=ending))
 
+    def with_threshold(self, probability: float, positive: int) -> "Model":
+        rule = Threshold.checked(probability, self.output.voted().n_classes)
+        return replace(self, rule=rule, positive=positive)
+
+    def with_costs(self, costs: Any) -> "Model":
+        return replace(self, rule=Costs.checked(costs, self.output.voted().n_classes))
+
     def predict(self, X: Any, n_threads: int = 1) -> NDArray[Any]:
         """Labels, or in regression numbers."""
+        if self.rule is not None:
+            return self._labelled(self.winners_of(self.votes(X, n_threads)))
         return self._labelled(self.output.predict(self._rounds, X, n_threads))
 
     def staged_predict(self, X: Any, n_threads: int = 1) -> Iterator[NDArray[Any]]:
+        if self.rule is not None:
+            stages = self._rounds.running_votes(X, n_threads)
+            return map(self._labelled, map(self.winners_of, stages, range(self.n_rounds)))
         return map(self._labelled, self.output.staged_predict(self._rounds, X, n_threads))
+
+    def winners_of(self, votes: Floats, round_index: int = -1) -> NDArray[np.intp]:
+        """The position of the class that is predicted for the votes after that round."""
+        if self.rule is None:
+            return winners(votes)
+        return self.rule.choose(self.probabilities_of(votes, round_index), self.positive)
 
     def votes(self, X: Any, n_threads: int = 1) -> Floats:
         """The intercept plus the rounds, in a model that adds up."""
@@ -117,10 +138,19 @@ class Model:
 
     def probabilities_of(self, votes: Floats, round_index: int = -1) -> Floats:
         """The probabilities for the votes that stood after that round."""
-        return probabilities(votes, self.scale(round_index))
+        offsets = None if self.history.offsets is None else self.history.offsets[round_index]
+        return probabilities(votes, self.scale(round_index), offsets)
+
+    def log_odds(self, X: Any, n_threads: int = 1) -> Floats:
+        return self.log_odds_of(self.votes(X, n_threads))
+
+    def log_odds_of(self, votes: Floats) -> Floats:
+        """What the probabilities are the softmax (sigmoid) of, before the winner is kept ahead."""
+        offsets = 0.0 if self.history.offsets is None else self.history.offsets[-1]
+        return self.scale() * votes + offsets
 
     def scale(self, round_index: int = -1) -> float:
-        """The probabilities after that round are the softmax (sigmoid) of this times the votes."""
+        """The log odds that each vote is worth after that round."""
         if self.history.scales is not None:
             return float(self.history.scales[round_index])
         return self.output.voted().sklearn_scale(self._normalisers[round_index])

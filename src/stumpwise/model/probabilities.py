@@ -6,6 +6,8 @@ Votes are [rows] for two classes, positive for the second, and [rows, classes] o
 import numpy as np
 from numpy.typing import NDArray
 
+# Where offsets would put the winner behind, it leads by this share of its scaled lead in votes.
+LEAST_LEAD = 1e-3
 _LARGEST_LOG_ODDS = 700.0  # beyond this exp() gives 0, whose logarithm users cannot work with
 
 
@@ -14,16 +16,32 @@ def winners(votes: NDArray[np.float64]) -> NDArray[np.intp]:
     return (votes > 0).astype(np.intp) if votes.ndim == 1 else votes.argmax(axis=1)
 
 
-def probabilities(votes: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
-    """The softmax of `scale * votes`; for two classes, the sigmoid."""
+def probabilities(
+    votes: NDArray[np.float64], scale: float, offsets: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
+    """The softmax of `scale * votes + offsets`; for two classes, the sigmoid.
+
+    The winner's score is first raised, if need be, until it leads each other class's by
+    `LEAST_LEAD * scale` times its lead in votes. So it stays the likeliest, and more votes always
+    give a higher probability.
+    """
     if votes.ndim == 2:
         odds = votes - votes.max(axis=1, keepdims=True)
         odds *= scale
+        if offsets is not None:
+            raised = (odds * (1 - LEAST_LEAD) + offsets).max(axis=1, keepdims=True)
+            odds += offsets
+            odds -= raised
+            odds[np.arange(len(votes)), winners(votes)] = 0
         np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
         odds /= odds.sum(axis=1, keepdims=True)
         return keep_winners(odds, votes)
     # In place: for stumps, fresh temporaries would cost as much as the trees.
     odds, shares = votes * scale, np.empty((len(votes), 2))
+    if offsets is not None:
+        least = np.multiply(odds, LEAST_LEAD, out=shares.reshape(-1)[: len(votes)])
+        odds += offsets
+        np.copyto(odds, least, where=(odds > least) != (votes > 0))
     np.minimum(odds, _LARGEST_LOG_ODDS, out=odds)
     np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
     whole = np.add(odds, 1, out=shares[:, 0])
