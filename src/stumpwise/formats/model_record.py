@@ -22,6 +22,7 @@ from stumpwise.model.forest import LEAF, Forest
 from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import OUTPUTS
+from stumpwise.model.split_columns import SplitColumns
 
 MAX_NESTING = 32
 MAX_COLUMNS = 2**27
@@ -92,6 +93,9 @@ class ModelRecord(_Record):
     positive: Literal[0, 1] = 1
     threshold: float | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
+    group: str | None = None
+    time: str | None = None
+    training_digest: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")] | None = None
 
 
 def to_record(model: Model) -> ModelRecord:
@@ -119,6 +123,9 @@ def to_record(model: Model) -> ModelRecord:
         positive=1 if model.positive else 0,
         threshold=model.rule.probability if isinstance(model.rule, Threshold) else None,
         costs=model.rule.costs if isinstance(model.rule, Costs) else None,
+        group=model.split.group,
+        time=model.split.time,
+        training_digest=None if model.training_digest is None else f"{model.training_digest:016x}",
     )
 
 
@@ -148,6 +155,8 @@ def from_record(record: ModelRecord) -> Model:
         record.file_columns,
         rule=_rule(record, output.n_classes),
         positive=record.positive,
+        split=SplitColumns(record.group, record.time),
+        training_digest=int(record.training_digest, 16) if record.training_digest else None,
     )
     with np.errstate(over="ignore"):
         _require(np.isfinite(model.normaliser), "its votes overflow")

@@ -21,6 +21,7 @@ from stumpwise.model.learners import Learners
 from stumpwise.model.outputs import Output
 from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.rounds import LearnerRounds, TreeRounds
+from stumpwise.model.split_columns import SplitColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class Model:
     file_columns: tuple[str, ...] = ()  # every column of the file it was fitted on, in order
     rule: Rule | None = None  # chooses the class; None for the one with most votes
     positive: int = 1  # of two classes, the position of the one that a threshold is about
+    split: SplitColumns = field(default_factory=SplitColumns)
+    training_digest: int | None = None  # by which its training rows are recognised
 
     @property
     def task(self) -> Task:
