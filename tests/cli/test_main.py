@@ -50,11 +50,9 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(shop, start):
 def test_a_stopped_predict_leaves_no_half_written_file(shop, start, signal_number):
     Path("out.csv").write_text("earlier")
     files = set(Path().iterdir())
-    before = (
+    before = (  # once the header is written
         "import signal, stumpwise.tables.writing as writing\n"
-        "def write_half(batches, file):\n"
-        f"    file.write(b'half'); signal.raise_signal({int(signal_number)})\n"
-        "writing.write_csv = write_half"
+        f"writing._as_fields = lambda _: signal.raise_signal({int(signal_number)})"
     )
     process = start("predict", "model.json", "shop.csv", "-o", "out.csv", before=before)
     assert process.wait() == 128 + signal_number

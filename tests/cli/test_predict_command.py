@@ -101,7 +101,7 @@ def test_a_missing_column_is_named(refused, shop):
     [
         (lambda text: text[: len(text) // 2], "cut off"),
         (lambda text: text.replace(b'"yes"', b'"yep"'), "edited"),
-        (lambda text: text.replace(b'"version":1', b'"version":99'), "newer"),
+        (lambda text: text.replace(b'"version":2', b'"version":99'), "newer"),
         (lambda text: pickle.dumps(text[-9:]), "not a stumpwise model"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stumpwise.analysis.comparing import Tally, check_units, notes_on
 from stumpwise.analysis.labelled_rows import (
     CLASSIFICATION,
     REGRESSION,
@@ -19,13 +21,16 @@ from stumpwise.analysis.labelled_rows import (
 )
 from stumpwise.data.schema import Schema, learn_schema
 from stumpwise.errors import InputError
+from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.model import Model
 from stumpwise.tables import ReadOptions, libsvm, open_file
-from stumpwise.tables.labels import KnownLabels
+from stumpwise.tables.dates import TIMESTAMP
+from stumpwise.tables.labels import KnownLabels, as_categorical
 from stumpwise.tables.limits import MAX_COLUMNS
 from stumpwise.tables.names import match_names, numbered_name
 from stumpwise.tables.reader import TableFile, Wanted
 from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.units import OFFSET, UTC
 from stumpwise.tables.wording import counted, listed
 
 
@@ -36,6 +41,7 @@ class Expected(NamedTuple):
     target: str | None
     classes: NDArray[Any] | None
     file_columns: Sequence[str]
+    profile: FileProfile = FileProfile()
 
     @classmethod
     def by_model(cls, model: Model) -> "Expected":
@@ -44,21 +50,27 @@ class Expected(NamedTuple):
     @classmethod
     def after_fitting(cls, data: LabelledRows) -> "Expected":
         classes = np.array(sorted(set(data.y.tolist()))) if data.task == CLASSIFICATION else None
-        return cls(learn_schema(data.X), data.target, classes, data.file_columns)
+        return cls(learn_schema(as_categorical(data.X)), data.target, classes, data.file_columns)
 
 
 @contextmanager
-def open_matched(path: str, options: ReadOptions, expected: Expected) -> Iterator["Match"]:
-    with open_file(path, options, expected.schema.names if expected.schema.named else ()) as file:
+def open_matched(
+    path: str, options: ReadOptions, expected: Expected, keep_gaps: bool = False
+) -> Iterator["Match"]:
+    options = replace(options, missing=(*expected.profile.missing, *options.missing))
+    names = expected.schema.names if expected.schema.named else ()
+    with open_file(path, options, names, keep_gaps) as file:
         yield Match(file, expected)
 
 
 class Match:
-    """`wanted` are the columns to read, and `features` turns them into what the model takes."""
+    """`read` and `stream` give the `wanted` columns and then any others, and `features` turns
+    that into what the model takes."""
 
     def __init__(self, file: TableFile, expected: Expected) -> None:
         self.file, self.expected = file, expected
         self._notes: dict[str, None] = {}
+        self._tallies: list[Tally] = []
         schema = expected.schema
         if file.is_sparse:
             if schema.named:
@@ -68,7 +80,7 @@ class Match:
                 )
             self.wanted = [Wanted(1, libsvm.INDICES), Wanted(2, libsvm.VALUES)]
             self.target_position: int | None = 0
-            self._first_index = self._find_first_index()
+            self.first_index = self._find_first_index()  # of the model's first column
             return
         if len(schema.columns) > MAX_COLUMNS or (expected.file_columns and not schema.named):
             raise InputError(
@@ -79,7 +91,19 @@ class Match:
         self.wanted = []
         for column, position in zip(schema.columns, positions, strict=True):
             labels = KnownLabels(column.categories + column.pooled) if column.n_codes else None
-            self.wanted.append(Wanted(position, column.name, column.kind, labels))
+            trained = expected.profile.columns.get(column.name)
+            self.wanted.append(Wanted(position, column.name, column.kind, labels, trained))
+        self._tallies = list(map(Tally, self.wanted))
+
+    def read(self, others: Sequence[Wanted]) -> pa.Table:
+        table = self.file.read([*self.wanted, *others])
+        check_units(self.file, [*self.wanted, *others], [table])
+        return self._compared(table)
+
+    def stream(self, others: Sequence[Wanted]) -> Iterator[pa.Table]:
+        batches = self.file.stream([*self.wanted, *others])
+        check_units(self.file, self.wanted, batches)
+        return map(self._compared, batches)
 
     def features(self, table: pa.Table) -> Any:
         """`table` begins with the `wanted` columns."""
@@ -87,33 +111,57 @@ class Match:
         if not self.file.is_sparse:
             return table
         n_columns = len(self.expected.schema.columns)
-        if libsvm.largest_index(table) - self._first_index >= n_columns:
-            last = n_columns - 1 + self._first_index
+        if libsvm.largest_index(table) - self.first_index >= n_columns:
+            last = n_columns - 1 + self.first_index
             self._notes[f"Ignored indices above {last:,}, which the model never saw."] = None
-        return libsvm.as_matrix(table, n_columns, self._first_index)
+        return libsvm.as_matrix(table, n_columns, self.first_index)
 
     def notes(self) -> list[str]:
         """Complete once the rows have been read."""
-        unknown = [
-            f"Column {column.name!r} has categories that the model never saw, such as "
-            f"{listed(list(column.labels.some_unknown))}. They count as missing."
-            for column in self.wanted
-            if column.labels and column.labels.some_unknown
-        ]
-        return [*reading_notes(self.file), *self._notes, *unknown[:10]]
+        return [*reading_notes(self.file), *self._notes, *notes_on(self._tallies)]
+
+    def _compared(self, table: pa.Table) -> pa.Table:
+        for index, tally in enumerate(self._tallies):
+            tally.add(table.column(index))
+            if tally.column.kind == "date":
+                dates = self._zoned_as_in_training(index, table.column(index))
+                table = table.set_column(index, tally.column.name, dates)
+        return table
+
+    def _zoned_as_in_training(self, index: int, dates: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Text that states a zone is read as UTC without one, and Parquet keeps its zone."""
+        column, zoned = self.wanted[index], self.expected.schema.columns[index].zoned
+        assert self.file.conversions is not None
+        if zoned and self.file.conversions.profiles[column.name].unit in (UTC, OFFSET):
+            return dates.cast(TIMESTAMP).cast(pa.timestamp("us", "UTC"))
+        if not zoned and column.trained and column.trained.unit and getattr(dates.type, "tz", None):
+            return dates.cast(pa.timestamp(dates.type.unit))
+        return dates
 
     def _find_first_index(self) -> int:
-        """`fit` keeps a file's indices. scikit-learn's loader shifts them unless one is 0."""
+        """`fit` keeps a file's indices. A matrix in Python does not say what they were."""
+        file, trained = self.file, self.expected.profile.index_base
+        given = file.options.index_base
         if self.expected.file_columns:
-            return 0
-        lowest = (pc.min(pc.list_flatten(b.column(1))).as_py() for b in self.file.grid.batches())
-        first_index = 0 if 0 in lowest else 1
-        self._notes[f"Took index {first_index} for the model's first column."] = None
-        return first_index
+            return 0 if given is None or trained is None else given - trained
+        if given is not None:
+            return given
+        smallest, largest = 1, 0
+        for batch in file.grid.batches():
+            batch = batch.rename_columns(list(file.columns))
+            smallest = min(smallest, libsvm.smallest_index(batch))
+            largest = max(largest, libsvm.largest_index(batch))
+        if smallest and largest != len(self.expected.schema.columns):
+            raise InputError(
+                f"{file.title} does not show whether the model's first column is its index 0 or "
+                "its index 1. Pass --index-base 0 (as scikit-learn writes) or --index-base 1."
+            )
+        self._notes[f"Took index {smallest} for the model's first column."] = None
+        return smallest
 
     def _locate(self) -> tuple[list[int], int | None]:
         """The positions of the model's columns, and of the target if it is there."""
-        file, (schema, target, _, trained_on) = self.file, self.expected
+        file, (schema, target, _, trained_on, _) = self.file, self.expected
         if file.grid.header is not None:
             found = match_names([*schema.names, *filter(None, [target])], list(file.columns))
             absent = [name for name in schema.names if name not in found]
@@ -134,7 +182,7 @@ class Match:
         return self._locate_by_position()
 
     def _locate_by_position(self) -> tuple[list[int], int | None]:
-        schema, target, _, trained_on = self.expected
+        schema, target, _, trained_on, _ = self.expected
         target = target or ""
         everything = list(trained_on) or [*schema.names, target]
         needed = {*schema.names, target}
@@ -182,13 +230,14 @@ def read_scored_data(
             )
         target = next((n for n, j in file.columns.items() if j == position), "the target")
         if classes is None:
-            wanted = [Wanted(position, target, "number")]
+            trained = expected.profile.columns.get(expected.target or "")
+            wanted = [Wanted(position, target, "number", trained=trained)]
         else:
             wanted = [Wanted(position, target, "category", KnownLabels(classes.tolist()))]
+        weight = file.weight_column if weight is None else file.find(weight, "--weight")
         if weight is not None:
-            weight = file.find(weight, "--weight")
             wanted.append(Wanted(file.columns[weight], weight, "number"))
-        table = file.read([*match.wanted, *wanted])
+        table = match.read(wanted)
         answers = table.select(range(len(match.wanted), table.num_columns))
         rows, weights, notes = usable_rows(file, answers, target, weight)
         if classes is None:

@@ -1,11 +1,13 @@
 """Score a model on a file whose answers are known."""
 
 import argparse
+import warnings
 from typing import TYPE_CHECKING
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.results import say_confusion, say_scores
 from stumpwise.cli.terminal import note, say_json
+from stumpwise.errors import UnknownLabelsWarning
 from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ def read_model_and_data(arguments: argparse.Namespace) -> tuple["Model", "Labell
         arguments.allow_new_labels,
     )
     note(*data.notes)
+    warnings.simplefilter("ignore", UnknownLabelsWarning)  # the notes have said so
     return model, data
 
 

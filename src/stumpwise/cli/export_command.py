@@ -3,7 +3,7 @@
 import argparse
 
 from stumpwise.cli import arguments as shared
-from stumpwise.cli.outputs import check_output
+from stumpwise.cli.outputs import check_output, format_named_by
 from stumpwise.cli.terminal import note
 from stumpwise.formats.atomic import atomic_write
 
@@ -17,6 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
     from stumpwise.formats.model_file import read_model
     from stumpwise.formats.onnx_export import to_onnx
 
+    format_named_by(arguments.output, [".onnx"])
     check_output(arguments.output, arguments.model)
     graph = to_onnx(read_model(arguments.model))
     with atomic_write(arguments.output) as file:

@@ -4,12 +4,27 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO
 
 from stumpwise.errors import InputError
 from stumpwise.formats.atomic import atomic_write
+
+_NO_FORMAT = ("", ".out", ".output", ".dat", ".bin", ".model", ".pb", ".tmp", ".part", ".new")
+
+
+def format_named_by(path: str | None, suffixes: Sequence[str]) -> str:
+    """One of `suffixes`: the first, for a name that says no format. Any other is refused."""
+    suffix = os.path.splitext(path or "")[1].lower()
+    if suffix in suffixes:
+        return suffix
+    if suffix in _NO_FORMAT or suffix[1:].isdigit():
+        return suffixes[0]
+    choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+    raise InputError(
+        f"Cannot write {path!r}: this command does not write {suffix}. End the name in {choices}."
+    )
 
 
 def check_output(path: str | None, *inputs: str | None) -> None:

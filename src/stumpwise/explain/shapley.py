@@ -81,13 +81,21 @@ def explain(model: Model, X: Any, n_threads: int = 1, units: str = "decision") -
     )
 
 
+def used_column_values(
+    model: Model, X: Any, n_threads: int = 1
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The positions of the columns that the model uses, and their values alone: of a classifier,
+    in log odds."""
+    units = "log-odds" if model.task is Task.CLASSIFICATION else "decision"
+    layout, matrix = Layout(model), model.schema.encode(X, n_threads)
+    return layout.columns, _used_column_values(model, layout, X, matrix, n_threads, units)[0]
+
+
 def mean_absolute_values(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
     """Each column's mean absolute Shapley value; of a classifier in log odds, over all classes."""
-    units = "log-odds" if model.task is Task.CLASSIFICATION else "decision"
-    layout, sizes = Layout(model), np.zeros(len(model.schema.columns))
-    matrix = model.schema.encode(X, n_threads)
-    each = np.abs(_used_column_values(model, layout, X, matrix, n_threads, units)[0]).mean(axis=0)
-    sizes[layout.columns] = each.sum(axis=1) if each.ndim == 2 else each
+    columns, values = used_column_values(model, X, n_threads)
+    each, sizes = np.abs(values).mean(axis=0), np.zeros(len(model.schema.columns))
+    sizes[columns] = each.sum(axis=1) if each.ndim == 2 else each
     return sizes
 
 

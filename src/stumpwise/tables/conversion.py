@@ -86,9 +86,10 @@ class Conversions:
         return converters
 
     def example(self, position: int, unit: str) -> str | None:
-        """The first number with this unit, and its place."""
-        seen = self._findings.get(position, Findings()).numbers.get(unit)
-        return seen and self._interpreter.show(seen)
+        """The first number or date with this unit, and its place."""
+        found = self._findings.get(position, Findings())
+        seen = found.numbers.get(unit) or found.clues.get(unit) or found.others.get("date")
+        return self._interpreter.show(seen) if seen else None
 
     def _converter(self, column: Wanted, dtype: pa.DataType) -> Converter:
         if column.verbatim:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stumpwise.tables.options import DATE_ORDERS
 from stumpwise.tables.readings import Readings, as_numpy, floats, matches, parts
+from stumpwise.tables.units import OFFSET, UTC
 
 TIMESTAMP = pa.timestamp("us")
 POSIX_FIRST_YEAR = 1969  # of the hundred that two digits stand for
@@ -87,7 +88,7 @@ def parse_dates(cells: pa.Array, first_year: int = POSIX_FIRST_YEAR) -> Readings
     moments = {order: np.full(len(cells), np.datetime64("NaT", "us")) for order in DATE_ORDERS}
     short_years: dict[str, set[int]] = {order: set() for order in DATE_ORDERS}
     ordered, only_year, season = np.zeros((3, len(cells)), np.bool_)
-    unread = pc.if_else(matches(cells, _LIKE_A_DATE), cells, None)
+    unread = cells = pc.if_else(matches(cells, _LIKE_A_DATE), cells, None)
     for spelling in (*_DAYS, *_PERIODS):
         if unread.null_count == len(unread):
             break
@@ -138,6 +139,8 @@ def parse_dates(cells: pa.Array, first_year: int = POSIX_FIRST_YEAR) -> Readings
             "year last": valid & ~by_year,
             "year first or last": valid & ordered & by_year,
             "season": valid & season,  # as in 2010-11
+            UTC: valid & matches(cells, r".*(?:Z|UTC|GMT|:\d\d.*[-+]\d\d(?::?\d\d)?)"),
+            OFFSET: valid & matches(cells, r".*:\d\d.*[-+]0*:?0*[1-9][\d:]*"),
         },
         short_years=short_years,
     )

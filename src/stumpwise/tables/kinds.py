@@ -13,7 +13,7 @@ from stumpwise.tables.labels import plain
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from stumpwise.tables.spans import within
-from stumpwise.tables.units import PERCENT, is_currency, is_familiar
+from stumpwise.tables.units import OFFSET, PERCENT, UTC, is_currency, is_familiar
 
 _CONVENTIONS = {"number": DECIMAL_MARKS, "date": DATE_ORDERS[:2]}
 
@@ -128,8 +128,9 @@ class Interpreter:
 
 
 def unit_of(column: Findings) -> str:
-    """Of a column of numbers without strays."""
-    return max(column.numbers, default="", key=len)
+    """Of a column without strays."""
+    zones = [zone for zone in (OFFSET, UTC) if zone in column.clues]
+    return max([*column.numbers, *zones], default="", key=len)
 
 
 def first_year(column: Findings, order: str, trained: ColumnProfile | None) -> int:

@@ -3,6 +3,7 @@
 import re
 
 PERCENT, CLOCK = "%", "h:mm"
+UTC, OFFSET = "UTC", "UTC offset"  # of dates: all that state a zone are at UTC, or some are not
 
 _SIGNS = "[$€£¥₹₩₽₺₪₫₴₦฿₱]|(?:US|AU|CA|HK|MX|NT|NZ|[ACRS])\\$"
 _CODES = (

@@ -7,7 +7,7 @@ import pyarrow as pa
 from distributed import Future
 
 from stumpwise.analysis.matching import Expected, open_matched
-from stumpwise.analysis.predictions import predictions
+from stumpwise.analysis.predictions import Extras, predictions
 from stumpwise.dask.folders.files import Folder, has_rows, reading_note
 from stumpwise.dask.tasks import Tasks
 from stumpwise.model.model import Model
@@ -25,7 +25,11 @@ def folder_predictions(
 ) -> Iterator[pa.Table]:
     """Each file's predictions in turn, a few files ahead. `notes` is filled in on the way."""
     n_rows = 0
-    arguments = (tasks.ship(model), tasks.ship(options), list(keep), with_probabilities)
+    arguments = (
+        tasks.ship(model),
+        tasks.ship(options),
+        tasks.ship(Extras(keep, False, with_probabilities)),
+    )
     n_ahead = 2 * max(sum(tasks.client.nthreads().values()), 1)
     waiting, running = deque(folder.files), deque[Future]()
     found: dict[str, None] = {}
@@ -41,9 +45,9 @@ def folder_predictions(
 
 
 def _predict_file(
-    path: str, model: Model, options: ReadOptions, keep: list[str], with_probabilities: bool
+    path: str, model: Model, options: ReadOptions, extras: Extras
 ) -> tuple[list[pa.Table], list[str]]:
-    with open_matched(path, options, Expected.by_model(model)) as match:
+    with open_matched(path, options, Expected.by_model(model), keep_gaps=True) as match:
         if not has_rows(match.file):
             return [], []
-        return list(predictions(model, match, keep, with_probabilities, 1)), match.notes()[1:]
+        return list(predictions(model, match, extras, 1)), match.notes()[1:]
