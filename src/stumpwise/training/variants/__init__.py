@@ -2,7 +2,7 @@
 
 from stumpwise.data.task import Task
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants import confidence, logit, r2, robust, samme
+from stumpwise.training.variants import additive, confidence, logit, r2, robust, samme
 from stumpwise.training.variants.base import Variant
 
 # A classifier's `algorithm` or a regressor's `loss` is one of these names.
@@ -15,6 +15,7 @@ VARIANTS: dict[str, type[Variant]] = {
     "square": r2.SquareR2,
     "exponential": r2.ExponentialR2,
     "robust": robust.RobustR2,
+    "least_squares": additive.LeastSquares,
 }
 
 
