@@ -189,6 +189,7 @@ FORMS = {
     "zstandard": lambda names, rows: pa.compress(as_text(names, rows).encode(), "zstd", True),
     "json lines": _json(in_one_list=False),
     "json list": _json(in_one_list=True),
+    "pasted json": lambda *table: b"```json\n// rows\n" + _json(False)(*table) + b"\n```\n",
     "footnotes": _text(below="\nExported by the shop, 3 May\nAll prices are net\n"),
     "padded footnotes": _text(below=",,,,,\nExported by the shop,,,,,\n"),
     "compact dates": _text(spell=_dates("%Y%m%d")),

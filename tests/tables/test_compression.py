@@ -64,3 +64,10 @@ def test_an_archive_of_several_files_names_them(read):
 def test_gigabytes_of_empty_rows_are_refused_at_once(read, line):
     with pytest.raises(InputError, match="limit of 32 MB of empty rows"):
         read(gzip.compress(TOP) + gzip.compress(line * 2**20) * 4000)
+
+
+def test_a_long_run_of_empty_lines_in_one_column_is_refused(read, monkeypatch):
+    monkeypatch.setattr("stumpwise.tables.delimited.MAX_EMPTY_LINES", 100)
+    assert read(gzip.compress(b"x\n" + (b"1" + b"\n" * 100) * 3)) == {"x": [1, 1, 1]}
+    with pytest.raises(InputError, match=r"By line 103 .* limit of 100 empty lines"):
+        read(gzip.compress(b"x\n1" + b"\n" * 200))

@@ -121,6 +121,7 @@ def test_standard_input_may_be_compressed(monkeypatch):
         (b'"a\tb"\n"1\tx"\n"2\ty"\n', "Each line is wrapped in quotation marks"),
         (b'"a,b"\n"1,""x, y"""\n"2,y"\n', "Each line is wrapped in quotation marks"),
         (b"\n" * 20_000 + b"a,b\n1,2\n", "first 10,000 lines are empty"),
+        (b"a,b\n" + b"2024-01-31,1\n" * 9 + b"45057,1\n", "spreadsheet's serial number"),
         (b"a,b,a\n1,2,3\n", "'a' is repeated, in columns 1 and 3"),
         (gzip.compress(b"a,b\n" * 100, mtime=0)[:-9], "cut off"),
         (b"PAR1\x15\x04 and no more", "cut off or damaged"),

@@ -24,7 +24,7 @@ from stumpwise.tables.grid import (
 )
 from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain
 from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty, is_value, usual_width
-from stumpwise.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
+from stumpwise.tables.limits import MAX_CELL_CHARACTERS, MAX_EMPTY_LINES, cell_too_long
 from stumpwise.tables.options import ReadOptions
 from stumpwise.tables.text import Text
 from stumpwise.tables.trimming import MOST_FOOTNOTES, is_footnote, trimmed_grid
@@ -223,25 +223,29 @@ class _Body:
         return f"line {next(islice(self._rows(), row, None)).line}"
 
     def _rows(self) -> Iterator[Record]:
-        width, after_blank = self._width, False
+        width, n_empty = self._width, 0
         footnotes: list[Record] = []  # or ragged rows, if data follows
         for line, cells in _records(self._text, self._separator, self._n_above or 0):
             if is_empty(cells):
-                after_blank = True
+                if (n_empty := n_empty + 1) > MAX_EMPTY_LINES:
+                    raise InputError(
+                        f"By line {line} it has more than the limit of {MAX_EMPTY_LINES:,} empty "
+                        "lines on end. Delete them."
+                    )
                 if (len(cells) > 1 or width == 1) and not footnotes:
                     yield Record(line, [""] * width)
                 continue
             fits = len(cells) >= width and is_empty(cells[width:])
             if not fits and cells[0].startswith("#"):
                 continue
-            if not fits and (footnotes or is_footnote(cells[0], after_blank)):
+            if not fits and (footnotes or is_footnote(cells[0], n_empty > 0)):
                 footnotes.append(Record(line, cells))
                 if len(footnotes) <= MOST_FOOTNOTES and not is_value(plain(cells[0])):
                     continue
             if footnotes or not fits:
                 line, cells = footnotes[0] if footnotes else (line, cells)
                 raise ragged(f"line {line}", len(cells), width)
-            after_blank = False
+            n_empty = 0
             yield Record(line, cells[:width])
         for line, cells in footnotes:  # marked, so that they are known for what they are
             yield Record(line, [f"* {cells[0]}", *[""] * (width - 1)])

@@ -16,18 +16,21 @@ _REMEDY = "Save one object for each row (in pandas, orient='records'), or save i
 
 
 def is_json(lines: Iterable[str]) -> bool:
-    return re.match(r'\s*(\[\s*)?\{\s*"', "".join(islice(lines, 3))) is not None
+    return re.match(r'\s*(\[\s*)?\{\s*"', "".join(filter(_is_data, islice(lines, 20)))) is not None
 
 
 def open_json(text: Text) -> Grid:
-    in_one_list = next(filter(str.strip, text.lines())).lstrip().startswith("[")
-    listed = _parse("".join(text.lines()), 1) if in_one_list else None
+    listed = None
+    if next(filter(_is_data, text.lines())).lstrip().startswith("["):
+        listed = _parse("".join(line if _is_data(line) else "\n" for line in text.lines()), 1)
 
     def objects() -> Iterator[tuple[str, Any]]:
         if listed is not None:
             return ((f"object {number}", row) for number, row in enumerate(listed, 1))
         lines = enumerate(text.lines(), 1)
-        return ((f"line {number}", _parse(line, number)) for number, line in lines if line.strip())
+        return (
+            (f"line {number}", _parse(line, number)) for number, line in lines if _is_data(line)
+        )
 
     names: dict[str, Any] = {}
     for place, row in objects():
@@ -48,6 +51,11 @@ def open_json(text: Text) -> Grid:
         lambda: batches_of(rows(), len(names)),
         lambda row: next(islice(objects(), row, None))[0],
     )
+
+
+def _is_data(line: str) -> bool:
+    """Not blank, a comment, or the fence around code that was pasted."""
+    return bool(line.strip()) and not line.startswith(("//", "```"))
 
 
 def _parse(text: str, first_line: int) -> Any:

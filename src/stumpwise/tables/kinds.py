@@ -1,5 +1,6 @@
 """Each column's kind, unit, decimal mark and date order, decided over all of its cells."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from stumpwise.tables.spans import within
 from stumpwise.tables.units import OFFSET, PERCENT, UTC, is_currency, is_familiar
 
 _CONVENTIONS = {"number": DECIMAL_MARKS, "date": DATE_ORDERS[:2]}
+_SERIAL_DAY = r"[1-6]\d{4}([.,]\d+)?"
 
 
 @dataclass
@@ -41,6 +43,11 @@ class Interpreter:
         if not strays:
             return kind
         first, n_more = min(strays), sum(stray.n_cells for stray in strays) - 1
+        if kind == "date" and re.fullmatch(_SERIAL_DAY, first.cell):
+            raise InputError(
+                f"Column {name!r} should hold dates, but {self.show(first)} looks like a "
+                "spreadsheet's serial number for one. Format the column as dates, and save again."
+            )
         more = f" (and {n_more:,} more such cell{'s' * (n_more > 1)})" if n_more else ""
         holds = f"held {kind}s in training" if expected else f"holds {kind}s"
         spell = self.options.spell

@@ -6,6 +6,7 @@ MAX_COLUMNS = 100_000
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32 * 2**20
 MAX_BLANK_BYTES = 32 * 2**20  # of compressed or piped data
+MAX_EMPTY_LINES = 2**20  # on end: a sheet has no more rows
 MAX_SHEET_CELLS = 100_000_000
 MAX_EMPTY_SHEET_CELLS = 3_000_000
 MOST_EMPTY_FOR_EACH_FILLED = 50  # besides those
