@@ -67,11 +67,11 @@ def run(quick: bool) -> None:
         with tree_booster(code_rows(data, settings), settings, np.random.RandomState(0)) as booster:
             booster.step()
             shard = booster.rows
-            tree = shard._tree  # planted once, it is carried; after that, built from every row
-            shard.plant(tree)
-            histogram = seconds(partial(shard.plant, tree), 20) / problem.X.size
-            shard.split(tree, 1, 3, False)
-            partition = seconds(partial(shard.split, tree, 3, 7, False), 20) / n_rows
+            plant, split = shard.follow(shard.state.tree)
+            plant(0, 1, 0)  # the first time, the root is carried; after that, built from every row
+            histogram = seconds(partial(plant, 0, 1, 0), 20) / problem.X.size
+            split(1, 3, False)
+            partition = seconds(partial(split, 3, 7, False), 20) / n_rows
         model.set_params(max_depth=1).fit(problem.X, problem.y)
         prediction = seconds(partial(model.votes, problem.X)) / (n_rows * N_ROUNDS)
         jobs = ("histogram, a cell", "partition and sums, a row", "prediction, a row and a stump")

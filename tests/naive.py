@@ -6,7 +6,7 @@ so it can also `follow` another's trees: at each node it still finds the best sp
 round weights and row weights are always its own.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax, xlogy
@@ -99,6 +99,8 @@ class TreeRules:
     min_samples_leaf: int = 1
     min_samples_split: int = 2
     min_weight_fraction_leaf: float = 0.0
+    l2_regularization: float | None = None
+    l2: float = 0.0  # the same, in the table's own units of weight
     categorical: tuple = ()  # positions of columns that hold category codes
     edges: list | None = None  # each column's allowed thresholds; None for every one
     own_column_only: bool = False  # for following trees that drew their columns at random
@@ -140,26 +142,35 @@ class Search:
             return -weight * xlogy(shares, shares).sum(axis=-1)
         return weight - sums.max(axis=-1)
 
+    def penalised(self, sums):
+        """The impurity with `l2` more weight, whose target is 0 or is shared by the classes."""
+        if self.criterion == "squared_error":
+            return self.impurity(sums + np.repeat([0, self.rules.l2], sums.shape[-1] // 2))
+        present = self.sums > 0
+        return self.impurity(sums + self.rules.l2 * present / max(present.sum(), 1))
+
     def gains(self, left, right, n_left, slack):
         """Minus infinity where a split is not allowed."""
         fewest = np.minimum(n_left, self.copies.sum() - n_left)
         lightest = np.minimum(self.weight(left), self.weight(right))
         allowed = fewest >= self.rules.min_samples_leaf
         allowed &= lightest >= self.least_weight - slack * self.weight(self.sums)
-        gains = self.impurity(self.sums) - self.impurity(left) - self.impurity(right)
+        unsplit = self.penalised(self.sums) + self.penalised(0 * self.sums)
+        gains = unsplit - self.penalised(left) - self.penalised(right)
         return np.where(allowed, gains, -np.inf)
 
     def gain(self, split):
         left = split.goes_left(self.X, self.rows)
-        sides = self.table[left].sum(axis=0), self.table[~left].sum(axis=0)
+        table = self.table if split.categories is None else self.shrunk(split.column)
+        sides = table[left].sum(axis=0), table[~left].sum(axis=0)
         return float(self.gains(*sides, self.copies[left].sum(), CLOSE))
 
-    def cuts(self, keys):
+    def cuts(self, keys, table):
         """Put the rows in order. Give that, each place where the key rises, and its gain."""
         order = np.argsort(keys, kind="stable")
         cuts = np.flatnonzero(keys[order][1:] > keys[order][:-1])
-        left = self.table[order].cumsum(axis=0)[cuts]
-        right = self.table[order][::-1].cumsum(axis=0)[::-1][cuts + 1]
+        left = table[order].cumsum(axis=0)[cuts]
+        right = table[order][::-1].cumsum(axis=0)[::-1][cuts + 1]
         return order, cuts, self.gains(left, right, self.copies[order].cumsum()[cuts], SAME)
 
     def first_best(self, gains):
@@ -174,7 +185,8 @@ class Search:
         missing = np.isnan(x)
         ranks = np.searchsorted(np.unique(x) if edges is None else edges[column], x)
         for missing_left in [False, True][: 1 + missing.any()]:
-            order, cuts, gains = self.cuts(np.where(missing, -1 if missing_left else np.inf, ranks))
+            keys = np.where(missing, -1 if missing_left else np.inf, ranks)
+            order, cuts, gains = self.cuts(keys, self.table)
             gains[missing[order[cuts]]] = -np.inf  # the mirror image of a split of the first kind
             if gains.max(initial=-np.inf) == -np.inf:
                 continue
@@ -186,11 +198,37 @@ class Search:
             side = missing_left if missing.any() else self.heavier_left(x <= threshold)
             yield gains[best], Split(column, threshold, side)
 
+    def shrunk(self, column):
+        """The table, with each row's target replaced by its category's shrunken mean."""
+        which = np.unique(self.X[self.rows, column], return_inverse=True)[1]
+        sums = np.array([self.table[which == i].sum(axis=0) for i in range(which.max() + 1)])
+        weights, squares = self.weight(sums)[:, None], self.criterion == "squared_error"
+        g, h = np.split(sums, 2, axis=1) if squares else (sums, weights)
+        between = (h * (ratio(g, h) - ratio(g.sum(axis=0), h.sum(axis=0))) ** 2).sum()
+        if squares:
+            noise = g.shape[1] * ratio(self.spread, self.scale)
+        else:
+            noise = 1 - ((self.sums / self.sums.sum()) ** 2).sum()
+        noise *= (self.table[:, : g.shape[1]] ** 2).sum() / weights.sum()
+        n_present = (weights > 10 * TIE * weights.sum()).sum()
+        chance = min((n_present - 3) * noise, 0.99 * between)
+        if chance <= 0:
+            return self.table
+        prior = weights.sum() / n_present * chance / (between - chance)
+        share = prior / (weights + prior)
+        centre = ratio((share * g).sum(axis=0), (share * h).sum(axis=0))
+        means = ((1 - share) * ratio(g, h) + share * centre)[which]
+        if squares:
+            own = self.table[:, g.shape[1] :]
+            return np.hstack([means * own, own])
+        return means * self.weight(self.table)[:, None]
+
     def category_splits(self, column):
         """Order the categories by their mean of one output, which with one output is optimal
         (Breiman and others, 1984). With many, try the four whose means vary most."""
         codes, which = np.unique(self.X[self.rows, column], return_inverse=True)
-        sums = np.array([self.table[which == i].sum(axis=0) for i in range(len(codes))])
+        table = self.shrunk(column)
+        sums = np.array([table[which == i].sum(axis=0) for i in range(len(codes))])
         weights, squares = self.weight(sums)[:, None], self.criterion == "squared_error"
         g, h = np.split(sums, 2, axis=1) if squares else (sums, weights)
         variation = (g * ratio(g, weights)).sum(axis=0) - g.sum(axis=0) ** 2 / weights.sum()
@@ -198,7 +236,7 @@ class Search:
         for means in ratio(g, h).T[variation > fifth + CLOSE * weights.sum()]:
             # Means that differ only by rounding have no order.
             ranks = np.cumsum(np.diff(np.sort(means), prepend=0) > CLOSE)[means.argsort().argsort()]
-            order, cuts, gains = self.cuts(ranks[which])
+            order, cuts, gains = self.cuts(ranks[which], table)
             if gains.max(initial=-np.inf) == -np.inf:
                 continue
             best = self.first_best(gains)
@@ -263,11 +301,13 @@ def grow(X, table, copies, rules, criterion, guide=None):
         may_split = depth != rules.max_depth and copies[rows].sum() >= rules.min_samples_split
         may_split &= search.spread > SAME * search.scale
         gain, split = search.best(columns) if may_split else (-np.inf, None)
+        if rules.l2 and gain <= TIE * search.scale:
+            split = None
         if theirs:
             require(may_split or not rules.tie_rule, f"{theirs} splits what must be a leaf")
             gain, split = search.check(theirs, split, gain), theirs
         elif guide and split:
-            doubtful = search.has_light_rows or search.spread <= CLOSE * search.scale
+            doubtful = rules.l2 or search.has_light_rows or search.spread <= CLOSE * search.scale
             split = None if doubtful and gain <= 10 * CLOSE * search.scale else split
         turn = guide.turn if guide else -gain
         return [(turn, gain, split, search, node, guide, depth)] if split else []
@@ -311,11 +351,15 @@ class Run:
         """For each row, 0 if this round's tree does not see it, or 1 / its chance to be seen."""
         return np.ones(len(self.X)) if self.draws is None else self.draws[len(self.trees)]
 
-    def grow(self, table, copies, criterion):
+    def smoothing(self, default):
+        return default if self.rules.l2_regularization is None else self.rules.l2_regularization
+
+    def grow(self, table, copies, criterion, mean_weight=1.0):
         guide = self.follow[len(self.trees)] if len(self.trees) < len(self.follow or ()) else None
         if len(self.trees) < self.n_trusted:
             return guide
-        return grow(self.X, table, copies, self.rules, criterion, guide)
+        rules = replace(self.rules, l2=self.smoothing(0.0) * mean_weight)
+        return grow(self.X, table, copies, rules, criterion, guide)
 
     def votes(self, X):
         return sum(w * tree.predict(X) for w, tree in zip(self.weights, self.trees, strict=True))
@@ -334,7 +378,7 @@ def samme(run, y, w):
     is_class = np.eye(n_classes)[y]
     while True:
         w, drawn = w / w.sum(), run.drawn()
-        tree = run.grow(is_class * (w * drawn)[:, None], drawn > 0, run.rules.criterion)
+        tree = run.grow(is_class * (w * drawn)[:, None], drawn > 0, run.rules.criterion, w.mean())
         wrong = np.empty(len(y), bool)
         for leaf, rows in tree.leaves(run.X):
             weights = w[rows] @ is_class[rows]
@@ -362,11 +406,11 @@ def confidence_rated(run, y, w, algorithm):
     is_class, sign = np.eye(2)[y], 2 * y - 1
     while True:
         w, drawn = w / w.sum(), run.drawn()
-        tree = run.grow(is_class * (w * drawn)[:, None], drawn > 0, run.rules.criterion)
+        tree = run.grow(is_class * (w * drawn)[:, None], drawn > 0, run.rules.criterion, w.mean())
         error = 0.0
         for leaf, rows in tree.leaves(run.X):
             negative, positive = w[rows] @ is_class[rows]
-            leaf.value = confidence(algorithm, positive, negative, 0.5 * w.mean())
+            leaf.value = confidence(algorithm, positive, negative, run.smoothing(1) / 2 * w.mean())
             error += min(negative, positive)
         if error >= 0.5 - CHANCE:
             return
@@ -379,20 +423,23 @@ def multi_label(run, y, w, algorithm):
     n_classes = y.max() + 1
     sign = 2 * np.eye(n_classes)[y] - 1
     w = w[:, None] * np.where(sign > 0, 1, 1 / (n_classes - 1))
+    w = w / w.mean()
     while True:
-        w, drawn = w / w.sum(), run.drawn()
+        drawn = run.drawn()
         seen = w * drawn[:, None]
         tree = run.grow(np.hstack([seen * sign, seen]), drawn > 0, "squared_error")
         error = 0.0
         for leaf, rows in tree.leaves(run.X):
             positive = (seen[rows] * (sign[rows] > 0)).sum(axis=0)
             negative = (seen[rows] * (sign[rows] < 0)).sum(axis=0)
-            leaf.value = confidence(algorithm, positive, negative, 0.5 * seen.mean())
+            leaf.value = confidence(
+                algorithm, positive, negative, run.smoothing(1) / 2 * seen.mean()
+            )
             error += np.minimum(positive, negative).sum() / seen.sum()
         if error >= 0.5 - CHANCE:
             return
         yield tree, run.learning_rate, error
-        w = w * np.exp(-sign * run.learning_rate * tree.predict(run.X))
+        w = w / seen.mean() * np.exp(-sign * run.learning_rate * tree.predict(run.X))
 
 
 def logit(run, y, w):
@@ -408,7 +455,7 @@ def logit(run, y, w):
         g, h = residuals * (w * drawn)[:, None], curvatures * (w * drawn)[:, None]
         tree, edge = run.grow(np.hstack([g, h]), drawn > 0, "squared_error"), 0.0
         for leaf, rows in tree.leaves(run.X):
-            steps = g[rows].sum(axis=0) / (h[rows].sum(axis=0) + 0.25)
+            steps = g[rows].sum(axis=0) / (h[rows].sum(axis=0) + run.smoothing(0.25))
             centred = (1 - 1 / n_classes) * (steps - steps.mean())
             leaf.value = steps[0] / 2 if n_classes == 2 else centred
             edge += np.abs(g[rows].sum(axis=0)).sum() / np.abs(g).sum()
@@ -424,15 +471,16 @@ def r2(run, y, w, loss, generator=None, share=1.0):
     while True:
         w = w / w.sum()
         copies = run.drawn() > 0
-        seen = w * copies
+        seen = w / w.mean() * copies
         if generator is not None:
             generator.randint(2**31 - 1)  # the tree's seed
             picks = generator.choice(len(y), max(1, round(share * len(y))), p=w)
             copies = seen = np.bincount(picks, minlength=len(y))
-        table = np.column_stack([seen * (y - np.median(y)), seen])
+        centre = np.sort(y)[len(y) // 2]
+        table = np.column_stack([seen * (y - centre), seen])
         tree = run.grow(table, copies, "squared_error")
         for leaf, rows in tree.leaves(run.X):
-            leaf.value = np.average(y[rows], weights=seen[rows])
+            leaf.value = centre + table[rows, 0].sum() / (seen[rows].sum() + run.smoothing(0.0))
         misses = np.abs(tree.predict(run.X) - y)
         losses = misses / misses.max() if misses.max() > 1e-13 * np.abs(y).max() else 0 * misses
         losses = {"linear": losses, "square": losses**2, "exponential": 1 - np.exp(-losses)}[loss]

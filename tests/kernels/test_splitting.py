@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from problems import booster
+from scipy import stats
 
 every_search = pytest.mark.parametrize("max_bins", [None, 255])
 
@@ -87,3 +88,46 @@ def test_narrow_columns_searched_as_one_give_the_tree_that_they_give_apart(
     assert splits.sum() > 128
     np.testing.assert_array_equal(apart.feature[splits], 2 * together.feature[splits])
     np.testing.assert_array_equal(apart.threshold, together.threshold)
+
+
+def random_roots(X, y, n_trees, **parameters):
+    """Stumps whose steps are too small to change the next one's problem."""
+    options = {"n_estimators": n_trees, "learning_rate": 1e-9, "splitter": "random"} | parameters
+    forest = booster("logit", **options).fit(X, y).model_.forest
+    assert forest.n_trees == n_trees
+    return forest
+
+
+@pytest.mark.parametrize("max_bins", [None, 255, "auto"])
+def test_random_thresholds_are_spread_evenly_over_the_ranks(max_bins):
+    x = np.random.default_rng(0).lognormal(size=2000)
+    forest = random_roots(x[:, None], x > 1, 600, max_bins=max_bins)
+    ranks = np.sort(x).searchsorted(forest.threshold[~forest.is_leaf]) / len(x)
+    assert len(ranks) == 600
+    assert stats.kstest(ranks, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("n_rows", [40, 3000], ids=["raw rows", "histograms"])
+def test_a_random_threshold_lies_among_its_own_nodes_values(n_rows):
+    x = np.arange(n_rows)
+    forest = random_roots(x[:, None], x % 2, 400, max_depth=2, max_bins=255)
+    roots = forest.starts[:-1]
+    lefts = roots + forest.left[roots]
+    wide = forest.threshold[roots] > n_rows / 2
+    assert not forest.is_leaf[lefts[wide]].any()
+    shares = forest.threshold[lefts[wide]] / forest.threshold[roots[wide]]
+    assert stats.kstest(shares, "uniform").pvalue > 0.001
+
+
+def test_the_best_of_the_columns_random_splits_is_taken():
+    X = np.random.default_rng(0).normal(size=(2000, 6))
+    forest = random_roots(X, X[:, 4] > 0, 200)
+    assert np.mean(forest.feature[~forest.is_leaf] == 4) > 0.95
+
+
+def test_a_random_split_sends_missing_values_to_their_better_side():
+    x = np.append(np.arange(200.0), [np.nan] * 50)
+    forest = random_roots(x[:, None], x > 100, 200)
+    splits = ~forest.is_leaf & (forest.threshold < 150)
+    assert splits.sum() > 100
+    assert forest.missing_left[splits].all()

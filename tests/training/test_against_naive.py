@@ -37,6 +37,14 @@ def test_any_columns_and_settings(algorithm, seed, n_rows):
 
 
 @every_algorithm
+@examples(8)
+@given(seed=seeds, n_rows=st.sampled_from([40, 600]), l2=st.sampled_from([3.0, 0.1, 50.0]))
+def test_l2_regularization_enters_gains_and_leaves(algorithm, seed, n_rows, l2):
+    fixed = {"n_estimators": 3, "l2_regularization": l2}
+    assert_agrees_with_naive(random_problem(seed, algorithm, n_rows, **fixed))
+
+
+@every_algorithm
 @examples(6)
 @given(seed=seeds, n_rows=st.sampled_from([40, 600]))
 def test_sparse_rows(algorithm, seed, n_rows):
@@ -98,7 +106,7 @@ def test_more_than_255_categories(n_classes):
     X, y = noisy_rows(6000, n_classes, n_columns=2)
     X[:, 0] = np.random.default_rng(0).permutation(300)[X[:, 0].argsort().argsort() // 20]
     estimator = booster("samme" if n_classes else "r2", categorical_features=[0], max_bins=None)
-    model = assert_agrees_with_naive(Problem(estimator.set_params(n_estimators=3), X, y))
+    model = assert_agrees_with_naive(Problem(estimator.set_params(n_estimators=4), X, y))
     assert model.forest.left_categories.max() > 255
 
 
@@ -120,13 +128,13 @@ def test_the_naive_version_left_alone_makes_the_same_model(algorithm, n_classes)
 @pytest.mark.parametrize("noise", [0, 0.15], ids=["separable", "noisy"])
 @pytest.mark.parametrize(("algorithm", "n_rounds"), [("samme", 5000), ("real", 1000)])
 def test_carried_histograms_do_not_drift(algorithm, n_rounds, noise, monkeypatch):
-    carried, plant = [], Shard.plant
+    carried, scale_cells = [], Shard.scale_cells
 
-    def note_and_plant(shard, tree):
-        carried.append(shard._carried.any())
-        plant(shard, tree)
+    def scale_and_note(shard, leaves, factors):
+        scale_cells(shard, leaves, factors)
+        carried.append(shard.state.carried.any())
 
-    monkeypatch.setattr(Shard, "plant", note_and_plant)
+    monkeypatch.setattr(Shard, "scale_cells", scale_and_note)
     rng = np.random.default_rng(0)
     X = rng.integers(24, size=(300, 2)).astype(float)
     y = ((X.sum(axis=1) > 23) ^ (rng.random(300) < noise)).astype(int)

@@ -8,27 +8,26 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.bins import merged_bins, no_rows
 from stumpwise.dask.dataset import SpreadDataset
 from stumpwise.dask.host import Call, Each, Partition
-from stumpwise.kernels.growing.arrays import NODE, Bins, Source, Tree
-from stumpwise.kernels.growing.pooling import add_planes
+from stumpwise.kernels.growing.arrays import NODE, Bins, HistogramSource, RowNumbers, Tree
+from stumpwise.kernels.growing.pooling import add_histograms
 from stumpwise.kernels.runtime.lanes import aligned_zeros
 from stumpwise.kernels.runtime.team import Board, idle_board
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
 from stumpwise.training.dataset import Dataset
-from stumpwise.training.grower import Grower, max_leaves
+from stumpwise.training.grower import Grower, listed_positions
 from stumpwise.training.local.coding import code_rows
-from stumpwise.training.local.shard import Shard, lengthened
-from stumpwise.training.local.splitter import empty_tree, with_room
-from stumpwise.training.rows import Answer
+from stumpwise.training.local.shard import Shard, empty_tree, lengthened, with_room
+from stumpwise.training.rows import Answer, Search, Stages
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants import choose_variant
 
@@ -44,7 +43,7 @@ class Level(NamedTuple):
     end: int
     changed: Integers  # those nodes, and before them their parents
     nodes: bytes
-    sides: NDArray[np.uint8]  # of the parents
+    categories: RowNumbers  # that go left at the parents, whose records point into this
 
 
 class WorkerShard:
@@ -54,27 +53,28 @@ class WorkerShard:
         self, data: Dataset, settings: Settings, bins: Bins, board: Board, index: int = 0
     ) -> None:
         variant, coded = choose_variant(settings, data.n_classes), code_rows(data, settings, bins)
-        self.shard = Shard(
-            coded, variant, max_leaves(settings.tree), board, index, settings.n_threads == 1
-        )
-        self.tree = empty_tree(3, bins, variant.statistics)
-        self._planes = self.source(0, 1).hists.pool[:0]
+        n_threads = settings.n_threads
+        self.shard = Shard(coded, variant, settings.tree, board, n_threads, index, n_threads == 1)
+        self._follow(empty_tree(3, variant.statistics))
+        self._pool = self.source.hists.pool[:0]
+
+    @property
+    def source(self) -> HistogramSource:
+        return self.shard.state.source
 
     def ask(self, question: Callable[..., Answer], *arguments: Any) -> Answer:
         return self.shard.ask(question, *arguments)[0]
 
     def plant(self) -> tuple[bytes, bytes]:
-        self.shard.plant(self.tree)
+        self._plant(0, 1, 0)
         return self._totals(0, 1)
 
     def split(self, level: Level, searched: bool) -> tuple[bytes, bytes]:
-        tree = self.tree
-        if level.end > len(tree.nodes):
-            tree = self.tree = with_room(tree, 2 * level.end)
-        tree.nodes.view(_RAW_NODE)[level.changed] = np.frombuffer(level.nodes, _RAW_NODE)
-        if level.sides.size:
-            tree.sides[level.changed[: len(level.sides)]] = level.sides
-        self.shard.split(tree, level.first, level.end, searched)
+        if level.end > len(self.tree.nodes) or len(level.categories) > len(self.tree.categories):
+            self._follow(with_room(self.tree, 2 * level.end, 2 * len(level.categories)))
+        self.tree.nodes.view(_RAW_NODE)[level.changed] = np.frombuffer(level.nodes, _RAW_NODE)
+        self.tree.categories[: len(level.categories)] = level.categories
+        self._split(level.first, level.end, searched)
         return self._totals(level.first, level.end)
 
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
@@ -83,16 +83,16 @@ class WorkerShard:
     def covers(self, leaves: Integers) -> Floats | None:
         return self.shard.covers(leaves)
 
-    def source(self, first: int, end: int) -> Source:
-        ((source, _, _),) = self.shard.sources(self.tree, first, end)
-        return source
-
-    def cleared_planes(self, n_planes: int) -> Floats:
+    def cleared_histograms(self, count: int) -> Floats:
         """Memory that is new to a worker is slow to touch, so the same serves every level."""
-        if n_planes > len(self._planes):
-            self._planes = aligned_zeros((2 * n_planes, self._planes.shape[1]))
-        self._planes[:n_planes] = 0
-        return self._planes[:n_planes]
+        if count > len(self._pool):
+            self._pool = aligned_zeros((2 * count, self._pool.shape[1]))
+        self._pool[:count] = 0
+        return self._pool[:count]
+
+    def _follow(self, tree: Tree) -> None:
+        self.tree = tree
+        self._plant, self._split = self.shard.follow(tree)
 
     def _totals(self, first: int, end: int) -> tuple[bytes, bytes]:
         """The nodes and their sums. As arrays, Dask would send each in a frame of its own."""
@@ -106,30 +106,30 @@ def _new_shard(
 
 
 def _pooled(shards: list[WorkerShard], first: int, end: int) -> tuple[Any, Floats, Floats]:
-    """Which (node, group) pairs have rows on this worker, their planes, and the inflation."""
-    sources = [shard.source(first, end) for shard in shards]
+    """Which (node, group) pairs have rows on this worker, their histograms, and the inflation."""
+    sources = [shard.source for shard in shards]
     hists = sources[0].hists
     present = sum(source.place.counts[first:end, : len(hists.inflation)] for source in sources) > 0
     slots = np.cumsum(present).reshape(end - first, -1) - 1
-    planes = shards[0].cleared_planes(int(np.sum(present)))
+    pooled = shards[0].cleared_histograms(int(np.sum(present)))
     for source in sources:
-        add_planes(source, first, slots, planes)
-    return present, planes, hists.inflation
+        add_histograms(source, first, slots, pooled)
+    return present, pooled, hists.inflation
 
 
 class ClusterRows:
     """Meets `TreeRows`. A level takes one round trip, unless its histograms are very large."""
 
     in_process = False
-    max_loose_rows = 0
+    max_raw_rows = 0
 
     def __init__(self, data: SpreadDataset, settings: Settings) -> None:
         bins, indices = merged_bins(data, settings), np.cumsum(data.sizes > 0) - 1
         self.shards = data.attach(_new_shard, settings, bins, Partition, Each(indices.tolist()))
         self._data, self._cluster = data, self.shards.cluster
-        # The search reads a shard with no rows, whose planes are replaced by the cluster's.
+        # The search reads a shard with no rows, whose histograms are replaced by the cluster's.
         empty = WorkerShard(no_rows(data, bins), settings, bins, idle_board())
-        self.coded, self._source = empty.shard.coded, empty.source(0, 1)
+        self.coded, self._source = empty.shard.coded, empty.source
         self._pooled: list[Any] = []
         self._node_bytes = self._source.hists.pool[0].nbytes * len(self._source.hists.inflation)
         self._brief = False
@@ -143,24 +143,30 @@ class ClusterRows:
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
         self.shards.tell(WorkerShard.scale_cells, leaves, factors)
 
-    def plant(self, tree: Tree) -> None:
-        self._fill(tree, 0, 1, Call(self.shards.name, WorkerShard.plant), searched=True)
+    def stages(self, tree: Tree, search: Search) -> Stages:
+        def search_nodes(first: int, end: int, seed: int) -> None:
+            while first < end:
+                pooled = self._pooled or self._cluster.exchange(self._pooling(first, end))[0]
+                self._pooled, stop = [], first + len(pooled[0][0])
+                search(self._summed(pooled, first, stop))(first, stop, seed)
+                first = stop
 
-    def split(self, tree: Tree, first: int, end: int, searched: bool) -> None:
-        parents = tree.nodes["parent"][first:end:2]
-        changed = np.append(parents, np.arange(first, end))
-        level = Level(
-            first, end, changed, tree.nodes.view(_RAW_NODE)[changed].tobytes(), tree.sides[parents]
-        )
-        call = Call(self.shards.name, WorkerShard.split, (level, searched))
-        self._fill(tree, first, end, call, searched)
+        return Stages(partial(self._plant, tree), search_nodes, partial(self._split, tree))
 
-    def sources(self, tree: Tree, first: int, end: int) -> Iterator[tuple[Source, int, int]]:
-        while first < end:
-            pooled = self._pooled or self._cluster.exchange(self._pooling(first, end))[0]
-            self._pooled, stop = [], first + len(pooled[0][0])
-            yield self._summed(pooled, first, stop), first, stop
-            first = stop
+    def _plant(self, tree: Tree, first: int, end: int, unused: int) -> None:
+        self._fill(tree, first, end, Call(self.shards.name, WorkerShard.plant), searched=True)
+
+    def _split(self, tree: Tree, first: int, end: int, searched: int) -> None:
+        changed = np.append(tree.nodes["parent"][first:end:2], np.arange(first, end))
+        nodes = tree.nodes.view(_RAW_NODE)[changed].view(NODE)
+        parents = nodes[: (end - first) // 2]
+        categories = tree.categories[
+            listed_positions(parents["first_category"], parents["n_categories"])
+        ]
+        parents["first_category"] = np.cumsum(parents["n_categories"]) - parents["n_categories"]
+        level = Level(first, end, changed, nodes.tobytes(), categories)
+        call = Call(self.shards.name, WorkerShard.split, (level, bool(searched)))
+        self._fill(tree, first, end, call, bool(searched))
 
     def covers(self, leaves: Integers) -> Floats | None:
         if not self._data.weighted:
@@ -175,7 +181,7 @@ class ClusterRows:
         self._pooled = pooled[0] if searched else []
         nodes, sums = (b"".join(parts) for parts in zip(*by_shard, strict=True))
         own, sums_here = np.frombuffer(nodes, NODE).reshape(-1, end - first), tree.sums[first:end]
-        for field in ("count", "cover"):
+        for field in ("count", "cover", "squares"):
             tree.nodes[field][first:end] = own[field].sum(axis=0)
         np.frombuffer(sums).reshape(-1, *sums_here.shape).sum(axis=0, out=sums_here)
 
@@ -185,21 +191,21 @@ class ClusterRows:
         stop = min(end, first + max(n_nodes, 1))
         return Call(self.shards.name, _pooled, (first, stop), joint=True)
 
-    def _summed(self, pooled: list[Any], first: int, end: int) -> Source:
+    def _summed(self, pooled: list[Any], first: int, end: int) -> HistogramSource:
         anywhere = np.logical_or.reduce([present for present, _, _ in pooled])
-        n_planes, hists = 1 + int(anywhere.sum()), self._source.hists  # plane 0 stays empty
-        if n_planes > len(hists.pool) or end > len(hists.planes):
-            pool = aligned_zeros((max(n_planes, len(hists.pool)), hists.pool.shape[1]))
+        n_slots, hists = 1 + int(anywhere.sum()), self._source.hists  # slot 0 stays empty
+        if n_slots > len(hists.pool) or end > len(hists.slots):
+            pool = aligned_zeros((max(n_slots, len(hists.pool)), hists.pool.shape[1]))
             hists = hists.replace(
-                pool=pool, planes=lengthened(hists.planes, max(2 * end, len(hists.planes)))
+                pool=pool, slots=lengthened(hists.slots, max(2 * end, len(hists.slots)))
             )
             self._source = self._source.replace(hists=hists)
-        planes = hists.planes[first:end]
-        planes[:], hists.pool[1:n_planes], hists.inflation[:] = 0, 0, pooled[0][2]
-        planes[anywhere] = np.arange(1, n_planes)
+        slots = hists.slots[first:end]
+        slots[:], hists.pool[1:n_slots], hists.inflation[:] = 0, 0, pooled[0][2]
+        slots[anywhere] = np.arange(1, n_slots)
         for present, own, _ in pooled:
-            for plane, cells in zip(planes[present].tolist(), own, strict=True):
-                hists.pool[plane] += cells
+            for slot, cells in zip(slots[present].tolist(), own, strict=True):
+                hists.pool[slot] += cells
         return self._source
 
 

@@ -1,22 +1,30 @@
 """Growing one tree a round, a level at a time or best leaf first, and collecting the forest."""
 
-import numpy as np
-from numpy.typing import NDArray
+from functools import partial
 
-from stumpwise.array_types import Floats
-from stumpwise.kernels.growing import growth
-from stumpwise.kernels.growing.arrays import NODE
+import numpy as np
+
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.growing.arrays import NODE, RowNumbers, Tree
+from stumpwise.kernels.growing.growth import Growth, categories_needed, grow_tree, sum_covers
+from stumpwise.kernels.growing.splitting import MAX_PARTS
+from stumpwise.kernels.runtime.stages import KernelStage
 from stumpwise.kernels.runtime.team import Board
 from stumpwise.model.forest import LEAF, Forest
-from stumpwise.training.local.splitter import Splitter, empty_tree, with_room
+from stumpwise.training.local.shard import empty_tree, most_categories, with_room
+from stumpwise.training.local.splitter import Splitter
 from stumpwise.training.rows import Leaves, Statistics, TreeRows
 from stumpwise.training.settings import TreeSettings
 
+_FIRST_NODES = 127
 _MAX_PENDING_BYTES = 2**22
+_UNLIMITED = 2**31 - 1
 
 
-def max_leaves(settings: TreeSettings) -> int:
-    return min(2 ** min(settings.max_depth or 31, 31), settings.max_leaf_nodes or 2**31)
+def listed_positions(firsts: Integers, counts: Integers) -> Integers:
+    """The ranges `firsts[i]:firsts[i] + counts[i]`, one after another."""
+    shifts = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    return shifts + np.arange(len(shifts))
 
 
 class Grower:
@@ -25,64 +33,73 @@ class Grower:
     def __init__(
         self, rows: TreeRows, kept: Statistics, settings: TreeSettings, board: Board, n_threads: int
     ) -> None:
-        self._rows, self._kept, self._bins = rows, kept, rows.coded.bins
-        self._max_depth = settings.max_depth or np.inf
-        self._best_first = settings.max_leaf_nodes is not None
-        self._max_nodes = 2 * max_leaves(settings) - 1
+        self._rows, self._kept, self._settings = rows, kept, settings
         self._splitter = Splitter(rows, kept, settings, board, n_threads)
-        self._tree = empty_tree(min(self._max_nodes, 127), self._bins, kept)
+        self._max_nodes = 2 * settings.most_leaves - 1
+        self._most_categories = most_categories(rows.coded.bins)
+        self._make_room(empty_tree(0, kept), _FIRST_NODES, 4 * MAX_PARTS * self._most_categories)
         self._forests: list[Forest] = []
         # Trees wait here to be converted many at a time, which costs no more than one.
-        self._pending: list[tuple[bytes, Floats, NDArray[np.uint8]]] = []
+        self._pending: list[tuple[bytes, Floats, RowNumbers]] = []
         self._pending_bytes = 0
 
     def compile_search(self) -> None:
-        """By searching no nodes."""
-        for source, first, end in self._rows.sources(self._tree, 0, 0):
-            self._splitter.find(source, self._tree, first, end, 0)
+        """Compile the search for splits now, or load it, rather than in the first round."""
+        if isinstance(self._stages.search, KernelStage):
+            self._stages.search.addresses()
 
     def next_seed(self, generator: np.random.RandomState) -> int:
         """One draw a round, as scikit-learn makes for its trees."""
         return generator.randint(2**31 - 1)
 
     def fit(self, seed: int) -> Leaves:
-        tree, rows = self._tree, self._rows
-        tree.nodes["left"][0] = 0
-        rows.plant(tree)
-        first, end, searched = 0, 1, True
-        while end < self._max_nodes and (searched or self._best_first):
-            for source, start, stop in rows.sources(tree, first, end) if searched else ():
-                self._splitter.find(source, tree, start, stop, seed)
-            if min(end + 2 * (end - first), self._max_nodes) > len(tree.nodes):
-                tree = self._tree = with_room(tree, 3 * end)
-            first, end = end, growth.add_children(tree.nodes, first, end, self._best_first)
-            if first == end:
+        first = end = 0
+        while True:
+            growth = self._growth = self._growth or self._link_stages()
+            first, end, n_leaves = self._grow(growth, first, end, seed)
+            if n_leaves:
                 break
-            searched = end < self._max_nodes and tree.nodes["depth"][first] < self._max_depth
-            rows.split(tree, first, end, searched)
-
-        self._nodes, nodes = tree.nodes[:end], np.empty((end + 1) // 2, np.int64)
-        nodes = nodes[: growth.list_leaves(self._nodes, nodes)]
-        sums, n_groups = tree.sums.take(nodes, axis=0), self._kept.n_groups
-        leaves = Leaves(
-            nodes, sums[:, :n_groups] + sums[:, n_groups:] if self._kept.sampled else sums
-        )
-        covers = rows.covers(leaves.nodes)
+            n_categories = categories_needed(self._tree, self._most_categories, end - first)
+            self._make_room(self._tree, 3 * end, 2 * n_categories)
+        self._nodes = self._tree.nodes[:end]
+        leaves = Leaves(growth.leaves[:n_leaves].copy(), growth.leaf_sums[:n_leaves].copy())
+        covers = self._rows.covers(leaves.nodes)
         if covers is not None:
             self._nodes["cover"][leaves.nodes] = covers
-            growth.sum_covers(self._nodes)
+            sum_covers(self._nodes)
         return leaves
 
     def keep(self, values: Floats) -> None:
         """Add the latest tree to the forest, with `values[leaf, output]` in its leaves."""
-        nodes, sides = self._nodes, self._tree.sides[:0]
-        if sides.shape[1]:
-            by_category = (nodes["left"] > 0) & self._bins.categorical[nodes["feature"]]
-            sides = self._tree.sides[: len(nodes)][by_category]
-        self._pending.append((nodes.tobytes(), values, sides))
-        self._pending_bytes += nodes.nbytes + sides.nbytes
+        categories = self._tree.categories
+        if self._most_categories:
+            categories = categories[: self._tree.n_categories[0]].copy()
+        self._pending.append((self._nodes.tobytes(), values, categories))
+        self._pending_bytes += self._nodes.nbytes + categories.nbytes
         if self._pending_bytes > _MAX_PENDING_BYTES:
             self._convert_pending()
+
+    def _make_room(self, tree: Tree, n_nodes: int, n_categories: int) -> None:
+        self._tree = with_room(tree, min(n_nodes, self._max_nodes), n_categories)
+        self._stages = self._rows.stages(self._tree, partial(self._splitter.stage, self._tree))
+        self._growth: Growth | None = None
+
+    def _link_stages(self) -> Growth:
+        """Kernels are grown from a kernel, and any other stages from Python."""
+        stages, settings, kept = self._stages, self._settings, self._kept
+        addresses = [stage.addresses() for stage in stages if isinstance(stage, KernelStage)]
+        self._grow = grow_tree if len(addresses) == len(stages) else grow_tree.py_func
+        n_leaves = (len(self._tree.nodes) + 1) // 2
+        return Growth(
+            self._tree,
+            *(addresses if self._grow is grow_tree else stages),
+            max_depth=min(settings.max_depth or _UNLIMITED, _UNLIMITED),
+            max_nodes=self._max_nodes,
+            best_first=settings.max_leaf_nodes is not None,
+            most_categories=self._most_categories,
+            leaves=np.empty(n_leaves, np.int64),
+            leaf_sums=np.empty((n_leaves, kept.n_groups, kept.size)),
+        )
 
     def resume(self, forest: Forest) -> None:
         self._forests = [forest]
@@ -100,7 +117,7 @@ class Grower:
     def _convert_pending(self) -> None:
         if not self._pending:
             return
-        records, leaf_values, side_tables = zip(*self._pending, strict=True)
+        records, leaf_values, listed = zip(*self._pending, strict=True)
         self._pending, self._pending_bytes = [], 0
         nodes = np.frombuffer(b"".join(records), NODE)
         sizes = np.array([len(record) // NODE.itemsize for record in records])
@@ -108,13 +125,11 @@ class Grower:
         alive, is_split = nodes["left"] >= 0, nodes["left"] > 0
         renumbered = np.cumsum(alive) - 1
         left = renumbered[roots + nodes["left"]] - renumbered[roots]
-        by_category = is_split & self._bins.categorical[nodes["feature"]]
 
-        sides = np.concatenate(side_tables)
-        n_codes = np.diff(self._bins.starts)[nodes["feature"][by_category]] - 1
-        goes_left = (sides > 0) & (np.arange(sides.shape[1]) < n_codes[:, None])
-        n_left = np.zeros(len(nodes), np.int64)
-        n_left[by_category] = goes_left.sum(axis=1)
+        n_left = nodes["n_categories"] * is_split
+        n_listed = np.array([len(own) for own in listed])
+        firsts = nodes["first_category"] + np.repeat(np.cumsum(n_listed) - n_listed, sizes)
+        left_categories = np.concatenate(listed)[listed_positions(firsts, n_left)]
         value = np.zeros((len(nodes), leaf_values[0].shape[1]))
         value[alive & ~is_split] = np.concatenate(leaf_values)
 
@@ -128,7 +143,7 @@ class Grower:
             missing_left=(nodes["missing_left"] & is_split)[alive],
             left=of_splits(left).astype(np.int32),
             category_starts=np.append(0, np.cumsum(n_left[alive])),
-            left_categories=np.nonzero(goes_left)[1].astype(np.int32),
+            left_categories=left_categories.astype(np.int32),
             cover=nodes["cover"][alive],
             gain=of_splits(np.maximum(nodes["gain"], 0)),
             value=value[alive],

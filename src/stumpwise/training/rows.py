@@ -4,7 +4,7 @@ The loop, the variants and the grower see only sums. A `Shard` answers for rows 
 on a cluster, the answers of many shards are added up.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.growing.arrays import NONE, RowNumbers, Source, Tree
+from stumpwise.kernels.growing.arrays import NONE, HistogramSource, RowNumbers, Tree
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.kernels.runtime.stages import Stage
 from stumpwise.kernels.runtime.team import Board
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.local.coding import CodedRows
@@ -31,6 +32,7 @@ class Statistics:
     width: int  # how many of them enter histograms
     count: int  # the one that counts rows, or NONE
     sampled: bool  # whether trees see only some rows
+    mean_weight: float = 1.0  # of a row, in each output: the unit of L2 regularisation
 
     @classmethod
     def class_weights(cls, n_classes: int, counting: bool, sampled: bool) -> "Statistics":
@@ -58,6 +60,17 @@ class Leaves(NamedTuple):
     nodes: Integers
     sums: Floats  # [leaf, group, statistic]
     predictions: NDArray[Any] | None = None  # for each leaf, if the learner makes its own
+
+
+class Stages(NamedTuple):
+    """The steps that grow a tree. Each is called with a range of nodes, and one more number."""
+
+    plant: Stage  # fills in the root's sums, count and cover
+    search: Stage  # finds the nodes' best splits; the number is the tree's seed
+    split: Stage  # fills in new nodes; the number says whether they will be searched
+
+
+Search = Callable[[HistogramSource], Stage]
 
 
 class HeldRows(Protocol):
@@ -94,19 +107,13 @@ class Rows(Protocol):
 
 
 class TreeRows(Rows, Protocol):
-    """All the training rows, as the grower sees them: one call for each level of a tree."""
+    """All the training rows, as the grower sees them."""
 
     coded: CodedRows  # the bins, and any rows that the search may read directly
-    max_loose_rows: int
+    max_raw_rows: int
 
-    def plant(self, tree: Tree) -> None:
-        """Start a tree: fill in its root's sums, count and cover."""
-
-    def split(self, tree: Tree, first: int, end: int, searched: bool) -> None:
-        """Fill in the new nodes `first:end`, whose splits will be `searched` for or not."""
-
-    def sources(self, tree: Tree, first: int, end: int) -> Iterable[tuple[Source, int, int]]:
-        """The histograms of the nodes `first:end`, in one or more ranges."""
+    def stages(self, tree: Tree, search: Search) -> Stages:
+        """The stages that grow this tree, given the search of any histograms."""
 
     def covers(self, leaves: Integers) -> Floats | None:
         """The leaves' sums of sample weights, or None if those are their row counts."""

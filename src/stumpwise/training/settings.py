@@ -18,6 +18,10 @@ class TreeSettings:
     l2_regularization: float | None = None  # in mean rows' weights; None for the variant's own
     splitter: str = "best"
 
+    @property
+    def most_leaves(self) -> int:
+        return min(2 ** min(self.max_depth or 31, 31), self.max_leaf_nodes or 2**31)
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -10,7 +10,6 @@ from stumpwise.model.model import Model
 from stumpwise.model.probabilities import winners
 from stumpwise.training.boosting import NoEdgeError
 from stumpwise.training.dataset import Dataset, votes_on
-from stumpwise.training.grower import max_leaves
 from stumpwise.training.settings import Settings
 from stumpwise.training.trainer import Trainer
 from stumpwise.training.variants import VARIANTS
@@ -29,7 +28,7 @@ def find_stall(model: Model, data: Dataset, settings: Settings, trainer: Trainer
     """
     if not VARIANTS[settings.variant].discrete or not isinstance(model.forest, Forest):
         return None
-    if max_leaves(settings.tree) * 2 > data.n_classes:
+    if settings.tree.most_leaves * 2 > data.n_classes:
         return None
     sample = data.sample(_CHECKED_ROWS)
     error = _error(model, sample)

@@ -7,14 +7,14 @@ Each row has a few *statistics*, which nodes sum and histograms sum by bin. Rows
     least squares    one group                 g_1..g_K, h_1..h_K [, 1], sum of g_k^2 / h_k
 
 Here h is a weight and g is that weight times the target; the 1 counts rows, when a leaf must have
-more than one. When trees see a sample, every group and block has a twin, numbered after the
-others, for the rows that were not drawn. Those follow the splits but enter no histogram.
+more than one. When trees see a sample, every group and block is repeated, after the others, for
+the rows that were not drawn. Those follow the splits but enter no histogram.
 
 A *segment* is the rows of one block in one node. A node lists only its segments that have rows, so
 a deep node costs nothing for the classes that it lacks.
 
-The histogram of one group in one node is a *plane*. A group with few rows in a node has none: the
-search reads those *loose* rows themselves, which is quicker than scanning empty bins.
+A node has a histogram for each group, kept in a *slot* of one pool. A group with few rows in a node
+has none: the search reads those *raw* rows themselves, and only in the columns that it looks at.
 """
 
 import numpy as np
@@ -33,6 +33,7 @@ TIE = 1e-12  # gains this close are equal: the first column, then the lowest thr
 EMPTY = 1e-11  # a bin or a side this light holds no rows
 
 MISSING_RIGHT, MISSING_LEFT, MISSING_ABSENT = range(3)
+FEW_CATEGORIES = 3  # a column of more is shrunk: see `categories.py`
 
 NODE = np.dtype(
     [
@@ -41,11 +42,14 @@ NODE = np.dtype(
         ("threshold", "f8"),
         ("left_share", "f8"),  # of the node's weight
         ("cover", "f8"),
+        ("squares", "f8"),  # of the drawn rows' weights, or their g, if categories need it
         ("count", "i8"),  # drawn rows
+        ("first_category", "i8"),  # in `Tree.categories`, of those that go left
+        ("n_categories", "i4"),
         ("feature", "i4"),  # of the best split, or NONE
         ("position", "i4"),  # the bin that a numeric split follows
         ("next_bin", "i4"),  # the next one with rows; equal to `position` for a split within a bin
-        ("scan", "i4"),  # a MISSING_ side
+        ("missing_side", "i4"),  # MISSING_RIGHT, MISSING_LEFT or MISSING_ABSENT
         ("last_left_bin", "i4"),
         ("n_columns_seen", "i4"),
         ("parent", "i4"),
@@ -60,7 +64,15 @@ NODE = np.dtype(
 # Its rows are `rows[start:stop]`. `noise` is the rounding error of their sums, as a multiple of
 # that of adding them up afresh.
 SEGMENT = np.dtype(
-    [("start", "i8"), ("stop", "i8"), ("block", "u4"), ("group", "u4"), ("noise", "f8")], align=True
+    [
+        ("start", "i8"),
+        ("stop", "i8"),
+        ("block", "u4"),
+        ("group", "u4"),
+        ("noise", "f8"),
+        ("squares", "f8"),  # as in NODE
+    ],
+    align=True,
 )
 # A block's weight in the next root, or 0 if it must be summed; and a bound on its rounding error.
 CARRIED_SUM = np.dtype([("weight", "f8"), ("noise", "f8")], align=True)
@@ -96,20 +108,23 @@ class Tree(Bundle):
 
     nodes: NDArray[np.void]
     sums: Floats  # [node, group, statistic]
-    sides: NDArray[np.uint8]  # [node, bin]: 1 for the categories that go left
+    categories: RowNumbers  # those that go left, split after split; ascending within each
+    n_categories: Integers  # [1]: how many of them are in use
 
 
-class Rule(Bundle):
+class SplitRule(Bundle):
     """What makes a split good, and allowed."""
 
     criterion: int
     n_outputs: int  # K, for least squares
+    n_statistics: int  # how many of a bin's the search needs
     count_statistic: int  # or NONE
+    l2: float  # the weight of the prior on each side of a split; for least squares, in each output
+    random_thresholds: bool
     min_samples_leaf: int
     min_samples_split: int
     min_weight_fraction_leaf: float
     max_features: int
-    run_ends: Integers  # [column]: the end of the columns that may be searched with it as one
 
 
 class Placement(Bundle):
@@ -122,6 +137,7 @@ class Placement(Bundle):
     spans: Integers  # [node, 2]: a range of `segments`, in order of block, and none of them empty
     counts: RowNumbers  # [node, group]
     touched: NDArray[np.bool_]  # [sparse row]: whether it may have a cell in a split's column
+    goes_left: NDArray[np.uint8]  # [thread, category]: all 0, but while a segment is split
     blocks: NDArray[np.void]  # as segments of the root, before any rows are drawn
     carried_sums: NDArray[np.void]  # [block]
     group_blocks: Integers  # group g is the blocks `group_blocks[g]:group_blocks[g + 1]`
@@ -130,21 +146,48 @@ class Placement(Bundle):
     # the rows of a group's largest leaf.
     scales: Floats
     first_unsigned: int  # statistics from this one on show when a subtraction loses digits
+    n_squared: int  # how many statistics enter `squares`
 
 
 class Histograms(Bundle):
-    pool: Floats  # [plane, bin * width]. Plane g is the root's for group g
-    planes: NDArray[np.int32]  # [node, drawn group]: a row of the pool, or NONE
-    noise: Floats  # [plane]: its rounding error, as a multiple of a freshly built one's
+    pool: Floats  # [slot, bin * width]. Slot g is the root's for group g
+    slots: NDArray[np.int32]  # [node, drawn group]: a row of the pool, or NONE
+    noise: Floats  # [slot]: its rounding error, as a multiple of a freshly built one's
     inflation: Floats  # [drawn group]: 1 / the share of its rows that were drawn
     width: int  # statistics in a bin: 1, 2, 4 or a multiple of 8
-    min_rows: int  # for a plane
+    min_rows: int  # for a histogram
 
 
-class Source(Bundle):
+class HistogramSource(Bundle):
     """A shard's rows, as kernels read them."""
 
     bins: Bins
     codes: Codes
     place: Placement
     hists: Histograms
+
+
+class Plan(Bundle):
+    """Histogram work that is waiting to be done: see `histogram.py`."""
+
+    steps: NDArray[np.void]  # [kind of step, step]
+    counts: Integers  # [kind of step]
+    n_used: Integers  # [1]: slots that this tree has taken
+    n_spares_used: Integers  # [1]
+    first_spare: int
+    n_spares: int
+    rows_per_histogram: float  # how many rows hold as many cells as a histogram does
+
+
+class ShardState(Bundle):
+    """All that a shard's kernels work on."""
+
+    board: Integers
+    source: HistogramSource
+    tree: Tree
+    plan: Plan
+    columns: RowNumbers  # 0, 1, 2...
+    tiles: Integers  # cuts the columns into runs whose bins fit the processor's cache
+    values: Floats  # [column, row]; read only by exact splits, which may cut through a bin
+    drawn: NDArray[np.uint8]  # a flag for each row, or empty for all
+    carried: Integers  # [group]: see `plan_carry`

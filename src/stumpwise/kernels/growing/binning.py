@@ -75,29 +75,29 @@ def cut_columns(
 
 
 @inlined
-def _count_rungs(n_edges: int) -> int:
-    n_rungs, reach = 1, LANES
+def _count_levels(n_edges: int) -> int:
+    n_levels, reach = 1, LANES
     while reach < n_edges:
-        n_rungs, reach = n_rungs + 1, reach * LANES
-    return n_rungs
+        n_levels, reach = n_levels + 1, reach * LANES
+    return n_levels
 
 
 @subroutine
-def _plant_ladder(edges: Floats, ladder: Floats) -> None:
-    """Copy edges into the rungs of an eight-way search tree, the finest first.
+def _build_lookup(edges: Floats, lookup: Floats) -> None:
+    """Copy edges into the levels of an eight-way search tree, the finest first.
 
-    A rung's cell holds the last of eight cells in the rung before it.
+    A level's cell holds the last of eight cells in the level before it.
     """
     step = 1
-    for rung in range(_count_rungs(len(edges))):
+    for level in range(_count_levels(len(edges))):
         for i in range(((len(edges) - 1) // (step * LANES) + 1) * LANES):
-            ladder[rung, i] = edges[min((i + 1) * step, len(edges)) - 1]
+            lookup[level, i] = edges[min((i + 1) * step, len(edges)) - 1]
         step *= LANES
 
 
 @inlined
-def _step_down(ladder: Floats, rung: int, position: int, value: float) -> int:
-    return LANES * position + count_ones(above(value, load(ladder, rung, LANES * position)))
+def _step_down(lookup: Floats, level: int, position: int, value: float) -> int:
+    return LANES * position + count_ones(above(value, load(lookup, level, LANES * position)))
 
 
 @short_loop_kernel
@@ -109,27 +109,27 @@ def code_dense(
     first_row: int,
     by_row: Any,
     by_column: Any,
-    ladders: Floats,
+    lookups: Floats,
     values: Floats,
     found: Integers,
 ) -> None:
     """Code some `rows` of a flattened matrix, as the rows from `first_row` on.
 
-    As many columns as there are `ladders`, in as many rows as there are `values`, stay in the
-    first-level cache. Those rows go down a ladder together, so that their loads overlap.
+    As many columns as there are `lookups`, in as many rows as there are `values`, stay in the
+    first-level cache. Those rows go down a lookup together, so that their loads overlap.
     """
     step, n_columns, starts = np.uint64(strides[0]), by_row.shape[1], bins.starts
-    for tile in range(0, n_columns, len(ladders)):
-        columns = range(tile, min(tile + len(ladders), n_columns))
+    for tile in range(0, n_columns, len(lookups)):
+        columns = range(tile, min(tile + len(lookups), n_columns))
         for column in columns:
-            _plant_ladder(
-                bins.edges[starts[column] : starts[column + 1] - 1], ladders[column - tile]
+            _build_lookup(
+                bins.edges[starts[column] : starts[column + 1] - 1], lookups[column - tile]
             )
         for start in range(0, len(rows), len(values)):
             run, first = rows[start : start + len(values)], np.uint64(first_row + start)
             later = rows[start + len(values) : start + 2 * len(values)]
             for column in columns:
-                own, ladder = cells[column * strides[1] :], ladders[column - tile]
+                own, lookup = cells[column * strides[1] :], lookups[column - tile]
                 for row in later[column - tile :: len(columns)]:  # each column fetches its share
                     for other in range(tile, columns.stop + LANES - 1, LANES):
                         prefetch(
@@ -138,9 +138,9 @@ def code_dense(
                 for i in range(len(run)):
                     values[i], found[i] = own[run[i] * step], 0
                 missing = starts[column + 1] - starts[column] - 1
-                for rung in range(_count_rungs(missing) - 1, -1, -1):
+                for level in range(_count_levels(missing) - 1, -1, -1):
                     for i in range(len(run)):
-                        found[i] = _step_down(ladder, rung, found[i], values[i])
+                        found[i] = _step_down(lookup, level, found[i], values[i])
                 for i in range(len(run)):
                     code, row = missing if np.isnan(values[i]) else found[i], first + np.uint64(i)
                     by_row[row, column] = code
@@ -156,15 +156,15 @@ def code_sparse(
     starts: Integers,
     values: Floats,
     entries: RowNumbers,
-    ladder: Floats,
+    lookup: Floats,
 ) -> None:
     """Give each stored cell in the CSC columns `first:end` its bin, numbered across all columns."""
     for column in range(first, end):
         edges = bins.edges[bins.starts[column] : bins.starts[column + 1] - 1]
-        n_rungs = _count_rungs(len(edges))
-        _plant_ladder(edges, ladder)
+        n_levels = _count_levels(len(edges))
+        _build_lookup(edges, lookup)
         for i in range(starts[column], starts[column + 1]):
             found = 0
-            for rung in range(n_rungs - 1, -1, -1):
-                found = _step_down(ladder, rung, found, values[i])
+            for level in range(n_levels - 1, -1, -1):
+                found = _step_down(lookup, level, found, values[i])
             entries[i] = bins.starts[column] + (len(edges) if np.isnan(values[i]) else found)

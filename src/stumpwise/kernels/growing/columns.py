@@ -1,337 +1,321 @@
-"""One node's sums by bin, a column at a time, from its planes and its loose rows.
+"""Loading a node's sums by bin, a few columns at a time, from its histograms and its raw rows.
 
-The search works on *channels*: the classes that the node has, then a row count if one is needed;
-or the least-squares statistics. All are scaled so that the node weighs 1.
+A histogram keeps a bin's statistics together, so that a row is added in one step. The search keeps
+a channel's bins together, so that it scores eight at a time. Loading turns one into the other.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.growing.arrays import (
-    EMPTY,
-    GINI,
-    NONE,
-    SQUARES,
-    TIE,
-    Codes,
-    Histograms,
-    Rule,
-    Source,
-    Tree,
-)
-from stumpwise.kernels.growing.segments import extent
-from stumpwise.kernels.runtime.bundle import Bundle
+from stumpwise.kernels.growing.arrays import EMPTY, NONE, SQUARES, HistogramSource, RowNumbers
+from stumpwise.kernels.growing.histogram import add_rows
+from stumpwise.kernels.growing.nodes import OpenNode, Workspace
+from stumpwise.kernels.growing.summing import sum_of_lanes
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
 from stumpwise.kernels.runtime.intrinsics import prefetch, trailing_zeros
 from stumpwise.kernels.runtime.lanes import (
     LANES,
+    add_at,
     even_lanes,
     first_lanes,
-    lane_at,
     load,
-    slide_four,
-    slide_one,
-    slide_two,
+    odd_lanes,
     spread,
     store,
 )
 
-
-class Workspace(Bundle):
-    """One thread's scratch space."""
-
-    cells: Floats  # [channel, listed bin]
-    left: Floats  # [channel, i]: sums of the first i listed bins
-    lines: Floats  # [GAINS, WEIGHTS or KEYS, i]
-    by_channel: Floats  # [TOTALS and so on, channel]
-    by_group: Integers  # [PLANES or GROUPS, channel] and [CHANNELS, group]
-    by_bin: Integers  # [LISTED and so on, bin]
-    by_column: Integers  # [ENTRY_ENDS or DRAWS, column]
-    loose: Any  # [ROWS or CHANNELS, loose row]
-    loose_weights: Floats
-    entries: Any  # [ROWS or CODES, entry]: the loose rows' cells, by column
-
-
-GAINS, WEIGHTS, KEYS = range(3)
-TOTALS, NODE_TOTALS, FACTORS, PROMISE = range(4)
-LISTED, RANKS, MARKS, ORDER = range(4)
-PLANES = ROWS = ENTRY_ENDS = 0
-CHANNELS = CODES = DRAWS = 1
-GROUPS = 2
-
+RUN_BINS = 288  # narrow columns are loaded together, up to this many bins
+TILE_CELLS = 4352  # of a histogram of raw rows, which then stays in the first-level cache
 _LOOK_AHEAD = 256  # bins: the next column is then in cache when its turn comes
 
 
-class Open(NamedTuple):
-    """A node, readied for search."""
-
-    criterion: int
-    n_outputs: int  # classes present, or least-squares outputs; 0 if the node must stay a leaf
-    n_channels: int
-    count_channel: int  # or NONE
-    n_planes: int
-    n_loose: int
-    unit: float  # 1 / the node's weight
-    min_count: float  # a side must have more than this, in the count channel
-    min_weight: float
-    tolerance: float
-    ceiling: float  # no split can gain more
-
-
-@subroutine
-def _weight(rule: Rule, sums: Floats, inflation: Floats) -> float:
-    weight = 0.0
-    if rule.criterion == SQUARES:
-        for k in range(rule.n_outputs):
-            weight += sums[0, rule.n_outputs + k]
-    else:
-        for group in range(len(inflation)):
-            weight += sums[group, 0] * inflation[group]
-    return weight
-
-
-@subroutine
-def open_node(source: Source, tree: Tree, rule: Rule, node: int, work: Workspace) -> Open:
-    """Choose the channels, and list the node's planes and loose rows."""
-    place, hists, sums, totals = source.place, source.hists, tree.sums[node], work.by_channel
-    unit, min_weight = 1 / _weight(rule, sums, hists.inflation), EMPTY
-    if rule.min_weight_fraction_leaf:
-        least = rule.min_weight_fraction_leaf * _weight(rule, tree.sums[0], hists.inflation)
-        min_weight = max(least * unit - TIE, EMPTY)
-    count, squares = float(tree.nodes[node].count), rule.criterion == SQUARES
-    if squares:
-        n_outputs, n_channels, count_channel = rule.n_outputs, hists.width, rule.count_statistic
-        for channel in range(n_channels):
-            totals[NODE_TOTALS, channel] = sums[0, channel] * unit
-        totals[FACTORS, 0], work.by_group[CHANNELS, 0] = unit, 0
-        work.by_group[PLANES, 0] = hists.planes[node, 0]
-        count = count if count_channel == NONE else sums[0, count_channel]
-        about_zero = spread_ = sums[0, -1] * unit
-        for k in range(n_outputs):
-            if sums[0, n_outputs + k] > 0:
-                spread_ -= sums[0, k] / sums[0, n_outputs + k] * (sums[0, k] * unit)
-        pure = not spread_ > 1e-13 * about_zero
-        tolerance = TIE * np.sqrt(about_zero * abs(spread_))
-        ceiling = spread_ + 1e-13 * about_zero
-    else:
-        n_outputs, heaviest, tolerance = 0, 0.0, TIE
-        ceiling = 1.0 if rule.criterion == GINI else np.inf
-        for group in range(len(hists.inflation)):  # the next class overwrites an absent one
-            share = sums[group, 0] * hists.inflation[group] * unit
-            totals[NODE_TOTALS, n_outputs], heaviest = share, max(heaviest, share)
-            totals[FACTORS, n_outputs] = place.scales[group] * hists.inflation[group] * unit
-            work.by_group[CHANNELS, group], work.by_group[GROUPS, n_outputs] = n_outputs, group
-            work.by_group[PLANES, n_outputs] = hists.planes[node, group]
-            n_outputs, ceiling = n_outputs + (sums[group, 0] > 0), ceiling - share * share
-        count_channel = NONE if rule.count_statistic == NONE else n_outputs
-        n_channels, pure = n_outputs + (count_channel != NONE), heaviest > 1 - EMPTY
-        totals[NODE_TOTALS, n_outputs] = count * unit
-
-    # A sibling with no rows means that rounding passed for a split: stop here.
-    sibling = node + 1 - 2 * (node % 2 == 0) if node else node
-    too_few = count < max(rule.min_samples_split, 2 * rule.min_samples_leaf)
-    if pure or too_few or min_weight >= 0.5 or tree.nodes[sibling].count == 0:
-        n_outputs = 0
-
-    n_planes, n_loose, n_groups = 0, 0, min(n_outputs, 1) if squares else n_outputs
-    for channel in range(n_groups):
-        n_planes += work.by_group[PLANES, channel] != NONE
-    first, end = (place.spans[node, 0], place.spans[node, 1]) if n_planes < n_groups else (0, 0)
-    for index in range(first, end):
-        group = place.segments[index].group
-        if group >= len(hists.inflation) or hists.planes[node, group] != NONE:
-            continue
-        if not (squares or sums[group, 0] > 0):
-            continue
-        channel = work.by_group[CHANNELS, group]
-        for row in place.rows[extent(place, index)]:
-            at = np.uint64(n_loose)
-            work.loose[ROWS, at], work.loose[CHANNELS, at] = row, channel
-            work.loose_weights[at] = place.statistics[row, 0] * totals[FACTORS, channel]
-            n_loose += 1
-    if len(source.bins.zero_bins) and n_outputs:
-        _sort_entries(source.bins.starts, source.codes, n_loose, work)
-    min_count = (rule.min_samples_leaf - 0.5) * unit
-    return Open(
-        rule.criterion,
-        n_outputs,
-        n_channels,
-        count_channel,
-        n_planes,
-        n_loose,
-        unit,
-        min_count,
-        min_weight,
-        tolerance,
-        ceiling,
-    )
-
-
-@subroutine
-def _sort_entries(starts: Integers, codes: Codes, n_loose: int, work: Workspace) -> None:
-    """Group the non-zero cells of sparse loose rows by column, with a counting sort."""
-    ends = work.by_column[ENTRY_ENDS]
-    for column in range(len(starts)):
-        ends[column] = 0
-    for placing in range(2):
-        for i in range(n_loose):
-            row = work.loose[ROWS, i]
-            for bin_ in codes.entries[codes.entry_starts[row] : codes.entry_starts[row + 1]]:
-                column = codes.column_of_bin[bin_]
-                slot = ends[column + 1]
-                if placing:
-                    work.entries[ROWS, slot], work.entries[CODES, slot] = i, bin_ - starts[column]
-                ends[column + 1] = slot + 1
-        total = 0
-        for column in range(0 if placing else len(starts)):
-            ends[column], total = total, total + ends[column]
-
-
 @inlined
-def _every_second(pool: Floats, plane: int, cell: int) -> Any:
-    return even_lanes(load(pool, plane, cell), load(pool, plane, cell + LANES))
-
-
-@inlined
-def sum_of_cells(cells: Floats, channel: int, n_cells: int) -> float:
+def sum_of_cells(cells: Floats, channel: int, start: int, n_cells: int) -> float:
     sums = spread(0.0)
     for i in range(0, n_cells, LANES):
-        sums = sums + first_lanes(load(cells, channel, i), n_cells - i)
-    sums = sums + slide_four(sums, sums)
-    sums = sums + slide_two(sums, sums)
-    return lane_at(sums + slide_one(sums, sums), 0)
+        sums = sums + first_lanes(load(cells, channel, start + i), n_cells - i)
+    return sum_of_lanes(sums)
+
+
+@inlined
+def _clear(table: Floats, row: int, n_cells: int) -> None:
+    for i in range(0, n_cells, LANES):
+        store(table, row, i, spread(0.0))
+
+
+@inlined
+def _store_four(cells: Floats, channel: int, step: int, i: int, factor: float, bins: Any) -> None:
+    """Four vectors hold eight bins of four statistics. Store each statistic in its own channel."""
+    a, b, c, d = bins
+    evens, odds = (even_lanes(a, b), even_lanes(c, d)), (odd_lanes(a, b), odd_lanes(c, d))
+    store(cells, channel, i, even_lanes(evens[0], evens[1]) * factor)
+    store(cells, channel + step, i, even_lanes(odds[0], odds[1]) * factor)
+    store(cells, channel + 2 * step, i, odd_lanes(evens[0], evens[1]) * factor)
+    store(cells, channel + 3 * step, i, odd_lanes(odds[0], odds[1]) * factor)
+
+
+@inlined
+def _load_four(pool: Floats, slot: int, cell: int, step: int) -> Any:
+    a, b = load(pool, slot, cell), load(pool, slot, cell + step)
+    return a, b, load(pool, slot, cell + 2 * step), load(pool, slot, cell + 3 * step)
 
 
 @subroutine
-def _load_planes(
-    hists: Histograms, node: Open, first_bin: int, n_bins: int, work: Workspace
+def _copy_outputs(
+    pool: Floats, slot: int, width: int, first_bin: int, span: Any, unit: float, cells: Floats
 ) -> None:
-    """Start `cells` from the planes, or from zero."""
-    squares, width, cells = node.criterion == SQUARES, hists.width, work.cells
-    for channel in range(node.n_channels):
-        counting = not squares and channel == node.n_outputs
-        plane = NONE if counting else work.by_group[PLANES, 0 if squares else channel]
-        factor = work.by_channel[FACTORS, 0 if squares else channel]
-        if plane == NONE:
-            for i in range(0, n_bins, LANES):
-                store(cells, channel, i, spread(0.0))
-        elif width == 1:
-            for i in range(0, n_bins, LANES):
-                prefetch(hists.pool, plane * hists.pool.shape[1] + first_bin + i + _LOOK_AHEAD)
-                store(cells, channel, i, load(hists.pool, plane, first_bin + i) * factor)
-        elif width == 2:
-            for i in range(0, n_bins, LANES):
-                cell = 2 * (first_bin + i) + (channel if squares else 0)
-                store(cells, channel, i, _every_second(hists.pool, plane, cell) * factor)
+    """Copy a least-squares histogram, from `first_bin` on, to a `span` of the cells."""
+    for i in range(span[0], span[1], LANES):
+        cell = width * (first_bin + i - span[0])
+        if width == 2:
+            early, late = load(pool, slot, cell), load(pool, slot, cell + LANES)
+            store(cells, 0, i, even_lanes(early, late) * unit)
+            store(cells, 1, i, odd_lanes(early, late) * unit)
+        elif width == 4:
+            _store_four(cells, 0, 1, i, unit, _load_four(pool, slot, cell, LANES))
         else:
-            own = hists.pool[plane, first_bin * width + channel :]
-            for i in range(n_bins):
-                cells[channel, i] = own[np.uint64(i * width)] * factor
-    if not squares and node.count_channel != NONE and node.n_planes:
-        for plane in work.by_group[PLANES, : node.n_outputs]:
-            for i in range(0, 0 if plane == NONE else n_bins, LANES):
-                counts = _every_second(hists.pool, plane, 2 * (first_bin + i) + 1) * node.unit
-                store(cells, node.count_channel, i, load(cells, node.count_channel, i) + counts)
+            for first in range(0, width, LANES):
+                a, b, c, d = _load_four(pool, slot, cell + first, width)
+                e, f, g, h = _load_four(pool, slot, cell + first + 4 * width, width)
+                evens = even_lanes(a, b), even_lanes(c, d), even_lanes(e, f), even_lanes(g, h)
+                odds = odd_lanes(a, b), odd_lanes(c, d), odd_lanes(e, f), odd_lanes(g, h)
+                _store_four(cells, first, 2, i, unit, evens)
+                _store_four(cells, first + 1, 2, i, unit, odds)
 
 
 @subroutine
-def load_run(source: Source, node: Open, first: int, end: int, work: Workspace) -> None:
-    """Fill `cells` for every bin of the dense columns `first:end`."""
-    starts, by_row, cells = source.bins.starts, source.codes.by_row, work.cells
-    first_bin, squares = np.uint64(starts[first]), node.criterion == SQUARES
-    _load_planes(source.hists, node, starts[first], starts[end] - starts[first], work)
-    work.by_bin[LISTED, 0] = NONE
-    columns, counts = range(np.uint64(first), np.uint64(end)), np.uint64(node.count_channel)
-    for i in range(node.n_loose):
-        row, channel, weight = work.loose[ROWS, i], work.loose[CHANNELS, i], work.loose_weights[i]
-        if squares or node.count_channel == NONE:
-            for own in range(node.n_channels if squares else 1):
-                amount = source.place.statistics[row, own] * node.unit if squares else weight
-                for column in columns:
-                    cell = np.uint64(starts[column]) - first_bin + by_row[row, column]
-                    cells[np.uint64(channel + own), cell] += amount
+def _copy_classes(pool: Floats, node: OpenNode, first_bin: int, span: Any, work: Workspace) -> None:
+    """As `_copy_outputs`, for each class's histogram. A class without one starts from zero."""
+    cells, counts, shift = work.scan.cells, node.count_channel, first_bin - span[0]
+    positions = range(span[0], span[1], LANES)
+    if counts != NONE:
+        for i in positions:
+            store(cells, counts, i, spread(0.0))
+    for channel in range(node.n_outputs):
+        slot, factor = work.slots[channel], work.factors[channel]
+        if slot == NONE:
+            for i in positions:
+                store(cells, channel, i, spread(0.0))
+        elif counts == NONE:
+            for i in positions:
+                prefetch(pool, slot * pool.shape[1] + shift + i + _LOOK_AHEAD)
+                store(cells, channel, i, load(pool, slot, shift + i) * factor)
         else:
-            for column in columns:
-                cell = np.uint64(starts[column]) - first_bin + by_row[row, column]
+            for i in positions:
+                cell = 2 * (shift + i)
+                early, late = load(pool, slot, cell), load(pool, slot, cell + LANES)
+                store(cells, channel, i, even_lanes(early, late) * factor)
+                store(cells, counts, i, load(cells, counts, i) + odd_lanes(early, late) * node.unit)
+
+
+@inlined
+def _is_listed(source: HistogramSource, node: OpenNode, n_rows: int, n_bins: int) -> bool:
+    """Whether so few bins hold rows that listing those is quicker than scanning them all."""
+    cost = 3 if node.criterion == SQUARES and source.hists.width <= 4 else 1
+    return node.n_histograms == 0 and cost * n_rows < n_bins and n_bins > 3 * LANES
+
+
+@inlined
+def _count_bins(starts: Integers, column: int) -> int:
+    return starts[np.uint64(column + 1)] - starts[np.uint64(column)]
+
+
+@subroutine
+def _build_histogram(
+    source: HistogramSource, node: OpenNode, columns: RowNumbers, work: Workspace
+) -> None:
+    """Add up a least-squares node's raw rows, in as many of the columns as the cache holds."""
+    width, n_columns, end = source.hists.width, 0, 0
+    for column in columns:
+        n_bins = _count_bins(source.bins.starts, column)
+        full = (end + n_bins) * width > TILE_CELLS
+        if n_columns and (full or _is_listed(source, node, node.n_raw, n_bins)):
+            break
+        work.histogram_starts[column], n_columns, end = end, n_columns + 1, end + n_bins
+    _clear(work.histogram, 0, end * width)
+    rows, starts = work.raw_rows[: node.n_raw], work.histogram_starts
+    add_rows(source, work.histogram, 0, starts, columns[:n_columns], rows, 1.0)
+    work.n_columns_built[0] = n_columns
+
+
+@subroutine
+def _load_run(source: HistogramSource, node: OpenNode, columns: RowNumbers, work: Workspace) -> int:
+    """Load every bin of a dense column, and of the numeric ones after it while they fit."""
+    bins, hists, offsets, cells = source.bins, source.hists, work.offsets, work.scan.cells
+    squares = node.criterion == SQUARES
+    pool, slot, starts = hists.pool, work.slots[0], bins.starts
+    if squares and slot == NONE:
+        if work.n_columns_built[0] == 0:
+            _build_histogram(source, node, columns, work)
+        pool, slot, starts = work.histogram, 0, work.histogram_starts
+        columns = columns[: work.n_columns_built[0]]
+
+    n_loaded = end = 0
+    for column in columns:
+        n_bins = _count_bins(bins.starts, column)
+        alone = bins.categorical[column] or _is_listed(source, node, node.n_raw, n_bins)
+        if n_loaded and (alone or end + n_bins > RUN_BINS):
+            break
+        n_loaded, end = n_loaded + 1, end + n_bins
+        offsets[np.uint64(n_loaded)] = end
+        if alone:
+            break
+    work.n_columns_built[0] = max(work.n_columns_built[0] - n_loaded, 0)
+    work.bins[0], columns, first = NONE, columns[:n_loaded], 0
+
+    for after in range(1, n_loaded + 1):  # columns that lie side by side are copied as one
+        first_bin, span = starts[columns[first]], (offsets[first], offsets[after])
+        if after < n_loaded and starts[columns[after]] - first_bin == span[1] - span[0]:
+            continue
+        if squares:
+            _copy_outputs(pool, slot, hists.width, first_bin, span, node.unit, cells)
+        else:
+            _copy_classes(pool, node, first_bin, span, work)
+        first = after
+    if not squares:
+        _add_class_weights(source.codes.by_row, node, columns, work)
+    return n_loaded
+
+
+@inlined
+def _add_class_weights(by_row: Any, node: OpenNode, columns: RowNumbers, work: Workspace) -> None:
+    cells, offsets, counts = work.scan.cells, work.offsets, np.uint64(node.count_channel)
+    for i in range(node.n_raw):
+        row, channel, weight = work.raw_rows[i], work.raw_channels[i], work.raw_weights[i]
+        if node.count_channel == NONE:
+            for j in range(len(columns)):
+                cells[channel, np.uint64(offsets[j]) + by_row[row, columns[j]]] += weight
+        else:
+            for j in range(len(columns)):
+                cell = np.uint64(offsets[j]) + by_row[row, columns[j]]
                 cells[channel, cell] += weight
                 cells[counts, cell] += node.unit
 
 
 @inlined
-def load_column(source: Source, node: Open, column: int, work: Workspace) -> int:
-    """Fill `cells` for the bins that may hold rows, list those bins, and give their number."""
-    bins, hists, cells = source.bins, source.hists, work.cells
-    first_bin = bins.starts[column]
-    n_bins = n_listed = bins.starts[column + 1] - first_bin
-    listed, ranks, marks = work.by_bin[LISTED], work.by_bin[RANKS], work.by_bin[MARKS]
-    sparse, first, end = len(bins.zero_bins) > 0, 0, node.n_loose
+def _list_bins(codes: RowNumbers, n_bins: int, work: Workspace) -> int:
+    """Give a cell to each bin that is `occupied` or among `codes`, which become those cells."""
+    occupied, n_cells = work.occupied, 0
+    for code in codes:
+        occupied[np.uint64(code >> 6)] |= 1 << (code & 63)
+    for word in range((n_bins + 63) >> 6):
+        bits, occupied[word] = occupied[word], 0
+        while bits:
+            bin_ = np.uint64(64 * word + trailing_zeros(bits))
+            work.bins[np.uint64(n_cells)], work.cell_of_bin[bin_] = bin_, n_cells
+            n_cells += 1
+            bits &= bits - 1
+    for i in range(len(codes)):
+        codes[i] = work.cell_of_bin[codes[i]]
+    return n_cells
+
+
+@inlined
+def _add_statistics(statistics: Floats, row: int, width: int, cell: int, histogram: Floats) -> None:
+    if width > 4:
+        for i in range(0, width, LANES):
+            place = width * cell + i
+            store(histogram, 0, place, load(histogram, 0, place) + load(statistics, row, i))
+        return
+    add_at(histogram, 0, width * cell, (statistics[row, 0], statistics[row, 1]))
+    if width == 4:
+        add_at(histogram, 0, 4 * cell + 2, (statistics[row, 2], statistics[row, 3]))
+
+
+@subroutine
+def _load_entries(source: HistogramSource, node: OpenNode, column: int, work: Workspace) -> None:
+    """Load a sparse column, or a dense one that few rows have reached."""
+    bins, hists, cells = source.bins, source.hists, work.scan.cells
+    first_bin, n_cells = bins.starts[column], _count_bins(bins.starts, column)
+    sparse, first, end = len(bins.zero_bins) > 0, 0, node.n_raw
     if sparse:
-        first, end = work.by_column[ENTRY_ENDS, column], work.by_column[ENTRY_ENDS, column + 1]
-        if first == end and node.n_planes == 0:
-            return 0
-    owners, codes = work.entries[ROWS, first:end], work.entries[CODES, first:end]
+        first, end = work.entry_ends[column], work.entry_ends[column + 1]
+    owners, codes = work.entry_rows[first:end], work.entry_codes[first:end]
     if not sparse:
         for i in range(len(codes)):
-            codes[i] = source.codes.by_row[work.loose[ROWS, i], np.uint64(column)]
+            codes[i] = source.codes.by_row[work.raw_rows[i], np.uint64(column)]
+    zero, work.bins[0] = bins.zero_bins[column] if sparse else 0, NONE
+    if _is_listed(source, node, len(codes), n_cells):
+        work.occupied[zero >> 6] = np.int64(sparse) << (zero & 63)
+        n_cells = _list_bins(codes, n_cells, work)
+        zero = work.cell_of_bin[zero]
+    work.offsets[1] = n_cells
 
-    zero = bins.zero_bins[column] if sparse else 0
-    compact = node.n_planes == 0 and len(codes) < n_bins and n_bins > 3 * LANES
-    if compact:
-        marks[zero >> 6] = np.int64(sparse) << (zero & 63)
-        for code in codes:
-            marks[np.uint64(code >> 6)] |= 1 << (code & 63)
-        n_listed = 0
-        for word in range((n_bins + 63) >> 6):
-            bits, marks[word] = marks[word], 0
-            while bits:
-                bin_ = np.uint64(64 * word + trailing_zeros(bits))
-                listed[np.uint64(n_listed)], ranks[bin_] = bin_, n_listed
-                n_listed += 1
-                bits &= bits - 1
+    if node.criterion == SQUARES:
+        pool, slot = hists.pool, work.slots[0]
+        if slot == NONE:
+            pool, slot, first_bin = work.histogram, 0, 0
+            _clear(pool, slot, n_cells * hists.width)
         for i in range(len(codes)):
-            codes[i] = ranks[codes[i]]
-        zero = ranks[zero]
+            row = work.raw_rows[np.uint64(owners[i]) if sparse else np.uint64(i)]
+            _add_statistics(source.place.statistics, row, hists.width, codes[i], work.histogram)
+        _copy_outputs(pool, slot, hists.width, first_bin, (0, n_cells), node.unit, cells)
     else:
-        listed[0] = NONE  # all of them: see `bin_at`
-
-    _load_planes(hists, node, first_bin, n_listed, work)
-    squares = node.criterion == SQUARES
-    for i in range(len(codes)):
-        owner, code = np.uint64(owners[i]) if sparse else np.uint64(i), codes[i]
-        if squares:
-            row = work.loose[ROWS, owner]
-            for channel in range(node.n_channels):
-                cells[channel, code] += source.place.statistics[row, channel] * node.unit
-        else:
-            cells[work.loose[CHANNELS, owner], code] += work.loose_weights[owner]
+        _copy_classes(hists.pool, node, first_bin, (0, n_cells), work)
+        for i in range(len(codes)):
+            owner = np.uint64(owners[i]) if sparse else np.uint64(i)
+            cells[work.raw_channels[owner], codes[i]] += work.raw_weights[owner]
             if node.count_channel != NONE:
-                cells[np.uint64(node.count_channel), code] += node.unit
-    for channel in range(node.n_channels if sparse else 0):  # zeros are what is left over
-        others = sum_of_cells(cells, channel, n_listed)
-        cells[channel, np.uint64(zero)] += work.by_channel[NODE_TOTALS, channel] - others
-    return n_listed
+                cells[np.uint64(node.count_channel), codes[i]] += node.unit
+    if sparse:  # the zeros are what is left over
+        for channel in range(node.n_channels):
+            others = sum_of_cells(cells, channel, 0, n_cells)
+            cells[channel, np.uint64(zero)] += work.sums[channel] - others
+
+
+@inlined
+def load_columns(
+    source: HistogramSource, node: OpenNode, columns: RowNumbers, work: Workspace
+) -> int:
+    """Load the first few of the columns, and say how many. A later call must go on from there.
+
+    The ith has the cells `offsets[i]:offsets[i + 1]`, which may leave out bins that hold no rows.
+    """
+    column = columns[0]
+    if len(source.bins.zero_bins):
+        if node.n_histograms == 0 and work.entry_ends[column] == work.entry_ends[column + 1]:
+            work.offsets[1] = 0
+            return 1
+    elif not _is_listed(source, node, node.n_raw, _count_bins(source.bins.starts, column)):
+        return _load_run(source, node, columns, work)
+    _load_entries(source, node, column, work)
+    return 1
 
 
 @inlined
 def bin_at(work: Workspace, position: int) -> int:
-    """The bin at a position in the loaded column."""
-    return position if work.by_bin[LISTED, 0] == NONE else work.by_bin[LISTED, position]
+    """The bin at a position in a loaded column."""
+    return position if work.bins[0] == NONE else work.bins[np.uint64(position)]
 
 
 @inlined
-def weight_at(node: Open, sums: Floats, position: int) -> float:
+def weight_at(node: OpenNode, cells: Floats, position: int) -> float:
     first = node.n_outputs if node.criterion == SQUARES else 0
     weight = 0.0
     for channel in range(first, first + node.n_outputs):
-        weight += sums[channel, position]
+        weight += cells[np.uint64(channel), np.uint64(position)]
     return weight
 
 
 @inlined
-def holds_rows(node: Open, cells: Floats, position: int) -> bool:
+def holds_rows(node: OpenNode, cells: Floats, position: int) -> bool:
     """Rows too light to show in a sum are overlooked, unless a leaf's rows must be counted."""
     if node.count_channel != NONE:
-        return cells[node.count_channel, position] > 0.5 * node.unit
+        return cells[np.uint64(node.count_channel), np.uint64(position)] > 0.5 * node.unit
     return weight_at(node, cells, position) > EMPTY
+
+
+@inlined
+def count_numbers(
+    source: HistogramSource, node: OpenNode, column: int, i: int, work: Workspace
+) -> tuple[int, bool]:
+    """For the ith loaded column: its cells that hold numbers, and whether any row is missing.
+
+    Missing values have the cell after those.
+    """
+    n_cells = work.offsets[np.uint64(i + 1)] - work.offsets[np.uint64(i)]
+    if bin_at(work, n_cells - 1) != _count_bins(source.bins.starts, column) - 1:
+        return n_cells, False
+    return n_cells - 1, holds_rows(node, work.scan.cells, work.offsets[np.uint64(i + 1)] - 1)

@@ -25,28 +25,20 @@ from stumpwise.kernels.growing.arrays import (
     MISSING_LEFT,
     NONE,
     SQUARES,
+    HistogramSource,
     RowNumbers,
-    Rule,
-    Source,
-    Tree,
 )
 from stumpwise.kernels.growing.binning import midpoint
-from stumpwise.kernels.growing.columns import (
-    DRAWS,
-    FACTORS,
-    GAINS,
-    GROUPS,
-    KEYS,
-    TOTALS,
-    WEIGHTS,
-    Open,
-    Workspace,
-    bin_at,
-    load_column,
-    open_node,
+from stumpwise.kernels.growing.columns import bin_at, count_numbers, load_columns
+from stumpwise.kernels.growing.gains import (
+    accumulate,
+    best_candidate,
+    gain_of_prior,
+    score,
+    start_left,
 )
-from stumpwise.kernels.growing.gains import accumulate, best_candidate, score
-from stumpwise.kernels.growing.ordering import draw_column, sort_by_key
+from stumpwise.kernels.growing.nodes import OpenNode, Scan, Workspace, open_node
+from stumpwise.kernels.growing.sampling import node_seed
 from stumpwise.kernels.growing.segments import (
     count_tasks,
     extent,
@@ -54,14 +46,16 @@ from stumpwise.kernels.growing.segments import (
     task_nodes,
     task_segments,
 )
+from stumpwise.kernels.growing.sorting import sort_by_key
 from stumpwise.kernels.growing.splitting import (
-    column_range,
+    SearchState,
+    choose_columns,
     count_parts,
+    draws_columns,
     keep_best_parts,
-    place_threshold,
-    scan,
-    scan_count,
+    part_range,
 )
+from stumpwise.kernels.growing.thresholds import place_threshold
 from stumpwise.kernels.runtime.bundle import Bundle
 from stumpwise.kernels.runtime.compiler import inlined, short_loop_kernel, subroutine
 from stumpwise.kernels.runtime.intrinsics import trailing_zeros
@@ -70,61 +64,71 @@ from stumpwise.kernels.runtime.lanes import (
     above,
     larger,
     load,
+    load_at,
     root,
     slide_one,
     spread,
     store,
+    store_at,
     where_above,
 )
-from stumpwise.kernels.runtime.team import Board, parallel
+from stumpwise.kernels.runtime.team import parallel
 
 NEW_VALUE = 1 << 31
-_BOUNDS = KEYS  # the line that categories sort in is free here
-_ROW_NUMBERS = GAINS  # until they are scored
+_LAST_STAMP = 2**31
 
 
 class SortedColumns(Bundle):
     values: Floats  # [column, row]
     order: RowNumbers  # [column, rank]: a row, plus NEW_VALUE if its value is above the last
-    first_ranks: Integers  # [bin]
+    first_ranks: Integers  # [bin]; a column whose first is NONE needs no refining
     end_ranks: Integers
     stamps: RowNumbers  # [row]: its node plus the search's stamp
 
 
-class Walk(Bundle):
-    """One thread's scratch space for one bin's rows."""
+class BinWorkspace(Bundle):
+    """One thread's scratch space for the exact search."""
 
-    rows: RowNumbers
-    cells: Floats
-    left: Floats
-    lines: Floats
+    bounds: Floats  # [bin]: no split within it gains more
+    rows: RowNumbers  # one bin's, in order
+    row_numbers: Floats
+    row_weights: Floats
+    scan: Scan
+
+
+class ExactState(Bundle):
+    search: SearchState
+    columns: SortedColumns
+    workspaces: Sequence[BinWorkspace]
+    n_stamps: Integers  # [1]: no two searches share a stamp
 
 
 @inlined
-def _bound_by_corners(node: Open, n_listed: int, work: Workspace, walk: Walk) -> None:
+def _bound_by_corners(node: OpenNode, n_cells: int, work: Workspace, walk: BinWorkspace) -> None:
+    edges, corners = work.scan, walk.scan
     for first in range(2):
-        for i in range(0, n_listed, LANES):
-            store(walk.left, first, i, load(work.left, first, i + 1))
-            store(walk.left, 1 - first, i, load(work.left, 1 - first, i))
-        score(node, walk.left, n_listed, work.by_channel, walk.lines)
-        for i in range(0, n_listed, LANES):
-            ends = larger(load(work.lines, GAINS, i), load(work.lines, GAINS, i + 1))
-            so_far = load(work.lines, _BOUNDS, i) if first else ends
-            store(work.lines, _BOUNDS, i, larger(so_far, load(walk.lines, GAINS, i)))
+        for i in range(0, n_cells, LANES):
+            store(corners.left, first, i, load(edges.left, first, i + 1))
+            store(corners.left, 1 - first, i, load(edges.left, 1 - first, i))
+        score(node, work, corners, n_cells, 0.0)
+        for i in range(0, n_cells, LANES):
+            ends = larger(load_at(edges.gains, i), load_at(edges.gains, i + 1))
+            so_far = load_at(walk.bounds, i) if first else ends
+            store_at(walk.bounds, i, larger(so_far, load_at(corners.gains, i)))
 
 
 @inlined
-def _bound_by_spread(node: Open, n_listed: int, work: Workspace) -> None:
-    n, cells, left, totals = node.n_outputs, work.cells, work.left, work.by_channel
-    for i in range(0, n_listed, LANES):
+def _bound_by_spread(node: OpenNode, n_cells: int, bounds: Floats, work: Workspace) -> None:
+    n, cells, left, totals = node.n_outputs, work.scan.cells, work.scan.left, work.totals
+    for i in range(0, n_cells, LANES):
         if node.criterion == SQUARES:
             ends = reach = spread(0.0)
             squares = load(cells, node.n_channels - 1, i)
             for k in range(n):
-                whole = totals[TOTALS, n + k]
-                if not whole > EMPTY * EMPTY:
+                whole = totals[n + k]
+                if not whole > EMPTY:
                     continue
-                mean, floor = totals[TOTALS, k] / whole, EMPTY * whole * whole
+                mean, floor = work.regularised_means[k], EMPTY * whole * whole
                 before, through = load(left, n + k, i), load(left, n + k, i + 1)
                 start, stop = (
                     load(left, k, i) - before * mean,
@@ -138,7 +142,7 @@ def _bound_by_spread(node: Open, n_listed: int, work: Workspace) -> None:
                 outside = larger(4.0 * before * (whole - through), 0.0)
                 reach = larger(reach, weight * whole / (outside + weight * whole))
         else:
-            ends = larger(load(work.lines, GAINS, i), load(work.lines, GAINS, i + 1))
+            ends = larger(load_at(work.scan.gains, i), load_at(work.scan.gains, i + 1))
             weight = heaviest = purity = spread(0.0)
             for k in range(n):
                 own = load(cells, k, i)
@@ -146,15 +150,15 @@ def _bound_by_spread(node: Open, n_listed: int, work: Workspace) -> None:
             weight = larger(weight, EMPTY)
             # No split of the bin gains more, within the bin, than its heaviest class weighs.
             squares = 0.0 - larger(purity / weight - weight, 0.0 - heaviest)
-            before, through = load(work.lines, WEIGHTS, i), load(work.lines, WEIGHTS, i + 1)
+            before, through = load_at(work.scan.weights, i), load_at(work.scan.weights, i + 1)
             reach = weight / (larger(4.0 * before * (1.0 - through), 0.0) + weight)
         slack = larger(squares, 0.0) * reach
-        store(work.lines, _BOUNDS, i, ends + slack + 2.0 * root(ends * slack))
+        store_at(bounds, i, ends + slack + 2.0 * root(ends * slack))
 
 
 @subroutine
 def _rows_in_bin(
-    source: Source,
+    source: HistogramSource,
     columns: SortedColumns,
     index: int,
     stamp: int,
@@ -194,97 +198,109 @@ def _rows_in_bin(
 
 
 @subroutine
-def _load_rows(source: Source, node: Open, n_rows: int, work: Workspace, walk: Walk) -> None:
+def _load_rows(
+    source: HistogramSource, node: OpenNode, n_rows: int, work: Workspace, walk: BinWorkspace
+) -> None:
     """Give each of the listed rows a cell to itself."""
-    place, cells, lines = source.place, walk.cells, walk.lines
-    statistics = place.statistics
+    place, cells, statistics = source.place, walk.scan.cells, source.place.statistics
     if node.criterion == SQUARES:
         for i, row in enumerate(walk.rows[:n_rows]):
             for channel in range(node.n_channels):
                 cells[channel, np.uint64(i)] = statistics[row, channel] * node.unit
         return
     for i, row in enumerate(walk.rows[:n_rows]):
-        lines[WEIGHTS, np.uint64(i)], lines[_ROW_NUMBERS, np.uint64(i)] = statistics[row, 0], row
-    for channel in range(node.n_outputs):  # a row's number tells its class
-        group, factor = work.by_group[GROUPS, channel], work.by_channel[FACTORS, channel]
+        walk.row_weights[np.uint64(i)], walk.row_numbers[np.uint64(i)] = statistics[row, 0], row
+    for channel in range(node.n_outputs):  # rows are stored by class, so a row's number tells it
+        group, factor = work.groups[channel], work.factors[channel]
         start = place.blocks[place.group_blocks[group]].start - 0.5
         stop = place.blocks[place.group_blocks[group + 1] - 1].stop - 0.5
         for i in range(0, n_rows, LANES):
-            rows = load(lines, _ROW_NUMBERS, i)
-            weights = where_above(rows, start, load(lines, WEIGHTS, i) * factor, 0.0)
+            rows = load_at(walk.row_numbers, i)
+            weights = where_above(rows, start, load_at(walk.row_weights, i) * factor, 0.0)
             store(cells, channel, i, where_above(stop, rows, weights, 0.0))
-    for i in range(0, 0 if node.count_channel == NONE else n_rows, LANES):
-        store(cells, node.count_channel, i, spread(node.unit))
+    if node.count_channel != NONE:
+        for i in range(0, n_rows, LANES):
+            store(cells, node.count_channel, i, spread(node.unit))
 
 
 @subroutine
 def _best_within_bin(
-    node: Open, position: int, n_rows: int, bar: float, work: Workspace, walk: Walk
+    node: OpenNode, position: int, n_rows: int, bar: float, work: Workspace, scan: Scan
 ) -> int:
     """How many of the loaded rows go left in the best split among them, or NONE."""
-    lines = walk.lines
     for channel in range(node.n_channels):
-        walk.left[channel, 0] = work.left[channel, position]
-    accumulate(node, walk.cells, n_rows, walk.left)
-    score(node, walk.left, n_rows, work.by_channel, lines)
+        scan.left[channel, 0] = work.scan.left[channel, position]
+    accumulate(node.n_channels, scan.cells, 0, n_rows, scan.left)
+    if not score(node, work, scan, n_rows, bar):
+        return NONE
     for i in range(0, n_rows, LANES):  # equal values cannot be parted
-        keys = load(lines, KEYS, i)
-        earlier = load(lines, KEYS, i - 1) if i else slide_one(keys, keys)
-        store(lines, GAINS, i, where_above(keys, earlier, load(lines, GAINS, i), -np.inf))
-    return best_candidate(node, walk.left, n_rows, work.by_channel, walk.lines, bar)
+        keys = load_at(scan.keys, i)
+        earlier = load_at(scan.keys, i - 1) if i else slide_one(keys, keys)
+        store_at(scan.gains, i, where_above(keys, earlier, load_at(scan.gains, i), -np.inf))
+    return best_candidate(node, work, scan, n_rows, bar)
+
+
+@inlined
+def _bound_bins(node: OpenNode, n_cells: int, work: Workspace, walk: BinWorkspace) -> None:
+    accumulate(node.n_channels, work.scan.cells, 0, n_cells, work.scan.left)
+    score(node, work, work.scan, n_cells + 1, 0.0)
+    if node.n_outputs == 2 and node.criterion != SQUARES:
+        _bound_by_corners(node, n_cells, work, walk)
+    elif node.criterion == SQUARES or node.criterion == GINI:
+        _bound_by_spread(node, n_cells, walk.bounds, work)
+    else:
+        for i in range(0, n_cells, LANES):
+            store_at(walk.bounds, i, spread(np.inf))
 
 
 @inlined
 def _refine_column(
-    source: Source,
-    columns: SortedColumns,
-    node: Open,
+    state: ExactState,
+    node: OpenNode,
     where: tuple[int, int, int],
     best: Any,
     work: Workspace,
-    walk: Walk,
+    walk: BinWorkspace,
 ) -> None:
-    index, stamp, column = where
-    bins, n_listed = source.bins, load_column(source, node, column, work)
-    n_scans, n_listed = scan_count(source, node, column, n_listed, work)
-    for turn in range(n_scans):
-        scan(node, n_listed, n_listed + 1, turn == MISSING_LEFT, work)
-        if node.n_outputs == 2 and node.criterion != SQUARES:
-            _bound_by_corners(node, n_listed, work, walk)
-        elif node.criterion == SQUARES or node.criterion == GINI:
-            _bound_by_spread(node, n_listed, work)
-        else:
-            for i in range(0, n_listed, LANES):
-                store(work.lines, _BOUNDS, i, spread(np.inf))
-        for i in range(0, n_listed, LANES):
-            hopeful = above(load(work.lines, _BOUNDS, i), best.gain - 2 * node.tolerance)
+    """Improve on the `best` split within the loaded column's bins."""
+    (index, stamp, column), source, columns = where, state.search.source, state.columns
+    bins, scan = source.bins, walk.scan
+    n_numbers, any_missing = count_numbers(source, node, column, 0, work)
+    for side in range(1 + any_missing):
+        start_left(node, work, n_numbers if side == MISSING_LEFT else NONE)
+        _bound_bins(node, n_numbers, work, walk)
+        for i in range(0, n_numbers, LANES):
+            hopeful = above(load_at(walk.bounds, i), best.gain - 2 * node.tolerance)
             while hopeful:
                 position = i + trailing_zeros(hopeful)
                 hopeful &= hopeful - 1
-                if position >= n_listed:
+                if position >= n_numbers:
                     break
                 bin_ = bin_at(work, position)
-                cell = bins.starts[column] + bin_
-                if not np.isnan(bins.values[cell]) or cell == bins.starts[column + 1] - 1:
+                if not np.isnan(bins.values[bins.starts[column] + bin_]):
                     continue
                 earlier = column < best.feature or (
                     column == best.feature
-                    and (turn, bin_)
-                    <= (np.int64(best.scan == MISSING_LEFT), np.int64(best.position))
+                    and (side, bin_)
+                    <= (np.int64(best.missing_side == MISSING_LEFT), np.int64(best.position))
                 )
                 bar = best.gain + (-node.tolerance if earlier else node.tolerance)
-                if not work.lines[_BOUNDS, position] > bar - node.tolerance / 2:
+                if not walk.bounds[position] > bar - node.tolerance / 2:
                     continue
-                keys = walk.lines[KEYS]
-                n_rows = _rows_in_bin(source, columns, index, stamp, column, bin_, walk.rows, keys)
+                n_rows = _rows_in_bin(
+                    source, columns, index, stamp, column, bin_, walk.rows, scan.keys
+                )
                 if n_rows < 2:
                     continue
                 _load_rows(source, node, n_rows, work, walk)
-                cut = _best_within_bin(node, position, n_rows, bar, work, walk)
+                cut = _best_within_bin(node, position, n_rows, bar, work, scan)
                 if cut != NONE:
                     best.feature, best.position, best.next_bin = column, bin_, bin_
-                    best.gain, best.left_share = walk.lines[GAINS, cut], walk.lines[WEIGHTS, cut]
-                    best.scan = turn if n_scans == 2 else MISSING_ABSENT
+                    best.gain, best.left_share = scan.gains[cut], scan.weights[cut]
+                    best.missing_side, best.n_categories = (
+                        side if any_missing else MISSING_ABSENT,
+                        0,
+                    )
                     below, above_ = walk.rows[cut - 1], walk.rows[cut]
                     values = columns.values[column]
                     place_threshold(bins, best, midpoint(values[below], values[above_]))
@@ -292,14 +308,19 @@ def _refine_column(
 
 @subroutine
 def _centre_threshold(
-    source: Source, columns: SortedColumns, index: int, stamp: int, best: Any, walk: Walk
+    source: HistogramSource,
+    columns: SortedColumns,
+    index: int,
+    stamp: int,
+    best: Any,
+    walk: BinWorkspace,
 ) -> None:
     """Move a split between two bins to halfway between the node's own values on either side."""
     bins, column, below, above_ = source.bins, np.int64(best.feature), np.nan, np.nan
     for bin_ in (np.int64(best.position), np.int64(best.next_bin)):
         value = bins.values[bins.starts[column] + bin_]
         if np.isnan(value):
-            keys = walk.lines[KEYS]
+            keys = walk.scan.keys
             n_rows = _rows_in_bin(source, columns, index, stamp, column, bin_, walk.rows, keys)
             if n_rows == 0:
                 return
@@ -309,51 +330,39 @@ def _centre_threshold(
 
 
 @parallel
-def _refine(
-    task: int,
-    thread: int,
-    source: Source,
-    columns: SortedColumns,
-    tree: Tree,
-    rule: Rule,
-    every: Sequence[Workspace],
-    walks: Sequence[Walk],
-    found: Tree,
-    job: tuple[int, int, int, int],
-) -> None:
-    first, n_parts, seed, stamp = job
-    index, work = first + task // n_parts, every[thread]
-    walk = walks[thread]
-    best, bins = tree.nodes[index], source.bins
+def _refine(task: int, thread: int, state: ExactState, job: tuple[int, int, int, int]) -> None:
+    (first, n_parts, seed, stamp), search, ranks = job, state.search, state.columns.first_ranks
+    index, work, walk = first + task // n_parts, search.workspaces[thread], state.workspaces[thread]
+    source, bins, best = search.source, search.source.bins, search.tree.nodes[index]
     if n_parts > 1:
-        found.nodes[task] = best
-        best = found.nodes[task]
-        for bin_ in range(found.sides.shape[1]):
-            found.sides[task, bin_] = tree.sides[index, bin_]
-    node, n_columns = open_node(source, tree, rule, index, work), len(bins.categorical)
+        search.found[task] = best
+        best = search.found[task]
+    node = open_node(source, search.tree, search.rule, index, work)
     if node.n_outputs == 0:
         return
-    best.gain *= node.unit
-    start, stop = column_range(task, n_parts, n_columns)
-    own_column = start <= best.feature < stop
-    for turn in range(start, best.n_columns_seen if rule.max_features < n_columns else stop):
-        column = turn
-        if rule.max_features < n_columns:
-            column = draw_column(work.by_column[DRAWS], n_columns, turn, seed + (index << 32))
+    floor = gain_of_prior(node, work) if search.rule.l2 else 0.0
+    best.gain = max(best.gain * node.unit, 0.0 if search.rule.l2 else -np.inf) + floor
+    start, stop = part_range(search, task, n_parts)
+    stop = best.n_columns_seen if draws_columns(search) else stop
+    choose_columns(search, start, stop, node_seed(seed, index), work)
+    columns = work.columns[start:stop]
+    for turn, column in enumerate(columns):
         beatable = column <= best.feature or best.gain + node.tolerance < node.ceiling
-        if beatable and columns.first_ranks[bins.starts[column]] != NONE:
-            _refine_column(source, columns, node, (index, stamp, column), best, work, walk)
-    between_bins = own_column and best.position != best.next_bin and best.threshold < np.inf
-    if between_bins and columns.first_ranks[bins.starts[best.feature]] != NONE:
-        _centre_threshold(source, columns, index, stamp, best, walk)
-    if not start <= best.feature < stop:
+        if beatable and ranks[bins.starts[column]] != NONE:
+            load_columns(source, node, columns[turn : turn + 1], work)
+            _refine_column(state, node, (index, stamp, np.int64(column)), best, work, walk)
+    if best.feature == NONE or not (n_parts == 1 or start <= best.feature < stop):
         best.feature, best.gain = NONE, -np.inf  # the part that has its column reports it
-    best.gain /= node.unit
+        return
+    best.gain = (best.gain - floor) / node.unit
+    between_bins = best.position != best.next_bin and best.threshold < np.inf
+    if between_bins and ranks[bins.starts[best.feature]] != NONE:
+        _centre_threshold(source, state.columns, index, stamp, best, walk)
 
 
 @parallel
 def _stamp_segments(
-    task: int, thread: int, source: Source, stamps: RowNumbers, job: tuple[int, int, int]
+    task: int, thread: int, source: HistogramSource, stamps: RowNumbers, job: tuple[int, int, int]
 ) -> None:
     (first, n_nodes, stamp), place = job, source.place
     for position in range(*task_nodes(task, n_nodes)):
@@ -364,23 +373,18 @@ def _stamp_segments(
 
 
 @short_loop_kernel
-def refine_splits(
-    board: Board,
-    source: Source,
-    columns: SortedColumns,
-    tree: Tree,
-    rule: Rule,
-    work: Workspace,
-    walks: Sequence[Walk],
-    found: Tree,
-    job: tuple[int, int, int, int],
-) -> None:
-    """Follows `find_splits`. A column needs no refining if its first `first_ranks` is NONE."""
-    first, end, seed, stamp = job
-    if tree.nodes[first].count < len(columns.stamps):
-        n_tasks = count_tasks(source.place, end - first)
-        _stamp_segments(board, n_tasks, (source, columns.stamps, (first, end - first, stamp)))
-    n_parts = count_parts(source, rule, end - first)
-    arguments = (source, columns, tree, rule, work, walks, found, (first, n_parts, seed, stamp))
-    _refine(board, (end - first) * n_parts, arguments)
-    keep_best_parts(tree, found, first, end, n_parts)
+def refine_splits(state: ExactState, first: int, end: int, seed: int) -> None:
+    """Follows `find_splits`."""
+    search, stamps, n_nodes = state.search, state.columns.stamps, end - first
+    if state.n_stamps[0] > _LAST_STAMP:
+        state.n_stamps[0] = 0
+        for row in range(len(stamps)):
+            stamps[row] = 0
+    stamp = state.n_stamps[0] + 1 - first
+    state.n_stamps[0] += n_nodes
+    if search.tree.nodes[first].count < len(stamps):
+        n_tasks = count_tasks(search.source.place, n_nodes)
+        _stamp_segments(search.board, n_tasks, (search.source, stamps, (first, n_nodes, stamp)))
+    n_parts = count_parts(search, n_nodes)
+    _refine(search.board, n_nodes * n_parts, (state, (first, n_parts, seed, stamp)))
+    keep_best_parts(search, first, end, n_parts)

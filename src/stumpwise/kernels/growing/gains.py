@@ -1,37 +1,54 @@
 """How much each candidate split lowers the impurity, and which candidate is best.
 
-A candidate is a column of `left`: the sums of the rows on its left side. Candidates come from
-bins, from categories put in order, and from single rows in the exact search.
+A candidate is a column of `Scan.left`: the sums on its left side. Candidates come from bins, from
+categories put in order, and from single rows in the exact search.
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.arrays import EMPTY, ENTROPY, ERROR, NONE, SQUARES
-from stumpwise.kernels.growing.columns import GAINS, TOTALS, WEIGHTS, Open
+from stumpwise.kernels.growing.columns import sum_of_cells
+from stumpwise.kernels.growing.nodes import OpenNode, Scan, Workspace
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
 from stumpwise.kernels.runtime.intrinsics import trailing_zeros
 from stumpwise.kernels.runtime.lanes import (
     LANES,
     above,
+    first_lanes,
+    lane_at,
     larger,
     load,
+    load_at,
     slide_four,
     slide_one,
     slide_two,
     spread,
     store,
+    store_at,
+    where_above,
 )
 
 
 @inlined
-def accumulate(node: Open, cells: Floats, n_cells: int, left: Floats) -> None:
-    """Add the first i cells to `left[channel, 0]`, giving `left[channel, i]`."""
+def start_left(node: OpenNode, work: Workspace, extra_cell: int) -> None:
+    """Start the left side with the prior, and with one loaded cell unless that is NONE."""
     for channel in range(node.n_channels):
+        extra = 0.0 if extra_cell == NONE else work.scan.cells[channel, np.uint64(extra_cell)]
+        work.scan.left[channel, 0] = work.prior[channel] + extra
+
+
+@subroutine
+def accumulate(n_channels: int, cells: Floats, start: int, n_cells: int, left: Floats) -> None:
+    """Add the first i cells from `start` on to `left[channel, 0]`, giving `left[channel, i]`."""
+    for channel in range(n_channels):
         sums = spread(left[channel, 0])
         ones = twos = fours = spread(0.0)  # each lane sums that many cells, ending with its own
         for i in range(0, n_cells + 1, LANES):
-            new_ones = load(cells, channel, i)
+            new_ones = load(cells, channel, start + i)
             new_twos = new_ones + slide_one(ones, new_ones)
             new_fours = new_twos + slide_two(twos, new_twos)
             new_sums = sums + (new_fours + slide_four(fours, new_fours))
@@ -45,80 +62,122 @@ def _x_log_x(x: float) -> float:
 
 
 @subroutine
-def _entropy_gains(n_classes: int, left: Floats, end: int, totals: Floats, lines: Floats) -> None:
+def _entropy_gains(n_classes: int, totals: Floats, scan: Scan, end: int) -> None:
     unsplit = 0.0
     for k in range(n_classes):
-        unsplit += _x_log_x(totals[TOTALS, k])
+        unsplit += _x_log_x(totals[k])
     for i in range(end):
         gain, weight, rest = -unsplit, 0.0, 0.0
         for k in range(n_classes):
-            right = totals[TOTALS, k] - left[k, i]
-            gain += _x_log_x(left[k, i]) + _x_log_x(right)
-            weight, rest = weight + left[k, i], rest + right
-        lines[GAINS, i] = gain - _x_log_x(weight) - _x_log_x(rest) + _x_log_x(weight + rest)
-        lines[WEIGHTS, i] = weight
+            left, right = scan.left[k, i], totals[k] - scan.left[k, i]
+            gain += _x_log_x(left) + _x_log_x(right)
+            weight, rest = weight + left, rest + right
+        scan.gains[i] = gain - _x_log_x(weight) - _x_log_x(rest) + _x_log_x(weight + rest)
+        scan.weights[i] = weight
 
 
-@inlined
-def score(node: Open, left: Floats, end: int, totals: Floats, lines: Floats) -> None:
-    """Write the gain and the left weight of each candidate before `end`.
+@subroutine
+def score(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: float) -> bool:
+    """Write the gain and the left weight of each candidate before `end`. False if none tops `bar`.
 
     Gini and least squares are written as (left sum - its fair share)^2 / (left * right weight),
     which takes one division and loses no digits to a large mean.
     """
-    n = node.n_outputs
+    n, left, totals, top = node.n_outputs, scan.left, work.totals, spread(-np.inf)
     if node.criterion == ENTROPY:
-        _entropy_gains(n, left, end, totals, lines)
-        return
+        _entropy_gains(n, totals, scan, end)
+        return True
     for i in range(0, end, LANES):
         gain = weight = spread(0.0)
-        if node.criterion == SQUARES:
+        if node.criterion == SQUARES and n == 1:
+            weight = load(left, 1, i)
+            excess = load(left, 0, i) - weight * work.regularised_means[0]
+            gain = excess * excess / larger(weight * (1.0 - weight), EMPTY)
+        elif node.criterion == SQUARES:
             for k in range(n):
-                own, whole = load(left, n + k, i), totals[TOTALS, n + k]
-                if whole > EMPTY * EMPTY:
-                    excess = load(left, k, i) - own * (totals[TOTALS, k] / whole)
+                own, whole = load(left, n + k, i), totals[np.uint64(n + k)]
+                weight = weight + own
+                if whole > EMPTY:
+                    excess = load(left, k, i) - own * work.regularised_means[k]
                     sides = larger(own * (whole - own), EMPTY * whole * whole)
-                    gain, weight = gain + excess * excess * whole / sides, weight + own
+                    gain = gain + excess * excess * whole / sides
         elif node.criterion == ERROR:
             on_left, on_right, unsplit = gain, gain, 0.0
             for k in range(n):
-                own, whole = load(left, k, i), totals[TOTALS, k]
+                own, whole = load(left, k, i), totals[k]
                 on_left, on_right = larger(on_left, own), larger(on_right, whole - own)
                 weight, unsplit = weight + own, max(unsplit, whole)
             gain = on_left + on_right - unsplit
         elif n == 2:
             first, second = load(left, 0, i), load(left, 1, i)
-            excess, weight = first * totals[TOTALS, 1] - second * totals[TOTALS, 0], first + second
+            excess, weight = first * totals[1] - second * totals[0], first + second
             gain = 2.0 * excess * excess / larger(weight * (1.0 - weight), EMPTY)
         else:
             for k in range(n):
                 weight = weight + load(left, k, i)
             for k in range(n):
-                excess = load(left, k, i) - weight * totals[TOTALS, k]
+                excess = load(left, k, i) - weight * totals[k]
                 gain = gain + excess * excess
             gain = gain / larger(weight * (1.0 - weight), EMPTY)
-        store(lines, GAINS, i, gain)
-        store(lines, WEIGHTS, i, weight)
+        store_at(scan.gains, i, gain)
+        store_at(scan.weights, i, weight)
+        top = larger(first_lanes(gain, end - i), top)
+    return above(top, bar) != 0
+
+
+@subroutine
+def best_candidate(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: float) -> int:
+    """The first of the best allowed candidates in `1:end` whose gain is above `bar`, or NONE.
+
+    The gains of those that are not allowed become minus infinity.
+    """
+    top = spread(-np.inf)
+    for i in range(0, end, LANES):
+        weight = first_lanes(load_at(scan.weights, i), end - i)
+        gain = where_above(weight, node.min_weight, load_at(scan.gains, i), -np.inf)
+        gain = where_above(1.0 - weight, node.min_weight, gain, -np.inf)
+        if node.count_channel != NONE:
+            count = load(scan.left, node.count_channel, i)
+            rest = work.totals[np.uint64(node.count_channel)] - count
+            gain = where_above(count, node.min_count, gain, -np.inf)
+            gain = where_above(rest, node.min_count, gain, -np.inf)
+        store_at(scan.gains, i, gain)
+        top = larger(gain, top)
+    if above(top, bar) == 0:
+        return NONE
+    top = larger(top, slide_four(top, top))
+    top = larger(top, slide_two(top, top))
+    bar = max(bar, lane_at(larger(top, slide_one(top, top)), 0) - node.tolerance)
+    for i in range(0, end, LANES):
+        good = above(load_at(scan.gains, i), bar) & ~np.int64(i == 0)
+        if good:
+            return i + trailing_zeros(good)
+    return NONE
 
 
 @inlined
-def best_candidate(
-    node: Open, left: Floats, end: int, totals: Floats, lines: Floats, bar: float
-) -> int:
-    """The first of the best allowed candidates in `1:end` whose gain is above `bar`, or NONE."""
-    best = NONE
-    for i in range(0, end, LANES):
-        allowed = above(load(lines, GAINS, i), bar)
-        if allowed == 0:
-            continue
-        weight = load(lines, WEIGHTS, i)
-        allowed &= above(weight, node.min_weight) & above(1.0 - weight, node.min_weight)
-        if node.count_channel != NONE:
-            count, whole = load(left, node.count_channel, i), totals[TOTALS, node.count_channel]
-            allowed &= above(count, node.min_count) & above(whole - count, node.min_count)
-        while allowed:
-            candidate = i + trailing_zeros(allowed)
-            allowed &= allowed - 1
-            if 0 < candidate < end and lines[GAINS, candidate] > bar:
-                best, bar = candidate, lines[GAINS, candidate] + node.tolerance
-    return best
+def improve(node: OpenNode, work: Workspace, end: int, best: Any) -> int:
+    """If a candidate before `end` beats the `best` split, note its gain and give its position."""
+    scan, bar = work.scan, best.gain + node.tolerance
+    if not score(node, work, scan, end, bar):
+        return NONE
+    position = best_candidate(node, work, scan, end, bar)
+    if position != NONE:
+        best.gain, best.left_share = scan.gains[position], scan.weights[position]
+    return position
+
+
+@subroutine
+def gain_of_prior(node: OpenNode, work: Workspace) -> float:
+    """What `score` gives a split that moves no rows."""
+    start_left(node, work, NONE)
+    score(node, work, work.scan, 1, 0.0)
+    return work.scan.gains[0]
+
+
+@subroutine
+def take_cells(node: OpenNode, work: Workspace, cells: Floats, start: int, n_cells: int) -> None:
+    """Make candidate 1 the split that has these cells on its left."""
+    for channel in range(node.n_channels):
+        prior = work.scan.left[channel, 0] = work.prior[channel]
+        work.scan.left[channel, 1] = prior + sum_of_cells(cells, channel, start, n_cells)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.growing.arrays import Bins, Codes, Placement, Source, Tree
+from stumpwise.kernels.growing.arrays import Bins, Codes, Placement, ShardState, Tree
+from stumpwise.kernels.growing.planning import plan_children, plan_root
 from stumpwise.kernels.growing.segments import (
     NODES_PER_TASK,
     count_tasks,
@@ -13,7 +14,7 @@ from stumpwise.kernels.growing.segments import (
     task_nodes,
     task_segments,
 )
-from stumpwise.kernels.growing.summing import shrinkage, sum_rows, total_node
+from stumpwise.kernels.growing.summing import shrinkage, sum_rows, sum_squares, total_node
 from stumpwise.kernels.runtime.compiler import inlined, kernel, short_loop_kernel, subroutine
 from stumpwise.kernels.runtime.dealing import (
     HAND,
@@ -41,13 +42,13 @@ def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin:
 
 
 @inlined
-def _deal(
+def _partition(
     bins: Bins,
     codes: Codes,
     values: Floats,
     touched: Any,
     node: Any,
-    sides: Any,
+    goes_left: Any,
     source: Any,
     target: Any,
 ) -> int:
@@ -73,7 +74,7 @@ def _deal(
         if categorical:
             mask = 0
             for lane in range(HAND):
-                mask |= np.int64(sides[column[source[np.uint64(done + lane)] * step]]) << lane
+                mask |= np.int64(goes_left[column[source[np.uint64(done + lane)] * step]]) << lane
         else:
             if consecutive:
                 mask, missing = compare_consecutive_codes(
@@ -104,7 +105,7 @@ def _deal(
         else:
             code = bins.zero_bins[feature]
         if categorical:
-            n_left = np.int64(sides[code])
+            n_left = np.int64(goes_left[code])
         elif straddles and code == last_left:
             n_left = np.int64(values[feature, row] <= threshold)
         else:
@@ -114,82 +115,99 @@ def _deal(
     return low
 
 
+@inlined
+def _sum_sides(place: Placement, whole: int, smaller: int, larger: int) -> None:
+    """Sum the smaller side, and the larger too if subtracting would lose digits."""
+    sums, small, large = place.segment_sums, place.segments[smaller], place.segments[larger]
+    few, many = place.rows[extent(place, smaller)], place.rows[extent(place, larger)]
+    sum_rows(place.statistics, few, sums[smaller])
+    for i in range(sums.shape[1]):
+        sums[larger, i] = sums[whole, i] - sums[smaller, i]
+    small.noise = 1.0
+    large.noise *= shrinkage(sums[whole], sums[larger], place.first_unsigned)
+    if place.n_squared:
+        small.squares = sum_squares(place.statistics, few, place.n_squared)
+        large.squares -= small.squares
+    if not large.noise < _MAX_NOISE:
+        large.noise = 1.0
+        sum_rows(place.statistics, many, sums[larger])
+        large.squares = sum_squares(place.statistics, many, place.n_squared)
+
+
 @parallel
-def _split_segments(
-    task: int, thread: int, source: Source, values: Floats, tree: Tree, first: int, n_pairs: int
-) -> None:
-    place = source.place
-    rows, segments, sums, spans = place.rows, place.segments, place.segment_sums, place.spans
-    n_rows = len(place.statistics)
+def _split_segments(task: int, thread: int, state: ShardState, first: int, n_pairs: int) -> None:
+    source, tree, place = state.source, state.tree, state.source.place
+    rows, segments, spans = place.rows, place.segments, place.spans
+    n_rows, goes_left = len(place.statistics), place.goes_left[thread]
     for pair in range(*task_nodes(task, n_pairs)):
         child = first + 2 * pair
         parent = tree.nodes[child].parent
-        node, sides = tree.nodes[parent], tree.sides[parent]
+        node = tree.nodes[parent]
+        categories = tree.categories[node.first_category : node.first_category + node.n_categories]
+        for category in categories:
+            goes_left[category] = 1
         for whole in range(*task_segments(place, task, n_pairs, parent)):
             left = whole - spans[parent, 0] + spans[child, 0]
             right = whole - spans[parent, 0] + spans[child + 1, 0]
             start, stop = segments[whole].start, segments[whole].stop
             shift = n_rows if start < 2 * n_rows else -n_rows
             before, after = rows[start:stop], rows[start + shift : stop + shift]
-            n_left = _deal(
-                source.bins, source.codes, values, place.touched, node, sides, before, after
+            n_left = _partition(
+                source.bins,
+                source.codes,
+                state.values,
+                place.touched,
+                node,
+                goes_left,
+                before,
+                after,
             )
             segments[left] = segments[right] = segments[whole]
             segments[left].start, segments[right].stop = start + shift, stop + shift
             segments[left].stop = segments[right].start = start + shift + n_left
-
-            # Sum the smaller side, and the larger too if subtracting would lose digits.
             smaller, larger = (left, right) if 2 * n_left <= stop - start else (right, left)
-            sum_rows(place.statistics, place.rows[extent(place, smaller)], sums[smaller])
-            for i in range(sums.shape[1]):
-                sums[larger, i] = sums[whole, i] - sums[smaller, i]
-            segments[smaller].noise = 1.0
-            segments[larger].noise *= shrinkage(sums[whole], sums[larger], place.first_unsigned)
-            if not segments[larger].noise < _MAX_NOISE:
-                segments[larger].noise = 1.0
-                sum_rows(place.statistics, place.rows[extent(place, larger)], sums[larger])
+            _sum_sides(place, whole, smaller, larger)
+        for category in categories:
+            goes_left[category] = 0
 
 
 @parallel
-def _total_nodes(task: int, thread: int, source: Source, tree: Tree, first: int, end: int) -> None:
+def _total_nodes(task: int, thread: int, state: ShardState, first: int, end: int) -> None:
     start = first + 2 * NODES_PER_TASK * task
     for node in range(start, min(start + 2 * NODES_PER_TASK, end)):
-        total_node(tree, source.place, source.hists, node)
+        total_node(state.tree, state.source.place, state.source.hists, node)
 
 
 @subroutine
 def _mark_touched(codes: Codes, tree: Tree, first_child: int, end: int, touched: Any) -> None:
     """Spare most sparse rows a look-up, unless marking would cost more than it saves."""
-    n_cells = 0
+    n_cells, starts = 0, codes.column_starts
     for left in range(first_child, end, 2):
         feature = tree.nodes[tree.nodes[left].parent].feature
-        n_cells += codes.column_starts[feature + 1] - codes.column_starts[feature]
+        n_cells += starts[feature + 1] - starts[feature]
     for row in range(len(touched)):
         touched[row] = n_cells > len(touched)
-    for left in range(first_child, first_child if n_cells > len(touched) else end, 2):
+    if n_cells > len(touched):
+        return
+    for left in range(first_child, end, 2):
         feature = tree.nodes[tree.nodes[left].parent].feature
-        for row in codes.column_rows[
-            codes.column_starts[feature] : codes.column_starts[feature + 1]
-        ]:
+        for row in codes.column_rows[starts[feature] : starts[feature + 1]]:
             touched[row] = True
 
 
 @short_loop_kernel
-def split_rows(
-    board: Board, source: Source, values: Floats, tree: Tree, first: int, end: int
-) -> None:
-    """Fill the new nodes `first:end` from their parents.
-
-    `values` is [column, row], and read only by splits that straddle a bin.
-    """
-    place, spans, n_pairs = source.place, source.place.spans, (end - first) >> 1
+def split_rows(state: ShardState, first: int, end: int, searched: int) -> None:
+    """Fill the new nodes `first:end` from their parents. Plan histograms if they are `searched`."""
+    source, tree, place = state.source, state.tree, state.source.place
+    spans, n_pairs = place.spans, (end - first) >> 1
     if len(place.touched):
         _mark_touched(source.codes, tree, first, end, place.touched)
     for child in range(first, end):  # each gets room for as many segments as its parent has
         parent, start = tree.nodes[child].parent, spans[child - 1, 1]
         spans[child, 0], spans[child, 1] = start, start + spans[parent, 1] - spans[parent, 0]
-    _split_segments(board, count_tasks(place, n_pairs), (source, values, tree, first, n_pairs))
-    _total_nodes(board, (n_pairs - 1) // NODES_PER_TASK + 1, (source, tree, first, end))
+    _split_segments(state.board, count_tasks(place, n_pairs), (state, first, n_pairs))
+    _total_nodes(state.board, (n_pairs - 1) // NODES_PER_TASK + 1, (state, first, end))
+    plan_children(state.plan, source.hists, place, tree, first, end if searched else first)
 
 
 @parallel
@@ -200,24 +218,27 @@ def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> N
         rows[np.uint64(middle)] = rows[np.uint64(high)] = row
         middle += drawn[np.uint64(row)]
         high += drawn[np.uint64(row)] - 1
-    for twin in range(block, len(place.blocks), len(place.blocks) >> (len(drawn) > 0)):
-        place.segments[twin] = place.blocks[twin]
-        segment, carried = place.segments[twin], place.carried_sums[twin]
-        segment.start, segment.stop = (start, middle) if twin == block else (middle, stop)
-        place.segment_sums[twin, 0] = carried.weight
+    for part in range(block, len(place.blocks), len(place.blocks) >> (len(drawn) > 0)):
+        place.segments[part] = place.blocks[part]
+        segment, carried = place.segments[part], place.carried_sums[part]
+        segment.start, segment.stop = (start, middle) if part == block else (middle, stop)
+        own = place.rows[extent(place, part)]
+        segment.squares = sum_squares(place.statistics, own, place.n_squared)
+        place.segment_sums[part, 0] = carried.weight
         if carried.weight == 0:
-            sum_rows(place.statistics, place.rows[extent(place, twin)], place.segment_sums[twin])
+            sum_rows(place.statistics, own, place.segment_sums[part])
             carried.noise = 1.0
         carried.weight = 0.0
 
 
 @short_loop_kernel
-def fill_root(board: Board, source: Source, tree: Tree, drawn: Any) -> None:
-    """Put every row into the root. `drawn` is a flag for each row, or empty for all."""
-    place = source.place
-    _fill_root_block(board, place.group_blocks[len(source.hists.inflation)], (place, drawn))
-    place.spans[0, 0], place.spans[0, 1] = 0, len(place.blocks)
-    total_node(tree, place, source.hists, 0)
+def fill_root(state: ShardState, first: int, end: int, unused: int) -> None:
+    """Put every row into the root, which is the node `first`, and plan its histograms."""
+    place, hists = state.source.place, state.source.hists
+    _fill_root_block(state.board, place.group_blocks[len(hists.inflation)], (place, state.drawn))
+    place.spans[first, 0], place.spans[first, 1] = 0, len(place.blocks)
+    total_node(state.tree, place, hists, first)
+    plan_root(state.plan, hists, place, state.carried)
 
 
 @parallel

@@ -1,13 +1,44 @@
 """Adding up the statistics of a segment's rows, and the segments of a node."""
 
+from typing import Any
+
 import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.arrays import NONE, Histograms, Placement, RowNumbers, Tree
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
-from stumpwise.kernels.runtime.lanes import LANES, lane_at, load, spread
+from stumpwise.kernels.runtime.lanes import (
+    LANES,
+    first_lanes,
+    lane_at,
+    load,
+    slide_four,
+    slide_one,
+    slide_two,
+    spread,
+)
 
 _SUMMED_AT_ONCE = 64  # in one long sum of equal values, the rounding errors would all add up
+
+
+@inlined
+def sum_of_lanes(sums: Any) -> float:
+    sums = sums + slide_four(sums, sums)
+    sums = sums + slide_two(sums, sums)
+    return lane_at(sums + slide_one(sums, sums), 0)
+
+
+@subroutine
+def sum_squares(statistics: Floats, rows: RowNumbers, n_squared: int) -> float:
+    """The sum of the squares of the rows' first `n_squared` statistics."""
+    total = 0.0
+    for first in range(0, n_squared, LANES):
+        squares = spread(0.0)
+        for row in rows:
+            own = load(statistics, row, first)
+            squares = squares + own * own
+        total += sum_of_lanes(first_lanes(squares, n_squared - first))
+    return total
 
 
 @subroutine
@@ -48,9 +79,9 @@ def shrinkage(before: Floats, after: Floats, first_unsigned: int) -> float:
 
 @subroutine
 def total_node(tree: Tree, place: Placement, hists: Histograms, node: int) -> None:
-    """Drop the node's empty segments, and add up the others. It is left with no planes."""
+    """Drop the node's empty segments, and add up the others. It is left with no histograms."""
     segments, by_segment = place.segments, place.segment_sums
-    sums, counts, planes = tree.sums[node], place.counts[node], hists.planes[node]
+    sums, counts, slots = tree.sums[node], place.counts[node], hists.slots[node]
     first = end = np.uint64(place.spans[node, 0])
     for index in range(first, np.uint64(place.spans[node, 1])):
         kept = np.uint64(segments[index].start < segments[index].stop)
@@ -64,14 +95,18 @@ def total_node(tree: Tree, place: Placement, hists: Histograms, node: int) -> No
         sums.flat[i] = 0.0
     for group in range(len(counts)):
         counts[group] = 0
-    for group in range(len(planes)):
-        planes[group] = NONE
-    drawn = everyone = 0
+    for group in range(len(slots)):
+        slots[group] = NONE
+    drawn, everyone, squares = 0, 0, 0.0
     for index in range(first, end):
         own, size = segments[index].group, segments[index].stop - segments[index].start
         sums[own, 0] += by_segment[index, 0] * place.scales[own]
         for i in range(1, sums.shape[1]):
             sums[own, i] += by_segment[index, i]
         counts[own] += size
-        drawn, everyone = drawn + (size if own < len(planes) else 0), everyone + size
-    tree.nodes[node].count, tree.nodes[node].cover = drawn, everyone
+        everyone += size
+        if own < len(slots):
+            drawn += size
+            squares += segments[index].squares * (place.scales[own] * hists.inflation[own]) ** 2
+    record = tree.nodes[node]
+    record.count, record.cover, record.squares = drawn, everyone, squares

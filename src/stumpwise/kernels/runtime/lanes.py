@@ -90,6 +90,10 @@ def even_lanes(first: Any, second: Any) -> Any:
     """Lanes 0, 2, 4 and 6 of each vector."""
 
 
+def odd_lanes(first: Any, second: Any) -> Any:
+    """Lanes 1, 3, 5 and 7 of each vector."""
+
+
 def _emit_larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
@@ -104,14 +108,16 @@ _binary(operator.sub, ir.IRBuilder.fsub)
 _binary(operator.mul, ir.IRBuilder.fmul)
 _binary(operator.truediv, ir.IRBuilder.fdiv)
 _binary(even_lanes, lambda builder, a, b: _shuffle(builder, a, b, [*range(0, 2 * LANES, 2)]))
+_binary(odd_lanes, lambda builder, a, b: _shuffle(builder, a, b, [*range(1, 2 * LANES, 2)]))
 _binary(larger, _emit_larger)
 _binary(above, _emit_above, types.int64)
 
 
 def _pointer(context: Any, builder: Any, table_type: Any, values: Any, pointee: Any) -> Any:
-    """The address of `table[row, column]`, from those three values."""
+    """The address of `table[row, column]` or `line[i]`, from the array and its indices."""
     table = context.make_array(table_type)(context, builder, values[0])
-    cell = cgutils.get_item_pointer(context, builder, table_type, table, list(values[1:3]))
+    indices = list(values[1 : 1 + table_type.ndim])
+    cell = cgutils.get_item_pointer(context, builder, table_type, table, indices)
     return builder.bitcast(cell, pointee.as_pointer())
 
 
@@ -123,20 +129,34 @@ def spread(typing_context: Any, number: Any) -> Any:
     return _lanes(types.float64), generate
 
 
+def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_pointer(context, builder, signature.args[0], values, _VECTOR), align=8)
+
+
+def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    pointer = _pointer(context, builder, signature.args[0], values, _VECTOR)
+    builder.store(values[-1], pointer, align=8)
+
+
 @intrinsic
 def load(typing_context: Any, table: Any, row: Any, column: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, table, values, _VECTOR), align=8)
-
-    return _lanes(table, types.intp, types.intp), generate
+    return _lanes(table, types.intp, types.intp), _emit_load
 
 
 @intrinsic
 def store(typing_context: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _pointer(context, builder, table, values, _VECTOR), align=8)
+    return types.void(table, types.intp, types.intp, _lanes), _emit_store
 
-    return types.void(table, types.intp, types.intp, _lanes), generate
+
+@intrinsic
+def load_at(typing_context: Any, line: Any, index: Any) -> Any:
+    """As `load`, for an array of one dimension."""
+    return _lanes(line, types.intp), _emit_load
+
+
+@intrinsic
+def store_at(typing_context: Any, line: Any, index: Any, vector: Any) -> Any:
+    return types.void(line, types.intp, _lanes), _emit_store
 
 
 @intrinsic

@@ -8,7 +8,7 @@ import numpy as np
 from stumpwise.kernels.runtime.team import helpers, idle_board
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
-from stumpwise.training.grower import Grower, max_leaves
+from stumpwise.training.grower import Grower
 from stumpwise.training.local.coding import CodedRows, useful_threads
 from stumpwise.training.local.first_run import share_compiling
 from stumpwise.training.local.shard import Shard
@@ -26,7 +26,7 @@ def tree_booster(
     """A booster of built-in trees on local rows, with its threads, for the length of the block."""
     board, n_threads = idle_board(), useful_threads(coded.data.matrix, settings.n_threads)
     variant = choose_variant(settings, coded.data.n_classes)
-    shard = Shard(coded, variant, max_leaves(settings.tree), board)
+    shard = Shard(coded, variant, settings.tree, board, n_threads)
     grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
     share_compiling(coded, settings, grower.compile_search)
     with helpers(board, n_threads):

@@ -26,6 +26,7 @@ _CELLS_PER_JOB = 400_000
 _CELLS_PER_THREAD = 40_000
 _TILE_ROWS, _TILE_COLUMNS = 128, 32
 _MOST_JOBS = 64
+_MOST_BINS = 2**16 - 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,11 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
             by_column, data.schema, settings.max_bins, settings.binning
         )
         return CodedRows(data, order, bins, _code_sparse(by_column, bins, n_threads), None)
-    if bins is None and settings.max_bins is not None:
-        bins = cutting.dense_bins(
-            matrix, data.schema, settings.max_bins, settings.binning, n_threads
-        )
+    max_bins = settings.max_bins
+    if max_bins is None and settings.tree.splitter == "random":
+        max_bins = min(len(data), _MOST_BINS)  # a threshold is drawn from the bins' edges
+    if bins is None and max_bins is not None:
+        bins = cutting.dense_bins(matrix, data.schema, max_bins, settings.binning, n_threads)
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
     twice = settings.codes_by_column  # a copy by column speeds up partitions
@@ -90,7 +92,7 @@ def _code_dense(
 
     def code(rows: slice) -> None:
         scratch = (
-            _ladders(bins, min(matrix.shape[1], _TILE_COLUMNS)),
+            _lookups(bins, min(matrix.shape[1], _TILE_COLUMNS)),
             np.empty(_TILE_ROWS),
             np.empty(_TILE_ROWS, np.int64),
         )
@@ -115,7 +117,7 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
 
     def code(columns: slice) -> None:
         code_sparse(
-            bins, columns.start, columns.stop, starts, values, entries, _ladders(bins, 1)[0]
+            bins, columns.start, columns.stop, starts, values, entries, _lookups(bins, 1)[0]
         )
 
     map_on_threads(code, row_blocks(n_columns, n_columns // 16 + 1), n_threads)
@@ -128,7 +130,7 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     return Codes(dense, dense[0], 0, 0, row_starts, by_row.data, column_of_bin, starts, rows)
 
 
-def _ladders(bins: Bins, count: int) -> Floats:
+def _lookups(bins: Bins, count: int) -> Floats:
     most_bins = int(np.diff(bins.starts).max())
     return aligned_zeros((count, most_bins.bit_length() // 3 + 1, (most_bins // LANES + 1) * LANES))
 

@@ -8,18 +8,23 @@ from unittest.mock import patch
 import numpy as np
 
 from stumpwise.data.schema import NumberedColumns
+from stumpwise.kernels.growing import splitting
 from stumpwise.kernels.growing.grouping import CLASS_INDEX
+from stumpwise.kernels.runtime.compiler import short_loop_kernel
 from stumpwise.training.dataset import Dataset, EncodedSchema, even_weights
 from stumpwise.training.local import booster
 from stumpwise.training.local.coding import code_rows
-from stumpwise.training.local.splitter import Splitter
 from stumpwise.training.settings import Settings, TreeSettings
 
 _N_ROWS = 100_000  # enough for histograms and for threads
 
 
-def rehearse(algorithm: str, n_classes: int, n_bins: int) -> None:
+@short_loop_kernel
+def _skip_search(state: splitting.SearchState, first: int, end: int, seed: int) -> None:
     """A root that was never searched parts the first bin from the rest: here, the zeros."""
+
+
+def rehearse(algorithm: str, n_classes: int, n_bins: int) -> None:
     n_classes = n_classes and min(max(n_classes, 2), 3)
     column = np.arange(-_N_ROWS // 2, _N_ROWS // 2, dtype=np.float32).clip(0)
     targets = (column > 99).astype(CLASS_INDEX if n_classes else np.float64)
@@ -28,7 +33,7 @@ def rehearse(algorithm: str, n_classes: int, n_bins: int) -> None:
     tree = TreeSettings(max_depth=2)
     settings = Settings(algorithm, tree=tree, max_bins=min(n_bins, 1000), n_threads=2)
     with (
-        patch.object(Splitter, "find"),
+        patch.object(splitting, "find_splits", _skip_search),
         patch.object(booster, "share_compiling"),
         booster.tree_booster(code_rows(data, settings), settings, np.random.RandomState(0)) as run,
     ):

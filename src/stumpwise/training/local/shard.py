@@ -1,7 +1,7 @@
 """Rows in this process: which node each is in, and the nodes' histograms."""
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,23 @@ from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing import histogram, partition, planning, reweighting
 from stumpwise.kernels.growing.arrays import (
     CARRIED_SUM,
+    FEW_CATEGORIES,
+    NODE,
     SEGMENT,
+    Bins,
     Histograms,
+    HistogramSource,
     Placement,
-    Source,
+    Plan,
+    ShardState,
     Tree,
 )
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.kernels.runtime.stages import KernelStage
 from stumpwise.kernels.runtime.team import Board
 from stumpwise.training.local.coding import CodedRows
-from stumpwise.training.rows import Answer, Statistics
+from stumpwise.training.rows import Answer, Search, Stages, Statistics
+from stumpwise.training.settings import TreeSettings
 from stumpwise.training.variants.base import Variant
 
 _TILE_BYTES = 80_000, 500_000  # for single cells, and for vectors, which bear a slower cache
@@ -37,8 +44,9 @@ class Shard:
         self,
         coded: CodedRows,
         variant: Variant,
-        max_leaves: int,
+        settings: TreeSettings,
         board: Board,
+        n_threads: int,
         index: int = 0,
         whole_jobs: bool = False,
     ) -> None:
@@ -50,15 +58,22 @@ class Shard:
         self.drawn = np.ones(n_rows if kept.sampled else 0, np.uint8)
         self.inflation = np.ones(kept.n_groups)
         self._carries = not (kept.n_outputs or kept.sampled) and kept.width == 1
-        self._carried = np.zeros(kept.n_groups, np.int64)
-        self._values = (
-            np.empty((0, 0)) if coded.sorted_columns is None else coded.sorted_columns.values
-        )
         own = self.data.sample_weights
         self._sample_weights = None if own is None else own[self.order, None]
-        self._place = self._lay_out_rows(kept)
-        self._lay_out_histograms(kept, max_leaves, 0 if whole_jobs else histogram.MAX_SPARES)
-        self._reserve(1)
+        hists, plan = self._lay_out_histograms(kept, settings, whole_jobs)
+        self.state = ShardState(
+            board,
+            HistogramSource(coded.bins, coded.codes, self._lay_out_rows(kept, n_threads), hists),
+            empty_tree(0, kept),
+            plan,
+            columns=np.arange(len(coded.bins.categorical), dtype=np.uint32),
+            tiles=_tiles(coded.bins, kept.width),
+            values=np.empty((0, 0))
+            if coded.sorted_columns is None
+            else coded.sorted_columns.values,
+            drawn=self.drawn,
+            carried=np.zeros(kept.n_groups, np.int64),
+        )
         # A cycle would hold all this memory until the next collection.
         self.weighting = variant.weighting(weakref.proxy(self))
 
@@ -68,21 +83,35 @@ class Shard:
     def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
         order(self.weighting, *arguments)
 
-    def plant(self, tree: Tree) -> None:
-        self._follow(tree)
-        partition.fill_root(self.board, self._source, tree, self.drawn)
-        planning.plan_root(self._plan, self._hists, self._place, self._carried)
-        self._run_plan()
+    def stages(self, tree: Tree, search: Search) -> Stages:
+        plant, split = self.follow(tree)
+        return Stages(plant, search(self.state.source), split)
 
-    def split(self, tree: Tree, first: int, end: int, searched: bool) -> None:
-        self._follow(tree)
-        partition.split_rows(self.board, self._source, self._values, tree, first, end)
-        if searched:
-            planning.plan_children(self._plan, self._hists, self._place, tree, first, end)
-            self._run_plan()
+    def follow(self, tree: Tree) -> tuple[KernelStage, KernelStage]:
+        """Make room for this tree's nodes. Give the stages that fill its root, and the others."""
+        source, plan, n_nodes = self.state.source, self.state.plan, len(tree.nodes)
+        place, hists = source.place, source.hists
+        n_segments = n_nodes * len(place.blocks)
+        place = place.replace(
+            segments=lengthened(place.segments, n_segments),
+            segment_sums=lengthened(place.segment_sums, n_segments),
+            spans=lengthened(place.spans, n_nodes),
+            counts=lengthened(place.counts, n_nodes),
+        )
+        hists = hists.replace(slots=lengthened(hists.slots, n_nodes))
+        n_steps = 2 * (min(len(self.order), n_segments) + plan.n_spares + len(self.inflation))
+        state = self.state = self.state.replace(
+            source=source.replace(place=place, hists=hists),
+            tree=tree,
+            plan=plan.replace(steps=np.empty((len(plan.counts), n_steps), histogram.STEP)),
+        )
+        add_up = (histogram.run_plan, state)
+        plant, split = (partition.fill_root, state), (partition.split_rows, state)
+        return KernelStage(plant, add_up), KernelStage(split, add_up)
 
-    def sources(self, tree: Tree, first: int, end: int) -> Iterable[tuple[Source, int, int]]:
-        return ((self._source, first, end),)
+    @property
+    def _place(self) -> Placement:
+        return self.state.source.place
 
     def covers(self, leaves: Integers) -> Floats | None:
         if self._sample_weights is None:
@@ -98,35 +127,14 @@ class Shard:
 
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
         if self._carries and len(leaves) <= _MAX_CARRIED_LEAVES:
-            planning.plan_carry(
-                self._plan,
-                self._hists,
-                self._place,
-                self._tree,
-                leaves,
-                factors,
-                self._carried,
-                self._carry_scratch,
-            )
-            self._run_plan()
-        reweighting.scale_cells(self.board, self._place, leaves, factors, self._carried)
+            planning.plan_carry(self.state, leaves, factors, *self._carry_scratch)
+            histogram.run_plan(self.state, 0, 1, 0)
+        reweighting.scale_cells(self.board, self._place, leaves, factors, self.state.carried)
 
     def class_weights(self) -> Floats:
         return self.statistics[:, 0] * self._place.scales[self.data.targets[self.order]]
 
-    def _run_plan(self) -> None:
-        if self._plan.counts[histogram.FILLS]:
-            histogram.run_plan(
-                self.board,
-                self._plan,
-                self._hists,
-                self.coded.bins.starts,
-                self._tiles,
-                self.coded.codes,
-                self._place,
-            )
-
-    def _lay_out_rows(self, kept: Statistics) -> Placement:
+    def _lay_out_rows(self, kept: Statistics, n_threads: int) -> Placement:
         n_rows, copies = len(self.order), 1 + kept.sampled
         sizes = np.array([n_rows]) if kept.n_outputs else self.data.class_sizes()
         n_blocks = np.maximum(1, sizes // _block_rows(n_rows))
@@ -135,12 +143,13 @@ class Shard:
             for end, size, count in zip(np.cumsum(sizes), sizes, n_blocks, strict=True)
         ]
         bounds, n_blocks = np.concatenate([*starts, [n_rows]]), np.tile(n_blocks, copies)
-        blocks = np.empty(n_blocks.sum(), SEGMENT)
+        blocks = np.zeros(n_blocks.sum(), SEGMENT)
         blocks["start"], blocks["stop"] = np.tile(bounds[:-1], copies), np.tile(bounds[1:], copies)
         blocks["block"], blocks["noise"] = np.arange(len(blocks)), 1.0
         blocks["group"] = np.repeat(np.arange(len(n_blocks)), n_blocks)
         rows = np.empty(3 * n_rows, np.uint32)
         rows[:n_rows] = np.arange(n_rows, dtype=np.uint32)
+        n_codes = most_categories(self.coded.bins)
         return Placement(
             rows,
             segments=blocks[:0],
@@ -148,78 +157,104 @@ class Shard:
             spans=np.empty((0, 2), np.int64),
             counts=np.empty((0, copies * kept.n_groups), np.uint32),
             touched=np.zeros(n_rows if len(self.coded.bins.zero_bins) else 0, np.bool_),
+            goes_left=aligned_zeros((n_threads, n_codes // 64 * 64 + 64), np.uint8),
             blocks=blocks,
             carried_sums=np.zeros(len(blocks), CARRIED_SUM),
             group_blocks=np.append(0, np.cumsum(n_blocks)),
             statistics=self.statistics,
             scales=np.ones(copies * kept.n_groups),
             first_unsigned=1 if kept.n_outputs == 1 else 2 * kept.n_outputs,
+            n_squared=max(kept.n_outputs, 1) if n_codes > FEW_CATEGORIES else 0,
         )
 
-    def _lay_out_histograms(self, kept: Statistics, max_leaves: int, most_spares: int) -> None:
-        """Rows are left loose where that is quicker, or where planes would take too much memory."""
-        starts, n_rows = self.coded.bins.starts, len(self.order)
-        plane_size = -(-int(starts[-1]) * kept.width // LANES) * LANES + 2 * LANES
-        rows_per_plane = int(starts[-1]) / self.coded.cells_per_row
-        affordable = max(_POOL_BYTES // (8 * plane_size), 4)
-        n_planes, min_rows = (
-            kept.n_groups * max(max_leaves - 1, 1),
-            max(int(0.4 * rows_per_plane), 16),
-        )
-        if n_planes > affordable:
+    def _lay_out_histograms(
+        self, kept: Statistics, settings: TreeSettings, whole_jobs: bool
+    ) -> tuple[Histograms, Plan]:
+        """Rows are left raw where that is quicker, or where histograms take too much memory."""
+        n_bins, n_rows = int(self.coded.bins.starts[-1]), len(self.order)
+        size = (n_bins // LANES + 2) * LANES * kept.width  # vectors are read past the last bin
+        rows_per_histogram = n_bins / self.coded.cells_per_row
+        min_rows = max(int(self._break_even(kept, settings) * rows_per_histogram), 16)
+        affordable = max(_POOL_BYTES // (8 * size), 4)
+        n_slots = kept.n_groups * max(settings.most_leaves - 1, 1)
+        if n_slots > affordable:
             min_rows = max(min_rows, n_rows // affordable)
-        n_planes = min(n_planes, kept.n_groups + n_rows // min_rows)
-        planes_worth = n_rows / rows_per_plane
-        n_spares = min(
-            most_spares,
-            affordable // 8,
-            int(planes_worth / 8),
-            2 + int(planes_worth**0.5 / 2),
-        )
-        self.max_loose_rows = min(n_rows, kept.n_groups * min_rows)
-
-        self._hists = Histograms(
-            pool=aligned_zeros((n_planes + n_spares, plane_size)),
-            planes=np.empty((0, kept.n_groups), np.int32),
-            noise=np.ones(n_planes),
+        n_slots = min(n_slots, kept.n_groups + n_rows // min_rows)
+        worth = n_rows / rows_per_histogram
+        most_spares = 0 if whole_jobs else histogram.MAX_SPARES
+        n_spares = min(most_spares, affordable // 8, int(worth / 8), 2 + int(worth**0.5 / 2))
+        self.max_raw_rows = min(n_rows, kept.n_groups * min_rows)
+        self._carry_scratch = tuple(np.empty(n, np.int64) for n in (_MAX_CARRIED_LEAVES, n_slots))
+        hists = Histograms(
+            pool=aligned_zeros((n_slots + n_spares, size)),
+            slots=np.empty((0, kept.n_groups), np.int32),
+            noise=np.ones(n_slots),
             inflation=self.inflation,
             width=kept.width,
             min_rows=min_rows,
         )
-        steps, counts = np.empty((4, 0), histogram.STEP), np.zeros(6, np.int64)
-        self._plan = histogram.Plan(steps, counts, n_planes, n_spares, rows_per_plane)
-        n_columns = len(starts) - 1
-        n_tiles = min(8 * plane_size // _TILE_BYTES[kept.width > 1] + 1, -(-n_columns // 4))
-        n_tiles = 1 if len(self.coded.bins.zero_bins) else n_tiles
-        self._tiles = np.arange(n_tiles + 1) * n_columns // n_tiles
-        self._carry_scratch = np.empty((2, max(n_planes, _MAX_CARRIED_LEAVES)), np.int64)
-
-    def _follow(self, tree: Tree) -> None:
-        self._tree = tree
-        if len(tree.nodes) > len(self._place.counts):
-            self._reserve(len(tree.nodes))
-
-    def _reserve(self, n_nodes: int) -> None:
-        place, hists = self._place, self._hists
-        self._place = place.replace(
-            segments=lengthened(place.segments, n_nodes * len(place.blocks)),
-            segment_sums=lengthened(place.segment_sums, n_nodes * len(place.blocks)),
-            spans=lengthened(place.spans, n_nodes),
-            counts=lengthened(place.counts, n_nodes),
+        return hists, Plan(
+            steps=np.empty((0, 0), histogram.STEP),
+            counts=np.zeros(histogram.JOBS + 1, np.int64),
+            n_used=np.zeros(1, np.int64),
+            n_spares_used=np.zeros(1, np.int64),
+            first_spare=n_slots,
+            n_spares=n_spares,
+            rows_per_histogram=rows_per_histogram,
         )
-        self._hists = hists.replace(planes=lengthened(hists.planes, n_nodes))
-        n_segments = min(len(self.order), n_nodes * len(place.blocks))
-        n_steps = 2 * (n_segments + self._plan.n_spares + len(self.inflation))
-        self._plan = self._plan.replace(steps=np.empty((4, n_steps), histogram.STEP))
-        self._source = Source(self.coded.bins, self.coded.codes, self._place, self._hists)
+
+    def _break_even(self, kept: Statistics, settings: TreeSettings) -> float:
+        """The rows in a bin from which a node's histogram repays its clearing and subtracting.
+
+        A histogram covers every column, but raw rows are read only in those that are drawn.
+        """
+        import os
+
+        n_columns = len(self.coded.bins.categorical)
+        if len(self.coded.bins.zero_bins) or not kept.n_outputs:
+            return float(os.environ.get("BC", 0.4))
+        return (
+            float(os.environ.get("BE", 1.5))
+            * (n_columns / (settings.max_features or n_columns)) ** 2
+        )
+
+
+def empty_tree(n_nodes: int, kept: Statistics) -> Tree:
+    sums = np.zeros((n_nodes, kept.n_groups * (1 + kept.sampled), kept.size))
+    return Tree(np.zeros(n_nodes, NODE), sums, np.zeros(0, np.uint32), np.zeros(1, np.int64))
+
+
+def with_room(tree: Tree, n_nodes: int, n_categories: int) -> Tree:
+    return tree.replace(
+        nodes=lengthened(tree.nodes, n_nodes),
+        sums=lengthened(tree.sums, n_nodes),
+        categories=lengthened(tree.categories, n_categories),
+    )
+
+
+def most_categories(bins: Bins) -> int:
+    """In any column, with missing values as one."""
+    return int(np.diff(bins.starts)[bins.categorical].max(initial=0))
+
+
+def _tiles(bins: Bins, width: int) -> Integers:
+    n_columns, n_bytes = len(bins.categorical), 8 * width * int(bins.starts[-1])
+    n_tiles = min(n_bytes // _TILE_BYTES[width > 1] + 1, -(-n_columns // 4))
+    n_tiles = 1 if len(bins.zero_bins) else n_tiles
+    return np.arange(n_tiles + 1) * n_columns // n_tiles
 
 
 def _block_rows(n_rows: int) -> int:
-    """Long blocks stream better, and many keep more threads busy: 16, and later up to 64."""
+    """Long blocks stream better, and many keep more threads busy.
+
+    There are 16 blocks until they have 32,768 rows each, and never more than 64.
+    """
     return max(4096, min(n_rows // 16, 32_768), n_rows // 64)
 
 
 def lengthened(table: NDArray[Any], n_rows: int) -> NDArray[Any]:
+    if n_rows <= len(table):
+        return table
     longer = np.zeros((n_rows, *table.shape[1:]), table.dtype)
     longer[: len(table)] = table
     return longer

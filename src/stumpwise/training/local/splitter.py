@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stumpwise.array_types import Integers
 from stumpwise.kernels.growing import exact, splitting
 from stumpwise.kernels.growing.arrays import (
     ENTROPY,
@@ -10,122 +9,104 @@ from stumpwise.kernels.growing.arrays import (
     GINI,
     NODE,
     SQUARES,
-    Bins,
-    Rule,
-    Source,
+    HistogramSource,
+    SplitRule,
     Tree,
 )
-from stumpwise.kernels.growing.columns import Workspace
+from stumpwise.kernels.growing.columns import RUN_BINS, TILE_CELLS
+from stumpwise.kernels.growing.nodes import Scan, Workspace
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.kernels.runtime.stages import KernelStage
 from stumpwise.kernels.runtime.team import Board
-from stumpwise.training.local.shard import lengthened
+from stumpwise.training.local.shard import most_categories
 from stumpwise.training.rows import Statistics, TreeRows
 from stumpwise.training.settings import TreeSettings
 
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "error": ERROR}
 _SPARE = 3 * LANES  # for whole vectors at the end, and to keep threads off each other's cache lines
-_NARROW_BINS, _RUN_BINS = 48, 288
 _UNLIMITED = 2**31 - 1
-
-
-def empty_tree(n_nodes: int, bins: Bins, kept: Statistics) -> Tree:
-    most_categories = np.diff(bins.starts)[bins.categorical].max(initial=0)
-    return Tree(
-        np.zeros(n_nodes, NODE),
-        np.zeros((n_nodes, kept.n_groups * (1 + kept.sampled), kept.size)),
-        np.zeros((n_nodes, most_categories), np.uint8),
-    )
-
-
-def with_room(tree: Tree, n_nodes: int) -> Tree:
-    return Tree(*(lengthened(table, n_nodes) for table in (tree.nodes, tree.sums, tree.sides)))
-
-
-def _scratch(*shape: int, dtype: type = np.float64) -> np.ndarray:
-    return aligned_zeros((*shape[:-1], shape[-1] // LANES * LANES + _SPARE), dtype)
-
-
-def _run_ends(bins: Bins, settings: TreeSettings) -> Integers:
-    """Runs are of narrow, dense, numeric columns, taken in order."""
-    n_columns = len(bins.categorical)
-    if len(bins.zero_bins) or (settings.max_features or n_columns) < n_columns:
-        return np.zeros(n_columns, np.int64)
-    others = np.flatnonzero(bins.categorical | (np.diff(bins.starts) > _NARROW_BINS))
-    next_other = np.append(others, n_columns)[others.searchsorted(np.arange(n_columns))]
-    fitting = bins.starts.searchsorted(bins.starts[:-1] + _RUN_BINS, side="right") - 1
-    return np.minimum(next_other, fitting)
 
 
 class Splitter:
     def __init__(
         self, rows: TreeRows, kept: Statistics, settings: TreeSettings, board: Board, n_threads: int
     ) -> None:
-        bins, codes = rows.coded.bins, rows.coded.codes
-        n_columns, n_loose = len(bins.categorical), rows.max_loose_rows
-        self._board = board
-        self._rule = Rule(
+        bins, columns = rows.coded.bins, rows.coded.sorted_columns
+        self._board, self._found = board, np.zeros(splitting.MAX_PARTS, NODE)
+        self._rule = SplitRule(
             SQUARES if kept.n_outputs else _CRITERIA[settings.criterion],
             kept.n_outputs,
+            max(2 * kept.n_outputs, kept.count + 1) if columns is None else kept.width,
             kept.count,
+            float(settings.l2_regularization or 0) * kept.mean_weight,
+            settings.splitter == "random",
             min(settings.min_samples_leaf, _UNLIMITED),
             min(settings.min_samples_split, _UNLIMITED),
             float(settings.min_weight_fraction_leaf),
-            settings.max_features or n_columns,
-            _run_ends(bins, settings),
+            settings.max_features or len(bins.categorical),
         )
-        self._found = empty_tree(splitting.MAX_PARTS, bins, kept)
-
         n_channels = kept.width if kept.n_outputs else kept.n_groups + 1
-        n_bins, n_entries = (
-            max(int(np.diff(bins.starts).max()), min(_RUN_BINS, int(bins.starts[-1]))),
-            n_loose,
-        )
-        if len(codes.entry_starts):
-            n_entries = int(np.sort(np.diff(codes.entry_starts))[::-1][:n_loose].sum())
-        self._work = Workspace.side_by_side(
-            [
-                Workspace(
-                    cells=_scratch(n_channels, n_bins),
-                    left=_scratch(n_channels, n_bins),
-                    lines=_scratch(3, n_bins),
-                    by_channel=_scratch(4, n_channels),
-                    by_group=_scratch(3, kept.n_groups, dtype=np.int64),
-                    by_bin=_scratch(4, n_bins, dtype=np.int64),
-                    by_column=_scratch(2, n_columns, dtype=np.int64),
-                    loose=_scratch(2, n_loose, dtype=np.uint32),
-                    loose_weights=_scratch(n_loose),
-                    entries=_scratch(2, n_entries, dtype=np.uint32),
-                )
-                for _ in range(n_threads)
-            ]
-        )
+        n_cells = max(int(np.diff(bins.starts).max()), min(RUN_BINS, int(bins.starts[-1])))
+        workspaces = [_workspace(rows, kept, n_channels, n_cells) for _ in range(n_threads)]
+        self._workspaces = Workspace.side_by_side(workspaces)
+        self._columns = None
+        if columns is not None:
+            self._columns = columns.replace(stamps=np.zeros_like(rows.coded.order))
+            sizes = (columns.end_ranks - columns.first_ranks)[np.isnan(bins.values)]
+            n_cells = max(int(sizes.max()), n_cells)
+            in_bins = [_bin_workspace(n_channels, n_cells) for _ in range(n_threads)]
+            self._bin_workspaces = exact.BinWorkspace.side_by_side(in_bins)
+            self._n_stamps = np.zeros(1, np.int64)
 
-        self._columns, self._stamp = rows.coded.sorted_columns, 0
-        if self._columns is not None:
-            self._columns = self._columns.replace(stamps=np.zeros_like(rows.coded.order))
-            sizes = (self._columns.end_ranks - self._columns.first_ranks)[np.isnan(bins.values)]
-            longest = max(int(sizes.max()), n_bins)
-            self._walks = exact.Walk.side_by_side(
-                [
-                    exact.Walk(
-                        rows=_scratch(longest, dtype=np.uint32),
-                        cells=_scratch(n_channels, longest),
-                        left=_scratch(n_channels, longest),
-                        lines=_scratch(3, longest),
-                    )
-                    for _ in range(n_threads)
-                ]
-            )
+    def stage(self, tree: Tree, source: HistogramSource) -> KernelStage:
+        """Writes the best splits of some nodes into the tree."""
+        state = splitting.SearchState(
+            self._board, source, tree, self._rule, self._workspaces, self._found
+        )
+        if self._columns is None:
+            return KernelStage((splitting.find_splits, state))
+        refined = exact.ExactState(state, self._columns, self._bin_workspaces, self._n_stamps)
+        return KernelStage((splitting.find_splits, state), (exact.refine_splits, refined))
 
-    def find(self, source: Source, tree: Tree, first: int, end: int, seed: int) -> None:
-        """Write the best split of each of the nodes `first:end` into the tree."""
-        board, rule, work, found = self._board, self._rule, self._work, self._found
-        splitting.find_splits(board, source, tree, rule, work, found, first, end, seed)
-        if self._columns is not None:
-            if self._stamp > _UNLIMITED:
-                self._columns.stamps[:] = self._stamp = 0
-            job = (first, end, seed, self._stamp + 1 - first)  # no two searches share a stamp
-            exact.refine_splits(
-                board, source, self._columns, tree, rule, work, self._walks, found, job
-            )
-            self._stamp += end - first
+
+def _scratch(*shape: int, dtype: type = np.float64) -> np.ndarray:
+    return aligned_zeros((*shape[:-1], shape[-1] // LANES * LANES + _SPARE), dtype)
+
+
+def _scan(n_channels: int, n_cells: int) -> Scan:
+    return Scan(*_scratch(2, n_channels, n_cells), *_scratch(3, n_cells))
+
+
+def _bin_workspace(n_channels: int, n_cells: int) -> exact.BinWorkspace:
+    bounds, numbers, weights = _scratch(3, n_cells)
+    rows = _scratch(n_cells, dtype=np.uint32)
+    return exact.BinWorkspace(bounds, rows, numbers, weights, _scan(n_channels, n_cells))
+
+
+def _workspace(rows: TreeRows, kept: Statistics, n_channels: int, n_cells: int) -> Workspace:
+    bins, entry_starts, n_raw = rows.coded.bins, rows.coded.codes.entry_starts, rows.max_raw_rows
+    n_columns, n_categories, n_entries = len(bins.categorical), most_categories(bins), n_raw
+    if len(entry_starts):
+        n_entries = int(np.sort(np.diff(entry_starts))[::-1][:n_raw].sum())
+    n_built = max(TILE_CELLS, n_cells * kept.width) + LANES * kept.width if kept.n_outputs else 0
+
+    def several(names: str, length: int, dtype: type = np.float64) -> dict[str, np.ndarray]:
+        each = names.split()
+        return dict(zip(each, _scratch(len(each), length, dtype=dtype), strict=True))
+
+    return Workspace(
+        **several("sums prior totals means regularised_means factors variation", n_channels),
+        **several("slots groups channel_of_group n_columns_built", kept.n_groups, np.int64),
+        **several("raw_rows raw_channels", n_raw, np.uint32),
+        **several("entry_rows entry_codes", n_entries, np.uint32),
+        **several("entry_ends histogram_starts", n_columns, np.int64),
+        **several("offsets bins cell_of_bin occupied order", n_cells, np.int64),
+        raw_weights=_scratch(n_raw),
+        histogram=_scratch(1, n_built),
+        columns=np.arange(n_columns, dtype=np.uint32),
+        scan=_scan(n_channels, n_cells),
+        category_weights=_scratch(n_categories),
+        ordered_cells=_scratch(n_channels, n_categories),
+        sides=_scratch(n_categories, dtype=np.uint8),
+        left_categories=_scratch(n_categories, dtype=np.uint32),
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from stumpwise.array_types import Floats, Integers
 from stumpwise.data.task import Task
 from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.kernels.growing.sampling import draw_subsample
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import ClassSum, Output
@@ -22,6 +23,8 @@ from stumpwise.training.settings import Settings
 LEAST_ERROR = 1e-16
 NO_EDGE = 1e-12  # an error this close to chance is chance, whatever the rounding
 MAX_EXPONENT = 100.0
+# A draw may lead to no split, or to the last round's, which the new weights leave with no edge.
+_ATTEMPTS = 20
 
 
 class Round(NamedTuple):
@@ -97,7 +100,7 @@ class LabelledRows(ABC):
     """A classifier's weighting."""
 
     def __init__(self, held: HeldRows) -> None:
-        self.held = held
+        self.held, self.labels = held, held.data.targets[held.order]
 
     def count(self) -> tuple[Integers, float]:
         """The rows of each class, and their whole starting weight."""
@@ -113,10 +116,7 @@ class LabelledRows(ABC):
         self.begin(weights, votes)
 
     def draw(self, shares: Floats, seed: int) -> None:
-        held = self.held
-        uniforms = np.random.default_rng([seed, held.index]).random(len(held.order), np.float32)
-        own_shares = shares[0] if np.ptp(shares) == 0 else shares[held.data.targets[held.order]]
-        np.less(uniforms, own_shares, out=held.drawn.view(np.bool_))
+        draw_subsample(seed, self.held.index, shares, self.labels, self.held.drawn)
 
     @abstractmethod
     def begin(self, weights: Floats, votes: Floats | None) -> None:
@@ -137,12 +137,15 @@ class Classifier(Variant):
         self.output = ClassSum(n_classes)
         self.sampled = settings.subsample < 1 or settings.undersample
         self.counting = settings.tree.min_samples_leaf > 1
+        if self.sampled or settings.tree.max_features or settings.tree.splitter == "random":
+            self.attempts = _ATTEMPTS
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
         counts, weights = zip(*rows.ask(LabelledRows.count), strict=True)
         class_sizes = np.sum(counts, axis=0)
         self.n_rows = int(class_sizes.sum())
-        self.shares = np.full(self.n_classes, float(self.settings.subsample))
+        self.shares = np.full(1, float(self.settings.subsample))  # of all rows, or of each class
         if self.settings.undersample:
-            self.shares *= np.minimum(class_sizes[class_sizes > 0].min() / class_sizes.clip(1), 1)
+            rarest = class_sizes[class_sizes > 0].min()
+            self.shares = self.shares * np.minimum(rarest / class_sizes.clip(1), 1)
         rows.tell(LabelledRows.start, sum(weights) / self.n_rows, model)

@@ -11,7 +11,7 @@ from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.reweighting import BLOCK
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
-from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
+from stumpwise.training.rows import Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelledRows, Round
 
@@ -20,10 +20,6 @@ class ClassScores(LabelledRows):
     kernel: Any
     scores: Floats  # [row, class]
     multiples: Floats  # of each row's statistics; empty for 1
-
-    def __init__(self, held: HeldRows) -> None:
-        super().__init__(held)
-        self.labels = held.data.targets[held.order]
 
     def update(
         self, leaves: Integers | None, factors: Floats, shares: Floats | None, seed: int
@@ -35,7 +31,8 @@ class ClassScores(LabelledRows):
         )
         if shares is not None:
             self.draw(shares, seed)
-            multiples = held.drawn / shares[self.labels] * (multiples if len(multiples) else 1)
+            own_shares = shares[self.labels] if len(shares) > 1 else shares
+            multiples = held.drawn / own_shares * (multiples if len(multiples) else 1)
         totals = np.empty(-(-len(self.labels) // BLOCK))
         self.kernel(
             held.board,
@@ -63,12 +60,14 @@ class ClassScored(Classifier):
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
         super().start(rows, model, generator)
+        self._unchanged = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
         self._clear_factors()
 
     def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
         shares = self.shares if self.sampled else None
         pulls = rows.ask(ClassScores.update, self._leaves, self._factors, shares, seed)
         self._pull = sum(pulls)
+        self._clear_factors()
 
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         n = self.n_outputs
@@ -90,8 +89,7 @@ class ClassScored(Classifier):
         self._clear_factors()
 
     def _clear_factors(self) -> None:
-        self._leaves = None
-        self._factors = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
+        self._leaves, self._factors = None, self._unchanged
 
     @abstractmethod
     def leaf_values(self, sums: Floats, weights: Floats) -> Floats:

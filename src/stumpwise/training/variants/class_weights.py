@@ -10,14 +10,11 @@ from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import Classifier, LabelledRows
 
-# A draw may lead to no split, or to the last round's, which the new weights leave with no edge.
-_ATTEMPTS = 20
-
 
 class ClassWeights(LabelledRows):
     def begin(self, weights: Floats, votes: Floats | None) -> None:
         if votes is not None:
-            labels = self.held.data.targets[self.held.order]
+            labels = self.labels
             if votes.ndim == 1:
                 leads = np.where(labels == 1, votes, -votes)
             else:
@@ -44,8 +41,6 @@ class ClassWeighted(Classifier):
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
         self.statistics = Statistics.class_weights(n_classes, self.counting, self.sampled)
-        if self.sampled or settings.tree.max_features:
-            self.attempts = _ATTEMPTS
 
     def weighting(self, held: HeldRows) -> ClassWeights:
         return ClassWeights(held)

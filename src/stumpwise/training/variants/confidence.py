@@ -6,6 +6,7 @@ row and class, "is it this one?", and answers all of those with one tree.
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -94,6 +95,7 @@ class AdaBoostMH(ClassScored):
     ) -> None:
         super().__init__(settings, n_classes)
         self._confidence = confidence
+        self.statistics = replace(self.statistics, mean_weight=1 / n_classes)
 
     def weighting(self, held: HeldRows) -> PairWeights:
         return PairWeights(held)

@@ -1,0 +1,148 @@
+"""Splitting a node by a threshold between the bins of a numeric column.
+
+Missing values have a column's last cell, and are tried on each side if the node has any.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from stumpwise.kernels.growing.arrays import (
+    EMPTY,
+    MISSING_ABSENT,
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    NONE,
+    Bins,
+    HistogramSource,
+    RowNumbers,
+)
+from stumpwise.kernels.growing.binning import midpoint
+from stumpwise.kernels.growing.columns import bin_at, count_numbers, holds_rows
+from stumpwise.kernels.growing.gains import accumulate, improve, start_left, take_cells
+from stumpwise.kernels.growing.nodes import OpenNode, Workspace
+from stumpwise.kernels.growing.sampling import random_below
+from stumpwise.kernels.runtime.compiler import inlined, subroutine
+
+
+@subroutine
+def _note_cut(
+    node: OpenNode, columns: RowNumbers, cell: int, side: int, best: Any, work: Workspace
+) -> None:
+    """Record the split before a cell, in the loaded column that has it."""
+    i = 0
+    while work.offsets[i + 1] <= cell:
+        i += 1
+    start, last, after = work.offsets[i], work.offsets[i + 1] - 1, cell
+    while after < last and not holds_rows(node, work.scan.cells, after):
+        after += 1
+    best.feature, best.n_categories = columns[i], 0
+    best.position, best.next_bin = bin_at(work, cell - 1 - start), bin_at(work, after - start)
+    best.missing_side = side if i == len(columns) - 1 else MISSING_ABSENT
+
+
+@inlined
+def search_thresholds(
+    source: HistogramSource, node: OpenNode, columns: RowNumbers, best: Any, work: Workspace
+) -> None:
+    """Improve on the `best` split with any threshold in the loaded columns.
+
+    A column of few bins is mostly overhead, so several are searched in one scan. Where no value is
+    missing, a column's last cell is free to hold minus the node's sums, which starts the next
+    column's running sums afresh.
+    """
+    cells, left, start = work.scan.cells, work.scan.left, 0
+    for i, column in enumerate(columns):
+        n_numbers, any_missing = count_numbers(source, node, column, i, work)
+        own_start, so_far = work.offsets[i], columns[: i + 1]
+        missing_cell = own_start + n_numbers
+        if i + 1 < len(columns) and not any_missing:
+            for channel in range(node.n_channels):
+                cells[channel, np.uint64(missing_cell)] -= work.sums[channel]
+            continue
+        start_left(node, work, NONE)
+        accumulate(node.n_channels, cells, start, missing_cell - start, left)
+        position = improve(node, work, missing_cell - start + any_missing, best)
+        if position != NONE:
+            side = MISSING_RIGHT if any_missing else MISSING_ABSENT
+            _note_cut(node, so_far, start + position, side, best, work)
+        if any_missing:
+            start_left(node, work, missing_cell)
+            accumulate(node.n_channels, cells, own_start, n_numbers, left)
+            position = improve(node, work, n_numbers, best)
+            if position != NONE:
+                _note_cut(node, so_far, own_start + position, MISSING_LEFT, best, work)
+        start = work.offsets[i + 1]
+
+
+@subroutine
+def try_random_thresholds(
+    source: HistogramSource,
+    node: OpenNode,
+    columns: RowNumbers,
+    seed: int,
+    best: Any,
+    work: Workspace,
+) -> None:
+    """Improve on the `best` split with one threshold in each loaded column.
+
+    It is drawn evenly from the edges between the lowest and the highest bin that hold rows; and, if
+    values are missing, the split that parts those from the rest.
+    """
+    cells, left, starts = work.scan.cells, work.scan.left, source.bins.starts
+    for i, column in enumerate(columns):
+        n_numbers, any_missing = count_numbers(source, node, column, i, work)
+        start, low, high = work.offsets[i], 0, n_numbers - 1
+        while low < high and not holds_rows(node, cells, start + low):
+            low += 1
+        while low < high and not holds_rows(node, cells, start + high):
+            high -= 1
+        lowest, highest = bin_at(work, low), bin_at(work, high)
+        if highest - lowest + any_missing == 0:
+            continue
+        last_left = lowest + random_below(highest - lowest + any_missing, seed, -1 - column)
+        n_left = last_left + 1 if work.bins[0] == NONE else low
+        while n_left <= high and bin_at(work, n_left) <= last_left:
+            n_left += 1
+        take_cells(node, work, cells, start, n_left)
+        if any_missing:
+            for channel in range(node.n_channels):
+                left[channel, 2] = left[channel, 1] + cells[channel, start + n_numbers]
+        position = improve(node, work, 2 + any_missing, best)
+        if position != NONE:
+            missing_bin = starts[column + 1] - starts[column] - 1
+            best.feature, best.n_categories, best.position = column, 0, last_left
+            best.next_bin = missing_bin if last_left == highest else last_left + 1
+            side = MISSING_RIGHT if position == 1 else MISSING_LEFT
+            best.missing_side = side if any_missing else MISSING_ABSENT
+
+
+@subroutine
+def place_threshold(bins: Bins, split: Any, threshold: float) -> None:
+    """Set a numeric split's threshold, the bins on its left, and its side for missing values."""
+    first = low = bins.starts[split.feature]
+    high = bins.starts[split.feature + 1] - 2
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if threshold <= bins.edges[middle] else (middle + 1, high)
+    split.threshold, split.last_left_bin = threshold, low - first - (bins.values[low] > threshold)
+    split.straddles = np.isnan(bins.values[low]) and threshold < bins.edges[low]
+    split.missing_left = split.missing_side == MISSING_LEFT
+    if split.missing_side == MISSING_ABSENT:
+        split.missing_left = split.left_share > 0.5 + EMPTY
+
+
+@subroutine
+def settle_threshold(bins: Bins, split: Any) -> None:
+    """Place the threshold of a split that lies between the bins `position` and `next_bin`."""
+    first, below, above = bins.starts[split.feature], split.position, split.next_bin
+    threshold = bins.edges[first + below]
+    if first + above == bins.starts[split.feature + 1] - 1:
+        threshold = np.inf
+    elif bins.centre_thresholds and above > below + 1:
+        threshold = midpoint(bins.values[first + below], bins.values[first + above])
+        if np.isnan(threshold):
+            threshold = bins.edges[first + (below + above - 1) // 2]
+    place_threshold(bins, split, threshold)
+    if split.straddles:  # only the exact search may cut through a bin
+        place_threshold(bins, split, bins.edges[first + split.last_left_bin])
