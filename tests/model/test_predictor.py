@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 from forests import naive_leaves, random_model, random_rows, tree_from_nodes
 
-from stumpwise.kernels.predicting.predict import run_trees
+from stumpwise.kernels.predicting.predict import run_few_rows, run_trees
 
 
 def read_only(X):
@@ -24,17 +24,17 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("depth", [0, 1, 2, 4, 7, 13])
+@pytest.mark.parametrize("depth", [0, 1, 2, 4, 7, 8, 13])
 @pytest.mark.parametrize("n_codes", [(0, 0, 0), (0, 3, 0, 64, 200)])
 def test_every_layout_reaches_the_naive_leaves(depth, n_codes):
     model = random_model(depth, depth=depth, n_codes=n_codes, n_trees=5, split_chance=0.85)
     X = random_rows(model, 600)
     expected = naive_leaves(model, X)
     for name, layout in LAYOUTS.items():
-        for n_rows in (0, 1, 7, 8, 33, 100, 600):
+        for n_rows in (0, 1, 6, 7, 33, 100, 600):
             leaves = model.forest.leaves(layout(X[:n_rows]), model.schema.categorical)
             np.testing.assert_array_equal(leaves, expected[:n_rows], err_msg=name)
-    assert len(run_trees.signatures) == 1
+    assert len(run_trees.signatures) == len(run_few_rows.signatures) == 1
 
 
 def test_a_matrix_of_another_width_never_reaches_the_kernel():
@@ -44,8 +44,8 @@ def test_a_matrix_of_another_width_never_reaches_the_kernel():
 
 
 @pytest.mark.parametrize("n_codes", [(0,), (0, 2, 62, 63, 64, 65)])
-def test_trees_at_the_edge_of_one_word_of_bits(n_codes):
-    model = random_model(depth=6, n_codes=n_codes, split_chance=1, n_trees=3)
+def test_trees_at_the_edge_of_a_byte_of_nodes_and_a_word_of_codes(n_codes):
+    model = random_model(depth=7, n_codes=n_codes, split_chance=1, n_trees=3)
     stumps = random_model(depth=1, n_codes=n_codes, split_chance=1, n_trees=200)
     for each in (model, stumps):
         X = random_rows(each, 300)
@@ -54,6 +54,32 @@ def test_trees_at_the_edge_of_one_word_of_bits(n_codes):
         np.testing.assert_array_equal(each.forest.leaves(X, each.schema.categorical), leaves)
         expected = each.forest.value[leaves, 0] @ each.history.weights
         np.testing.assert_allclose(each.votes(X), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_thresholds", [1, 15, 16, 24, 25, 32, 254, 255, 256, 510, 511, 700])
+def test_any_number_of_thresholds_in_a_column(n_thresholds):
+    model = random_model(depth=3, n_codes=(0,), split_chance=1, n_trees=100)
+    rng, splits = np.random.default_rng(0), ~model.forest.is_leaf
+    thresholds = np.append(np.inf, rng.normal(size=699))[:n_thresholds]
+    model.forest.threshold[splits] = rng.permutation(np.resize(thresholds, 700))
+    X = np.concatenate([thresholds, np.nextafter(thresholds, 9), [np.nan, -np.inf] * 4])[:, None]
+    leaves = model.forest.leaves(X, model.schema.categorical)
+    np.testing.assert_array_equal(leaves[::-7], naive_leaves(model, X[::-7]))
+
+
+@pytest.mark.parametrize(
+    ("voting", "n_classes"), [("plurality", 3), *[("sum", n) for n in (2, 3, 8, 9, 26)]]
+)
+@pytest.mark.parametrize("depth", [0, 1, 5, 9])
+def test_votes_are_the_leaves_added_in_order_however_many_rows_come(voting, n_classes, depth):
+    model = random_model(depth, voting, n_classes, n_trees=6, depth=depth, split_chance=0.9)
+    X, forest = random_rows(model, 140), model.forest
+    terms = model.output.dense_terms(forest.value, model.history.weights[forest.tree_of_node])
+    expected = terms[naive_leaves(model, X)].cumsum(axis=1)
+    for n_rows in (1, 5, 140):
+        for layout in (np.asarray, sp.csr_array):
+            stages = np.stack(list(model.votes_after([2, 2, 6], layout(X[:n_rows]))), axis=1)
+            np.testing.assert_array_equal(np.atleast_3d(stages), expected[:n_rows, [1, 1, 5]])
 
 
 def test_float32_rows_are_compared_as_float64():

@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats
 from stumpwise.kernels.predicting import predict as kernels
+from stumpwise.kernels.predicting import sweeping
 
 if TYPE_CHECKING:
     from stumpwise.model.forest import Forest
 
 
-def lay_out(
-    forest: "Forest", categorical: NDArray[np.bool_]
-) -> tuple[NDArray[Any], kernels.Layout]:
-    """A record for each tree, and the arrays that those records point into."""
-    splits, tree_of_node = np.flatnonzero(~forest.is_leaf), forest.tree_of_node
-    features, tree_of_split = forest.feature[splits], tree_of_node[splits]
-    columns = np.flatnonzero(np.bincount(features))
-    slots = np.full(features.max(initial=0) + 2, 2 * len(columns), dtype=np.int64)
+def pack(forest: "Forest", categorical: NDArray[np.bool_]) -> kernels.PackedForest:
+    splits, n_splits = np.flatnonzero(~forest.is_leaf), np.diff(forest.starts) // 2
+    features, tree_of_split = forest.feature[splits], np.arange(forest.n_trees).repeat(n_splits)
+    # A leaf reads the first pair of slots, so there must be one.
+    columns = np.flatnonzero(np.bincount(features)) if len(splits) else np.zeros(1, np.int64)
+    slots = np.full(columns[-1] + 2, 2 * len(columns), dtype=np.int64)
     slots[columns] = 2 * np.arange(len(columns))
 
     nodes = np.empty(len(forest.feature), dtype=kernels.NODE)
@@ -27,54 +27,60 @@ def lay_out(
     nodes["slot"][splits] = slots[features] + forest.missing_left[splits]
     nodes["left"][splits] = forest.starts[tree_of_split] + forest.left[splits]
     by_set = categorical[features]
-    words, sets = _lay_out_sets(forest, splits[by_set], nodes)
+    words, sets = _pack_sets(forest, splits[by_set], nodes)
 
-    n_splits = np.diff(forest.starts) // 2
-    n_sets = np.bincount(tree_of_split[by_set], minlength=forest.n_trees)
-    n_steps = np.ceil(np.log2(n_splits + 1))
-    # A sweep through a set of several words does not vectorise, and costs what a step does.
-    slow = words["mask"][splits] > 0
-    n_slow = np.bincount(tree_of_split[slow], minlength=forest.n_trees)
-    sweeps = (n_splits < kernels.MOST_LEAVES_TO_SWEEP) & (n_slow <= n_steps)
-    n_tests, n_leaves = n_splits * sweeps, (n_splits + 1) * sweeps
     trees = np.zeros(forest.n_trees, dtype=kernels.TREE)
-    trees["root"], trees["sweeps"], trees["has_sets"] = forest.starts[:-1], sweeps, n_sets > 0
-    trees["is_numeric_stump"] = (n_splits == 1) & (n_sets == 0)
-    trees["first_steps"] = n_steps
+    trees["root"], trees["first_steps"] = forest.starts[:-1], np.ceil(np.log2(n_splits + 1))
+    trees["has_sets"][tree_of_split[by_set]] = True
+    trees["is_numeric_stump"] = (n_splits == 1) & ~trees["has_sets"]
+    # A sweep through a set of several words does not vectorise, and costs what a step does.
+    n_slow = np.bincount(tree_of_split[words["mask"][splits] > 0], minlength=forest.n_trees)
+    sweeps = (2 * n_splits < sweeping.MOST_NODES) & (n_slow <= trees["first_steps"])
+    n_tests = n_splits * (sweeps & ~trees["is_numeric_stump"])
     trees["end_test"] = n_tests.cumsum()
     trees["first_test"] = trees["end_test"] - n_tests
-    trees["first_set_test"] = trees["end_test"] - n_sets * sweeps
-    trees["first_leaf"] = n_leaves.cumsum() - n_leaves
-
-    first_leaf, n_below = _leaf_ranges(nodes["left"], forest.starts[:-1][sweeps])
-    swept = np.flatnonzero(sweeps[tree_of_split])
-    swept = splits[swept[np.lexsort((by_set[swept], tree_of_split[swept]))]]
-    tests = np.empty(len(swept), dtype=kernels.TEST)
-    tests["threshold"], tests["slot"] = nodes["threshold"][swept], nodes["slot"][swept]
-    tests["first_word"], tests["word_mask"] = words["first"][swept], words["mask"][swept]
-    tests["on_left"] = (1 << n_below[nodes["left"][swept]]) - 1 << first_leaf[swept]
-    ends = np.flatnonzero(forest.is_leaf & sweeps[tree_of_node])
-    leaves = ends[np.lexsort((first_leaf[ends], tree_of_node[ends]))].astype(np.uint32)
-    return trees, kernels.Layout(nodes, tests, leaves, words, sets, columns, slots)
+    return kernels.PackedForest(trees, nodes, words, sets, columns, slots)
 
 
-def _leaf_ranges(
-    left: NDArray[np.uint32], roots: NDArray[np.int64]
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """For each node under `roots`, how many of its tree's leaves lie to its left, and below it."""
-    levels, nodes = [], roots
-    while len(splits := nodes[left[nodes] != nodes]):
-        levels.append((splits, left[splits]))
-        nodes = np.concatenate([left[splits], left[splits] + 1])
-    n_before, n_below = np.zeros(len(left), dtype=np.uint64), np.ones(len(left), dtype=np.uint64)
-    for splits, lefts in reversed(levels):
-        n_below[splits] = n_below[lefts] + n_below[lefts + 1]
-    for splits, lefts in levels:
-        n_before[lefts], n_before[lefts + 1] = n_before[splits], n_before[splits] + n_below[lefts]
-    return n_before, n_below
+def plan_sweeps(forest: kernels.PackedForest) -> sweeping.Sweeps:
+    nodes, trees = forest.nodes, forest.trees
+    roots, n_tests = trees["root"].astype(np.int64), trees["end_test"] - trees["first_test"]
+    is_split = nodes["left"] != np.arange(len(nodes))
+    splits = np.flatnonzero(is_split & (n_tests > 0).repeat(np.diff(roots, append=len(nodes))))
+    # Each tree's are taken backwards, so that children come before their parents.
+    ends = (trees["first_test"] + trees["end_test"] - 1).repeat(n_tests)
+    splits, roots = splits[ends - np.arange(len(splits))], roots.repeat(n_tests)
+
+    tests, lefts = np.zeros(len(splits), dtype=sweeping.TEST), nodes["left"][splits]
+    for name, node in (("own", splits), ("left", lefts), ("right", lefts + 1)):
+        tests[name] = node - roots + sweeping.PICKS * is_split[node]
+    numeric = np.flatnonzero(forest.words["first"][splits] == 0)
+    slots = nodes["slot"][splits[numeric]]
+    scales, buckets, scale, rank = _rank(slots // 2, nodes["threshold"][splits[numeric]])
+    tests["line"] = sweeping.SIDES
+    tests["line"][numeric], tests["rank"][numeric] = sweeping.RANKS + 2 * scale + slots % 2, rank
+    pivots = np.append(buckets[:, -1], np.zeros(sweeping.BUCKET))
+    return sweeping.Sweeps(tests, scales, buckets, pivots[None])
 
 
-def _lay_out_sets(
+def _rank(pairs: NDArray[Any], thresholds: Floats) -> tuple[NDArray[Any], ...]:
+    """The scales and buckets for these pairs of slots, and each threshold's scale and rank."""
+    values, order = np.unique(thresholds, return_inverse=True)
+    keys, distinct = np.unique(pairs.astype(np.int64) * len(values) + order, return_inverse=True)
+    pairs, order = np.divmod(keys, max(len(values), 1))
+    rank = (np.arange(len(keys)) - pairs.searchsorted(pairs)) % sweeping.SCALE_SIZE
+    firsts, scale = np.flatnonzero(rank == 0), np.cumsum(rank == 0) - 1
+
+    scales = np.empty(len(firsts), dtype=sweeping.SCALE)
+    scales["slot"], scales["size"] = 2 * pairs[firsts], np.bincount(scale)
+    n_buckets = scales["size"] // sweeping.BUCKET + 1
+    scales["first_bucket"] = n_buckets.cumsum() - n_buckets
+    buckets = np.full((n_buckets.sum(), sweeping.BUCKET), np.inf)
+    buckets.ravel()[scales["first_bucket"][scale] * sweeping.BUCKET + rank] = values[order]
+    return scales, buckets, scale[distinct], rank[distinct]
+
+
+def _pack_sets(
     forest: "Forest", splits: NDArray[np.intp], nodes: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[np.uint64]]:
     """Turn the categorical splits' left codes into bits, and set their thresholds."""

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from stumpwise.data.table import Matrix
 from stumpwise.kernels.predicting import predict as kernels
-from stumpwise.kernels.runtime.lanes import aligned_zeros
-from stumpwise.model.packing import lay_out
-from stumpwise.threads import map_on_threads, row_blocks
+from stumpwise.kernels.predicting import sweeping
+from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.model.packing import pack, plan_sweeps
+from stumpwise.threads import cached_property, map_on_threads, row_blocks
 
 if TYPE_CHECKING:
     from stumpwise.model.forest import Forest
 
-_BLOCK_ROWS = 128
+_FEW_ROWS = 6
+_COUNTS_PER_STEP = 20  # a row's step down a tree costs what this many thresholds do in ranking
 _BLOCK_CELLS = 2**21
 _VISITS_PER_JOB = 2_000_000  # of a row to a tree: some milliseconds, so that Ctrl-C is prompt
 
@@ -32,11 +34,16 @@ _NO_SINGLES, _NO_DOUBLES, _NO_STARTS, _NO_COLUMNS = (
 )
 
 
+_NO_SWEEPS = sweeping.Sweeps(
+    np.empty(0, sweeping.TEST), np.empty(0, sweeping.SCALE), np.empty((0, 0)), np.empty((0, 0))
+)
+
+
 class Predictor:
     """Runs encoded matrices through `forest`. `categorical` marks the categorical columns."""
 
     def __init__(self, forest: "Forest", categorical: NDArray[np.bool_]) -> None:
-        self.trees, self.layout = lay_out(forest, categorical)
+        self._forest = pack(forest, categorical)
         self.n_trees = forest.n_trees
         self.n_nodes = len(forest.feature)
         self.n_columns = len(categorical)
@@ -48,24 +55,28 @@ class Predictor:
         totals: NDArray[np.float64],
         to_class: bool,
         n_threads: int = 1,
-        rounds: slice = slice(None),
+        rounds: slice | None = None,
     ) -> None:
         """Add to each row of `totals`, tree by tree, its leaves' `values`.
 
         With `to_class`, a node's values are an amount and the column to add it to.
         """
         action = kernels.ADD_TO_CLASS if to_class else kernels.ADD
-        self.spread(
-            lambda rows: self._run(matrix, rows, self.trees[rounds], values, action, totals[rows]),
-            matrix.shape[0],
-            n_threads,
-        )
+        trees = range(self.n_trees) if rounds is None else range(self.n_trees)[rounds]
+        if len(totals) <= _FEW_ROWS:
+            self._run(matrix, None, trees, values, action, totals)
+        else:
+            self.in_pieces(
+                lambda rows: self._run(matrix, rows, trees, values, action, totals[rows]),
+                len(totals),
+                n_threads,
+            )
 
     def record(
         self, matrix: Matrix, rows: slice, values: NDArray[np.float64], rounds: range
     ) -> NDArray[np.float64]:
         """The first of `values` at the leaf that each of `rows` reaches: [rounds, rows]."""
-        trees = self.trees[rounds.start : rounds.stop]
+        trees = range(self.n_trees)[rounds.start : rounds.stop]
         recorded = np.empty((len(rounds), rows.stop - rows.start))
         self._run(matrix, rows, trees, values, kernels.RECORD, recorded)
         return recorded
@@ -78,12 +89,12 @@ class Predictor:
         def fill(rows: slice) -> None:
             leaves[:, rows] = self.record(matrix, rows, numbers, rounds)
 
-        self.spread(fill, matrix.shape[0], n_threads)
+        self.in_pieces(fill, matrix.shape[0], n_threads)
         return leaves
 
-    def spread(self, job: Callable[[slice], None], n_rows: int, n_threads: int) -> None:
+    def in_pieces(self, job: Callable[[slice], None], n_rows: int, n_threads: int) -> None:
         """Run `job` on pieces of the rows."""
-        size = max(_VISITS_PER_JOB // (self.n_trees + 30), _BLOCK_ROWS)
+        size = max(_VISITS_PER_JOB // (self.n_trees + 30), sweeping.BLOCK_ROWS)
         if n_rows <= size:
             job(slice(0, n_rows))
         else:
@@ -93,25 +104,58 @@ class Predictor:
     def _run(
         self,
         matrix: Matrix,
-        rows: slice,
-        trees: NDArray[Any],
+        rows: slice | None,
+        trees: range,
         values: NDArray[np.float64],
         action: int,
         out: NDArray[np.float64],
     ) -> None:
-        if matrix.shape[1] != self.n_columns:  # the kernel would read past the end
-            raise ValueError(f"The matrix has {matrix.shape[1]} columns, not {self.n_columns}.")
-        n_rows, n_slots = rows.stop - rows.start, 2 * len(self.layout.columns) + 2
-        width = max(1, min(n_rows, _BLOCK_ROWS, _BLOCK_CELLS // n_slots))
-        if width >= kernels.FEWEST_ROWS_TO_SWEEP:
-            width += -width % kernels.SWEPT_ROWS
-        if width == _BLOCK_ROWS:  # spaced so that the slots do not compete for cache sets
-            block = aligned_zeros((n_slots, width + 8))
-            places = aligned_zeros((3, width), np.uint64)
-        else:
-            block, places = np.zeros((n_slots, width)), np.empty((3, width), dtype=np.uint64)
-        cells = _rows(matrix, rows)
-        kernels.run_trees(cells, n_rows, trees, self.layout, values, action, out, block, places)
+        n_rows, n_columns = matrix.shape
+        if n_columns != self.n_columns:  # the kernel would read past the end
+            raise ValueError(f"The matrix has {n_columns} columns, not {self.n_columns}.")
+        forest, n_rows = self._forest, n_rows if rows is None else rows.stop - rows.start
+        if n_rows <= _FEW_ROWS and isinstance(matrix, np.ndarray):
+            cells = (matrix if rows is None else matrix[rows]).astype(np.float64, order="C")
+            places = np.empty((3, len(trees)), np.uint64)
+            kernels.run_few_rows(cells, forest, trees.start, values, action, out, places)
+            return
+        n_slots = 2 * len(forest.columns) + 2
+        width = max(1, min(n_rows, sweeping.BLOCK_ROWS, _BLOCK_CELLS // n_slots))
+        sweeps, n_lines = _NO_SWEEPS, 0
+        if width > _FEW_ROWS and self._sweeping_pays(trees):
+            sweeps, width = self._sweeps, width + -width % sweeping.COUNTED_ROWS
+            n_lines = sweeping.RANKS + 2 * len(sweeps.scales)
+        n_totals = values.shape[1] if action == kernels.ADD else 1
+        kernels.run_trees(
+            _rows(matrix, rows or slice(0, n_rows)),
+            n_rows,
+            forest,
+            trees.start,
+            trees.stop,
+            sweeps,
+            values,
+            action,
+            out,
+            # Spaced so that the slots do not compete for cache sets.
+            aligned_zeros((n_slots, width + LANES * (width >= sweeping.COUNTED_ROWS))),
+            np.empty((3, width), np.uint64),
+            aligned_zeros((n_lines, sweeping.BLOCK_ROWS), np.uint8),
+            aligned_zeros((width * (n_totals > 1), n_totals + -n_totals % LANES)),
+        )
+
+    def _sweeping_pays(self, rounds: range) -> bool:
+        """Ranking a block costs the same, however few of the trees are then run."""
+        trees = self._forest.trees[rounds.start : rounds.stop]
+        n_steps = trees["first_steps"] @ (trees["first_test"] < trees["end_test"])
+        return n_steps > 0 and n_steps * _COUNTS_PER_STEP >= self._ranking_cost
+
+    @cached_property
+    def _sweeps(self) -> sweeping.Sweeps:
+        return plan_sweeps(self._forest)
+
+    @cached_property
+    def _ranking_cost(self) -> int:
+        return self._sweeps.scales["size"].clip(max=sweeping.MOST_TO_COUNT).sum()
 
 
 def _rows(matrix: Matrix, rows: slice) -> kernels.Rows:

@@ -6,6 +6,8 @@ Votes are [rows] for two classes, positive for the second, and [rows, classes] o
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.kernels.predicting.sigmoid import fill_log_odds, fill_shares
+
 # Where offsets would put the winner behind, it leads by this share of its scaled lead in votes.
 LEAST_LEAD = 1e-3
 _LARGEST_LOG_ODDS = 700.0  # beyond this exp() gives 0, whose logarithm users cannot work with
@@ -36,18 +38,12 @@ def probabilities(
         np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
         odds /= odds.sum(axis=1, keepdims=True)
         return keep_winners(odds, votes)
-    # In place: for stumps, fresh temporaries would cost as much as the trees.
-    odds, shares = votes * scale, np.empty((len(votes), 2))
-    if offsets is not None:
-        least = np.multiply(odds, LEAST_LEAD, out=shares.reshape(-1)[: len(votes)])
-        odds += offsets
-        np.copyto(odds, least, where=(odds > least) != (votes > 0))
-    np.minimum(odds, _LARGEST_LOG_ODDS, out=odds)
-    np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
-    whole = np.add(odds, 1, out=shares[:, 0])
-    np.divide(odds, whole, out=shares[:, 1])
-    np.divide(1, whole, out=whole)
-    return keep_winners(shares, votes) if (odds == 1).any() else shares
+    votes = np.ascontiguousarray(votes, np.float64)
+    odds, shares = np.empty(len(votes)), np.empty((len(votes), 2))
+    offset = 0.0 if offsets is None else offsets[0]
+    fill_log_odds(votes, float(scale), offset, LEAST_LEAD, _LARGEST_LOG_ODDS, odds)
+    fill_shares(np.exp(odds, odds), votes, shares)
+    return shares
 
 
 def keep_winners(scores: NDArray[np.float64], votes: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,8 +1,8 @@
 """Send rows through trees, a block of rows at a time and without branches.
 
 A block is copied column by column into scratch space. Each tree then either sweeps (every split
-in turn looks at all the rows, in vector instructions) or, where it has too many splits for that,
-walks (every row in turn takes one step down).
+in turn looks at all the rows: `sweeping.py`) or, where it has too many splits for that, walks
+(every row in turn takes one step down). A lone row walks through all the trees at once instead.
 
 Each column that a split uses has two slots in the block, so that one comparison also routes the
 missing values:
@@ -16,18 +16,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.kernels.runtime.compiler import kernel, subroutine
-from stumpwise.kernels.runtime.intrinsics import trailing_zeros
-from stumpwise.kernels.runtime.lanes import LANES, load, set_bits_past, spread, store
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.predicting.sweeping import (
+    PICKS,
+    SIDES,
+    Sweeps,
+    number_leaves,
+    pick,
+    rank_block,
+)
+from stumpwise.kernels.runtime.bundle import Bundle
+from stumpwise.kernels.runtime.compiler import inlined, kernel, short_loop_kernel, subroutine
+from stumpwise.kernels.runtime.lanes import LANES, load, store
 
 # What to do with the leaf that a row reaches.
 ADD = 0  # out[row] += values[leaf]
 ADD_TO_CLASS = 1  # out[row, values[leaf, 1]] += values[leaf, 0]
 RECORD = 2  # out[tree, row] = values[leaf, 0]
-
-MOST_LEAVES_TO_SWEEP = 64
-FEWEST_ROWS_TO_SWEEP = 8
-SWEPT_ROWS = 4 * LANES  # at a time: a block that may sweep holds a multiple of this
 
 # Numba tests a signed index for being negative, which keeps loops from vectorising.
 unsigned: Any = np.uint64
@@ -39,27 +44,12 @@ NODE = np.dtype([("threshold", np.float64), ("slot", np.uint32), ("left", np.uin
 # A node's place in `sets`: a power of two of words. All but categorical splits share word 0.
 WORDS = np.dtype([("first", np.uint32), ("mask", np.uint32)])
 
-# A split of a tree that sweeps. `on_left` has a bit for each leaf on its left.
-TEST = np.dtype(
-    [
-        ("threshold", np.float64),
-        ("on_left", np.uint64),
-        ("slot", np.uint32),
-        ("first_word", np.uint32),
-        ("word_mask", np.uint32),
-    ],
-    align=True,
-)
-
 TREE = np.dtype(
     [
         ("root", np.uint64),
-        ("first_test", np.int64),
-        ("first_set_test", np.int64),  # the categorical splits come last
+        ("first_test", np.int64),  # a tree that does not sweep has no tests
         ("end_test", np.int64),
-        ("first_leaf", np.int64),
         ("first_steps", np.int64),  # that most rows need to walk
-        ("sweeps", np.bool_),
         ("has_sets", np.bool_),
         ("is_numeric_stump", np.bool_),
     ],
@@ -78,63 +68,125 @@ class Rows(NamedTuple):
     cell_columns: NDArray[np.int32]
 
 
-class Layout(NamedTuple):
+class PackedForest(Bundle):
+    trees: NDArray[Any]
     nodes: NDArray[Any]
-    tests: NDArray[Any]
-    leaves: NDArray[np.uint32]  # of the trees that sweep, from left to right
     words: NDArray[Any]
     sets: NDArray[np.uint64]  # word 0 is all ones
-    columns: NDArray[np.int64]  # of each pair of slots
-    slots: NDArray[np.int64]  # of each column; unused ones, and the last, share a spare pair
+    columns: Integers  # of each pair of slots
+    slots: Integers  # of each column; unused ones, and the last, share a spare pair
+
+
+@short_loop_kernel
+def run_few_rows(
+    rows: Floats,
+    forest: PackedForest,
+    first_tree: int,
+    values: Floats,
+    action: int,
+    out: Floats,
+    places: NDArray[np.uint64],
+) -> None:
+    """As `run_trees`, with next to nothing to set up. `places` is [3, trees to run] scratch."""
+    nodes, columns, has_sets = forest.nodes, forest.columns, len(forest.sets) > 1
+    leaves, at, walkers = places[0], places[1], places[2]
+    for row in range(len(rows)):
+        cells, n_walking = rows[row], unsigned(len(leaves))
+        for tree in range(n_walking):
+            at[tree], walkers[tree] = forest.trees[unsigned(first_tree) + tree].root, tree
+        while n_walking:
+            n_left = unsigned(0)
+            for walker in range(n_walking):
+                index, tree = at[walker], walkers[walker]
+                slot = nodes[index].slot
+                value = cells[unsigned(columns[slot >> unsigned(1)])]
+                value = -np.inf if (value != value) & (slot & 1 == 1) else value
+                child = _child(forest, index, value, has_sets)
+                leaves[tree], at[n_left], walkers[n_left] = child, child, tree
+                n_left += unsigned(nodes[child].left != child)
+            n_walking = n_left
+        if action == ADD and values.shape[1] == 1:
+            total = out[row, 0]
+            for leaf in leaves:
+                total += values[leaf, 0]
+            out[row, 0] = total
+        else:
+            for tree in range(len(leaves)):
+                _use_leaf(leaves[tree], values, action, tree, row, out)
 
 
 @kernel
 def run_trees(
     rows: Rows,
     n_rows: int,
-    trees: NDArray[Any],
-    layout: Layout,
-    values: NDArray[np.float64],
+    forest: PackedForest,
+    first_tree: int,
+    end_tree: int,
+    sweeps: Sweeps,
+    values: Floats,
     action: int,
-    out: NDArray[np.float64],
-    block: NDArray[np.float64],
+    out: Floats,
+    block: Floats,
     places: NDArray[np.uint64],
+    table: NDArray[np.uint8],
+    sums: Floats,
 ) -> None:
-    """`block` is [slots, at least the block size] zeros; `places` is [3, block size] scratch."""
+    """The last four are scratch.
+
+    `block` is [slots, at least the block size] zeros, and `places` [3, block size]. `table` is
+    `sweeping.py`'s, or empty if every tree is to walk. `sums` is [block size, whole lanes], for
+    adding leaves that hold vectors, or else empty.
+    """
     leaves, width, totals = places[0], places.shape[1], out.reshape(out.size)
     adds_one_value, amounts = action == ADD and out.shape[1] == 1, values.reshape(values.size)
+    if len(table):
+        number_leaves(table)
     for start in range(0, n_rows, width):
         first, size = unsigned(start), unsigned(min(width, n_rows - start))
         if len(rows.row_starts):
-            _load_sparse(rows, first, size, unsigned(width), layout.slots, block)
-            slot_mask = ~unsigned(0)
+            any_missing = _load_sparse(rows, first, size, unsigned(width), forest.slots, block)
         else:
-            slot_mask = _load_dense(rows, first, size, layout.columns, block)
-        for index in range(len(trees)):
-            tree = trees[index]
-            if size < FEWEST_ROWS_TO_SWEEP or not tree.sweeps:
-                _walk(tree, layout, block, slot_mask, size, places)
-            elif tree.is_numeric_stump and adds_one_value:
-                node = layout.nodes[tree.root]
-                _add_stump(node, block[node.slot & slot_mask], size, values, totals[first:])
-                continue
-            else:
-                _sweep(tree, layout, block, slot_mask, size, places)
-                own = layout.leaves[tree.first_leaf :]
-                if adds_one_value:  # the commonest case, in one pass
+            any_missing = _load_dense(rows, first, size, forest.columns, block)
+        slot_mask = ~unsigned(not any_missing)  # the even slots serve, and half the cache is spared
+        if len(table):
+            rank_block(sweeps, block, size, any_missing, table)
+        if len(sums):
+            _copy_totals(out[first:], sums, size, out.shape[1])
+        for index in range(end_tree - first_tree):
+            tree = forest.trees[first_tree + index]
+            if tree.is_numeric_stump:
+                node = forest.nodes[tree.root]
+                column, threshold, left = block[node.slot & slot_mask], node.threshold, node.left
+                if adds_one_value:
+                    on_left, on_right = amounts[left], amounts[left + 1]
                     for row in range(size):
-                        totals[first + row] += amounts[_swept_leaf(own, leaves[row])]
+                        totals[first + row] += on_left if column[row] <= threshold else on_right
                     continue
                 for row in range(size):
-                    leaves[row] = _swept_leaf(own, leaves[row])
-            _use_leaves(leaves, size, values, action, index, first, out)
+                    leaves[row] = left + unsigned(not column[row] <= threshold)
+            elif len(table) and tree.first_test < tree.end_test:
+                _sweep(tree, forest, sweeps, block, slot_mask, size, table)
+                picks, root = table[PICKS], tree.root
+                own, running = amounts[root:], totals[first:]
+                if adds_one_value:  # the commonest case, in one pass
+                    for row in range(size):
+                        running[row] += own[picks[row]]
+                    continue
+                for row in range(size):
+                    leaves[row] = root + picks[row]
+            else:
+                _walk(tree, forest, block, slot_mask, size, places)
+            if len(sums):
+                _add_vectors(leaves, size, values, sums)
+            else:
+                _use_leaves(leaves, size, values, action, index, first, out)
+        if len(sums):
+            _copy_totals(sums, out[first:], size, out.shape[1])
 
 
 @subroutine
-def _load_dense(
-    rows: Rows, first: int, size: int, columns: NDArray[np.int64], block: NDArray[np.float64]
-) -> Any:
-    """Returns a mask for slots: without NaN, the even ones serve, and half the cache is spared."""
+def _load_dense(rows: Rows, first: int, size: int, columns: Integers, block: Floats) -> bool:
+    """Says whether any value is missing. If none is, the odd slots are left as they were."""
     step, single, any_missing = unsigned(rows.row_step), len(rows.singles) > 0, False
     for pair in range(len(columns)):
         top = first * step + unsigned(columns[pair] * rows.column_step)
@@ -144,25 +196,21 @@ def _load_dense(
             even[row] = value
             any_missing |= value != value
     if not any_missing:
-        return ~unsigned(1)
+        return False
     for pair in range(len(columns)):
         even, odd = block[2 * pair], block[2 * pair + 1]
         for row in range(size):
             odd[row] = even[row] if even[row] == even[row] else -np.inf
-    return ~unsigned(0)
+    return True
 
 
 @subroutine
 def _load_sparse(
-    rows: Rows,
-    first: int,
-    size: int,
-    width: int,
-    slots: NDArray[np.int64],
-    block: NDArray[np.float64],
-) -> None:
+    rows: Rows, first: int, size: int, width: int, slots: Integers, block: Floats
+) -> bool:
     """First wipes the last block's cells, which costs far less than wiping thousands of slots."""
     single, last_column = len(rows.singles) > 0, unsigned(len(slots) - 1)
+    any_missing = False
     for row in range(first - min(first, width), first + size):
         place = row % width
         for cell in range(rows.row_starts[row], rows.row_starts[row + unsigned(1)]):
@@ -171,19 +219,8 @@ def _load_sparse(
             value = value if row >= first else 0.0
             block[slot, place] = value
             block[slot + 1, place] = value if value == value else -np.inf
-
-
-@subroutine
-def _add_stump(
-    node: Any,
-    column: NDArray[np.float64],
-    size: int,
-    values: NDArray[np.float64],
-    totals: NDArray[np.float64],
-) -> None:
-    threshold, left, right = node.threshold, values[node.left, 0], values[node.left + 1, 0]
-    for row in range(size):
-        totals[row] += left if column[row] <= threshold else right
+            any_missing |= value != value
+    return any_missing
 
 
 @subroutine
@@ -201,64 +238,57 @@ def _absent(code: int, word: int) -> Any:
     return ~(word >> (code & unsigned(63)) | code >> unsigned(63)) & unsigned(1)
 
 
-@subroutine
-def _word(code: int, first_word: int, word_mask: int, sets: NDArray[np.uint64]) -> Any:
-    return sets[first_word + (code >> unsigned(6) & word_mask)]
+@inlined
+def _child(forest: PackedForest, index: int, value: float, has_sets: bool) -> Any:
+    node = forest.nodes[index]
+    right = unsigned(not value <= node.threshold)
+    if has_sets:
+        code, words = _code(value), forest.words[index]
+        right |= _absent(code, forest.sets[words.first + (code >> unsigned(6) & words.mask)])
+    return node.left + right
 
 
 @subroutine
 def _sweep(
     tree: Any,
-    layout: Layout,
-    block: NDArray[np.float64],
+    forest: PackedForest,
+    sweeps: Sweeps,
+    block: Floats,
     slot_mask: int,
     size: int,
-    places: NDArray[np.uint64],
+    table: NDArray[np.uint8],
 ) -> None:
-    """Narrow down the leaves as QuickScorer does (Lucchese et al., 2015), in `places[0]`.
-
-    A row has a bit for each leaf, from left to right. A split that would send it right sets
-    the bits of the leaves on its left, and the lowest bit that none of them sets is the row's leaf.
-    """
-    tests, bits = layout.tests, places[0]
-    for row in range(0, size, SWEPT_ROWS):
-        a = b = c = d = spread(0.0)  # these rows' bits stay in registers through all the tests
-        for test in tests[tree.first_test : tree.first_set_test]:
-            slot, on_left, threshold = test.slot & slot_mask, test.on_left, test.threshold
-            a = set_bits_past(a, on_left, load(block, slot, row), threshold)
-            b = set_bits_past(b, on_left, load(block, slot, row + LANES), threshold)
-            c = set_bits_past(c, on_left, load(block, slot, row + 2 * LANES), threshold)
-            d = set_bits_past(d, on_left, load(block, slot, row + 3 * LANES), threshold)
-        store(places, 0, row, a)
-        store(places, 0, row + LANES, b)
-        store(places, 0, row + 2 * LANES, c)
-        store(places, 0, row + 3 * LANES, d)
-    for test in tests[tree.first_set_test : tree.end_test]:
-        slot, on_left, threshold = test.slot & slot_mask, test.on_left, test.threshold
-        column, first_word, word_mask = block[slot], test.first_word, test.word_mask
-        only_word = layout.sets[first_word]
-        for row in range(size):  # this vectorises where the set has one word
-            code = _code(column[row])
-            word = _word(code, first_word, word_mask, layout.sets) if word_mask else only_word
-            right = unsigned(not column[row] <= threshold) | _absent(code, word)
-            bits[row] |= on_left * right
-
-
-@subroutine
-def _swept_leaf(leaves: NDArray[np.uint32], bits: int) -> Any:
-    return leaves[unsigned(trailing_zeros(~bits))]
+    tests = sweeps.tests[tree.first_test : tree.end_test]
+    if not tree.has_sets:  # a loop of its own keeps to the registers
+        for test in tests:
+            pick(table, test.own, test.line & slot_mask, test.rank, test.left, test.right)
+        return
+    for test in tests:
+        if test.line == SIDES:
+            index = tree.root + unsigned(test.own - PICKS)
+            node, words, sides = forest.nodes[index], forest.words[index], table[SIDES]
+            column, threshold = block[node.slot & slot_mask], node.threshold
+            if words.mask:
+                for row in range(size):
+                    sides[row] = _child(forest, index, column[row], True) - node.left
+            else:  # a set of one word, for which the loop vectorises
+                word = forest.sets[words.first]
+                for row in range(size):
+                    absent = _absent(_code(column[row]), word)
+                    sides[row] = unsigned(not column[row] <= threshold) | absent
+        pick(table, test.own, test.line & slot_mask, test.rank, test.left, test.right)
 
 
 @subroutine
 def _walk(
     tree: Any,
-    layout: Layout,
-    block: NDArray[np.float64],
+    forest: PackedForest,
+    block: Floats,
     slot_mask: int,
     size: int,
     places: NDArray[np.uint64],
 ) -> None:
-    nodes, root, has_sets = layout.nodes, tree.root, tree.has_sets
+    nodes, root, has_sets = forest.nodes, tree.root, tree.has_sets
     leaves, at, walkers = places[0], places[1], places[2]
     for row in range(size):
         at[row], walkers[row] = root, row
@@ -267,13 +297,8 @@ def _walk(
         for _ in range(n_steps):
             for walker in range(n_walking):
                 index = at[walker]
-                node = nodes[index]
-                value = block[node.slot & slot_mask, walkers[walker]]
-                right = unsigned(not value <= node.threshold)
-                if has_sets:
-                    code, words = _code(value), layout.words[index]
-                    right |= _absent(code, _word(code, words.first, words.mask, layout.sets))
-                at[walker] = node.left + right
+                value = block[nodes[index].slot & slot_mask, walkers[walker]]
+                at[walker] = _child(forest, index, value, has_sets)
         n_left = unsigned(0)
         for walker in range(n_walking):  # drop the rows that have arrived
             index, row = at[walker], walkers[walker]
@@ -283,27 +308,54 @@ def _walk(
         n_walking, n_steps = n_left, 2
 
 
+@inlined
+def _use_leaf(leaf: int, values: Floats, action: int, tree: int, row: int, out: Floats) -> None:
+    if action == RECORD:
+        out[tree, row] = values[leaf, 0]
+    elif action == ADD_TO_CLASS:
+        out[row, unsigned(np.int64(values[leaf, 1]))] += values[leaf, 0]
+    else:
+        for output in range(unsigned(values.shape[1])):
+            out[row, output] += values[leaf, output]
+
+
 @subroutine
 def _use_leaves(
     leaves: NDArray[np.uint64],
     size: int,
-    values: NDArray[np.float64],
+    values: Floats,
     action: int,
     tree: int,
     first: int,
-    out: NDArray[np.float64],
+    out: Floats,
 ) -> None:
     if action == RECORD:
         for row in range(size):
-            out[tree, first + row] = values[leaves[row], 0]
+            _use_leaf(leaves[row], values, RECORD, tree, first + row, out)
     elif action == ADD_TO_CLASS:
         for row in range(size):
-            out[first + row, unsigned(np.int64(values[leaves[row], 1]))] += values[leaves[row], 0]
-    elif values.shape[1] == 1:
-        for row in range(size):
-            out[first + row, 0] += values[leaves[row], 0]
+            _use_leaf(leaves[row], values, ADD_TO_CLASS, tree, first + row, out)
     else:
         for row in range(size):
-            leaf = leaves[row]
-            for output in range(unsigned(values.shape[1])):
-                out[first + row, output] += values[leaf, output]
+            out[first + row, 0] += values[leaves[row], 0]
+
+
+@subroutine
+def _copy_totals(source: Floats, target: Floats, size: int, n_totals: int) -> None:
+    for row in range(size):
+        for total in range(n_totals):
+            target[row, total] = source[row, total]
+
+
+@subroutine
+def _add_vectors(leaves: NDArray[np.uint64], size: int, values: Floats, sums: Floats) -> None:
+    """Whole lanes run on into the next nodes' values, and add them to spare cells of `sums`."""
+    n_roomy = unsigned(max(len(values) - LANES, 0))  # the nodes that have enough after them
+    for row in range(size):
+        leaf = leaves[row]
+        if leaf < n_roomy:
+            for first in range(0, values.shape[1], LANES):
+                store(sums, row, first, load(sums, row, first) + load(values, leaf, first))
+        else:
+            for total in range(values.shape[1]):
+                sums[row, total] += values[leaf, total]
