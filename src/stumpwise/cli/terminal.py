@@ -3,10 +3,10 @@
 import json
 import math
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from stumpwise.data.aligned import aligned
 from stumpwise.data.visible import visible
 
 
@@ -27,16 +27,7 @@ def note_compiling() -> None:
 
 
 def say_table(rows: Iterable[Sequence[object]], n_left: int = 1) -> None:
-    """The first `n_left` columns are aligned left, and the others right."""
-    cells = [[visible(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-        padded = [
-            cell + gap if j < n_left else gap + cell
-            for j, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-        ]
-        print(("  " + "  ".join(padded)).rstrip())
+    print(*aligned(rows, n_left), sep="\n")
 
 
 def say_json(record: dict[str, Any]) -> None:
@@ -52,8 +43,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)

@@ -74,7 +74,10 @@ class Column:
         """A threshold as a reader would write it: in a column of dates, as a date."""
         if self.kind == "date" and abs(threshold) < _LATEST_SECOND:
             return str(np.datetime_as_string(np.datetime64(round(threshold * 1e6), "us"), "auto"))
-        return format(threshold, number_format)
+        text = format(threshold, number_format or ".15g")
+        # Halfway between two float32s, the digits after the seventh are not the user's.
+        few_bits = abs(threshold) < 1e6 and math.ldexp(math.frexp(threshold)[0], 36).is_integer()
+        return f"{threshold:.7g}" if few_bits and len(text) > 13 else text
 
     def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
         """Every label that has one of these codes."""
