@@ -30,6 +30,8 @@ def test_a_real_mix_is_text(column):
     [
         ["00123", "123", "45"],
         [f"{n} {street} St" for n in range(12) for street in ("Main", "High", "Elm")],
+        ["3G", "4G", "5G"],
+        ["Marketing 2020", "Marketing 2021"],
         ["1 star", "5 stars"] * 5,
         ["59:30", "45:10", "1:02:03", "1:10:00"],
         ["5 kg", "900 g"] * 9,

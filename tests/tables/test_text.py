@@ -41,6 +41,11 @@ def test_the_encoding_can_be_named_and_is_then_held_to(read):
         read(content, encoding="utf-8")
 
 
+@pytest.mark.parametrize("cell", ["España", "crème", "£5 off"])
+def test_one_western_word_is_not_taken_for_polish(read, cell):
+    assert read(f"age,name,country,bought\n1,{cell},a,b\n".encode("cp1252"))["name"] == [cell]
+
+
 def test_a_guess_at_a_legacy_encoding_is_noted(read, notes):
     read("x,word\n1,Müller\n".encode("cp1252"))
     assert "--encoding" in notes()

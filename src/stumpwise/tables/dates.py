@@ -17,7 +17,9 @@ TIMESTAMP = pa.timestamp("us")
 POSIX_FIRST_YEAR = 1969  # of the hundred that two digits stand for
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<month_name>(?i:{'|'.join(_MONTHS)}))[A-Za-z]{{0,6}}\.?"
+_SHORT_MONTH = rf"(?P<month_name>(?i:{'|'.join(_MONTHS)}))"
+_MONTH = rf"{_SHORT_MONTH}[A-Za-z]{{0,6}}\.?"
+_WHOLE_MONTH = rf"{_SHORT_MONTH}(?i:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"  # not Marketing 2020
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -44,8 +46,8 @@ _PERIODS = (
     rf"{_FULL_YEAR}(?:[-/M](?P<month>\d\d)|[- ]?Q(?P<quarter>[1-4]))",
     rf"{_FULL_YEAR}年(?P<month>\d\d?)月",
     rf"(?:(?P<month>\d\d?)[-/]|Q(?P<quarter>[1-4])[-/ ]?){_FULL_YEAR}",
-    rf"{_MONTH}(?:,?[-/ ]?{_FULL_YEAR}|(?:-| ?')(?P<short_year>\d\d))",
-    rf"{_FULL_YEAR}[-/ ]{_MONTH}",
+    rf"{_WHOLE_MONTH}(?:,?[-/ ]?{_FULL_YEAR}|(?:-| ?')(?P<short_year>\d\d))",
+    rf"{_FULL_YEAR}[-/ ]{_WHOLE_MONTH}",
 )
 _LIKE_A_DATE = rf"{_WEEKDAY}(?:Q?\d|{_MONTH}).*\d.*"  # spares most text the others
 _ONE_DATE = [re.compile(spelling) for spelling in _DAYS]

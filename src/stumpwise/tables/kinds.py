@@ -205,7 +205,8 @@ def _likeliest_kind(column: Findings) -> Kind:
     )
     measured = len(column.some_values) > FEW_VALUES  # unlike codes such as 0, 1, 2, 3+
     if kind == "number" and not all(map(is_familiar, _units(column)[:1])):
-        varied = measured or len(column.some_values) == n_filled > 1
+        lettered = len(_units(column)[0]) == 1  # as in 3G, 4G
+        varied = measured or (len(column.some_values) == n_filled > 1 and not lettered)
         return "number" if varied and not n_strays else "category"
     seasons = column.clues.get("season")
     if kind == "date" and seasons and seasons.n_cells == column.others["date"].n_cells:

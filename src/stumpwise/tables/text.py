@@ -85,7 +85,8 @@ def _detect(file: IO[bytes], option: str) -> str:
 
 
 def _telling_bytes(file: IO[bytes]) -> bytes:
-    """The distinct cells that are not ASCII: among digits, a few accents would go unheard."""
+    """The distinct cells that are not ASCII: among digits, a few accents would go unheard. The
+    file's first few words go with them, to show the language."""
     start = read_at(file, 0, 2**16)
     if start.count(0) > max(1, len(start) // 500):  # UTF-16, or no text at all
         return start
@@ -96,4 +97,5 @@ def _telling_bytes(file: IO[bytes]) -> bytes:
         # The cells at the ends of a chunk may be cut inside a character.
         found = found[not chunk.startswith(start) : -1 if len(chunk) == _SAMPLE_BYTES else None]
         cells |= dict.fromkeys(filterfalse(bytes.isascii, found))
-    return b" ".join(cells) + b"\n" if cells else b""
+    words = islice(filter(bytes.isalpha, start.translate(_CELL_ENDS).split(b"\n")), 4)
+    return b" ".join([*words, *cells]) + b"\n" if cells else b""

@@ -137,7 +137,7 @@ def _called_totals(batch: pa.Table) -> Mask:
 
 def _add_up(batch: pa.Table, rows: NDArray[np.intp]) -> bool:
     """Whether, in half of their numbers or more, these rows sum the rows since an earlier one."""
-    verdicts = []
+    verdicts: list[bool] = []
     for column in batch.columns[:_SUMMED_COLUMNS] if len(rows) > 1 else ():
         values = np.nan_to_num(_numbers(column[: rows[-1] + 1]), posinf=0, neginf=0)
         totals, values[rows] = values[rows], 0
@@ -146,7 +146,7 @@ def _add_up(batch: pa.Table, rows: NDArray[np.intp]) -> bool:
             sums = np.tril(running[1:, None] - running[None, :-1])
             right = np.isclose(sums, totals[:, None], rtol=1e-3, atol=0).any(axis=1) & (totals != 0)
             several = np.count_nonzero(values) > len(rows)
-            verdicts.append(several and right.sum() >= 0.8 * np.count_nonzero(totals) > 1)
+            verdicts.append(bool(several and right.sum() >= 0.8 * np.count_nonzero(totals) > 1))
     return any(verdicts) and sum(verdicts) >= len(verdicts) / 2
 
 

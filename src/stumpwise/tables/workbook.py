@@ -63,7 +63,7 @@ def open_workbook(
 
 
 def _rows(sheet: CalamineSheet, top: int) -> Iterator[list[str]]:
-    values = sheet.to_python(preserve_errors=True)
+    values: list[list[Any]] = sheet.to_python(preserve_errors=True)
     check_extent(sheet.height, sheet.width, sum(len(row) - row.count("") for row in values))
     for number, row in enumerate(values, top + 1):
         yield check_cells([_as_text(value) for value in row], f"row {number}")
