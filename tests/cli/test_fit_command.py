@@ -13,7 +13,9 @@ def test_every_form_gives_the_clean_files_model_and_predictions(run, fit):
     for form, write in FORMS.items():
         Path("data").write_bytes(write(names, rows))
         fit("data")
-        predicted = run("predict", "model.json", "data", "--proba").out
+        predicted = run("predict", "model.json", "data", "--proba").out.splitlines()
+        if form == "empty rows and columns":
+            del predicted[6]  # the blank row's, which keeps the others in line with the file's
         results[form] = Path("model.json").read_bytes(), predicted
     assert [form for form in FORMS if results[form] != results["clean"]] == []
 

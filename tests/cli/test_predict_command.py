@@ -36,7 +36,7 @@ def test_columns_are_matched_by_name_in_any_form(run, shop):
 
 
 def test_without_a_header_columns_are_matched_by_position(run, fit, refused):
-    rows = [[f"row {n}", "ab"[n > 20], n, n % 3] for n in range(40)]
+    rows = [[f"row {n}", "ab"[n > 20], n / 2, n % 3] for n in range(40)]
     fit(save("data.csv", ["id", "y", "u", "v"], rows), "--target", "y")
     expected = ["prediction", *(row[1] for row in rows)]
     for kept in ([0, 1, 2, 3], [0, 2, 3], [2, 3]):

@@ -154,3 +154,31 @@ def test_a_test_file_that_is_passed_over_is_named(run, table, tmp_path):
 def test_a_bad_address_is_a_users_mistake(tmp_path, capsys):
     assert main(["fit", str(tmp_path), "--scheduler", "nonsense://"]) == 2
     assert "No Dask scheduler answers" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("split", ["group", "time", "random"])
+def test_a_folder_is_split_as_its_rows_are_in_one_file(run, table, tmp_path, split, leftovers):
+    """Customers, and copies of a row, recur only across the files."""
+    table = table.drop(columns=["id", "weight"]).assign(bought=table["bought"] == "yes")
+    table.insert(0, "spend", np.random.default_rng(1).random(len(table)))
+    if split == "random":
+        table = pd.concat([table[:400]] * 3, ignore_index=True)
+    else:
+        table.insert(0, "customer_id", np.arange(len(table)) % 500)
+    if split == "time":
+        table.insert(0, "day", pd.date_range("2020-01-01", periods=len(table)))
+    folder, whole = write_folder(tmp_path / "parts", table, "csv"), tmp_path / "whole.csv"
+    table.to_csv(whole, index=False)
+    words = [*SETTINGS, "--algorithm", "real", "--max-features", 1, "--min-samples-leaf", 1]
+    words += ["--json", "-o", tmp_path / "model.json"]
+    expected = json.loads(run("fit", whole, *words, on_cluster=False)[1])
+    status, out, err = run("fit", folder, *words)
+    assert status == 0, err
+    result = json.loads(out)
+    assert result["split"] == split
+    for key in ("group", "time", "columns", "dropped"):
+        assert result[key] == expected[key]
+    assert result["scores"]["confusion"] == expected["scores"]["confusion"]
+    assert list(result["unseen"]) == ["customer_id"] * (split == "time")
+    assert "was trained on" in run("evaluate", words[-1], whole, on_cluster=False)[2]
+    assert not leftovers()

@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -140,3 +141,13 @@ def test_a_million_rows_make_a_small_page(task, tmp_path):
     write_report(evidence_from_rows(model, data, 0, 2), tmp_path / "report.html")
     assert "all 1,000,000 rows" in words_of(tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 3_000_000
+
+
+def test_control_characters_are_spelled_out_on_the_page(table, fit, tmp_path):
+    frame = table("two").replace("<b>x</b>", "a\x1b[2J").rename(columns={"收入": "pay\x07"})
+    fit(tmp_path, frame, "--report", "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert not {"\x1b", "\x07"} & set(page)
+    assert r"pay\x07" in page
+    for svg in re.findall(r"(?s)<svg.*?</svg>", page):
+        ElementTree.fromstring(svg)

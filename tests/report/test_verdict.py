@@ -22,5 +22,6 @@ from stumpwise.report.verdict import judge
     ],
 )
 def test_verdicts(held_out, training, n_rows, headline):
-    verdict = judge(np.array(held_out), np.array([training]), 0.5, n_rows, shares=True)
+    standing = "too few" if n_rows < 10 else "unclear" if held_out[-1] == 0.5 else "beats"
+    verdict = judge(np.array(held_out), np.array([training]), 0.5, standing, n_rows, "error")
     assert verdict.headline.startswith(headline)

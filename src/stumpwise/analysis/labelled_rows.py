@@ -1,7 +1,9 @@
 """Rows with a known target, and how they were read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stumpwise.data.fingerprints import digest, scrambled
 from stumpwise.errors import InputError
+from stumpwise.model.file_profile import FileProfile
+from stumpwise.model.model import Model
+from stumpwise.model.split_columns import SplitColumns
+from stumpwise.tables.labels import as_categorical
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.wording import counted
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
+NO_LABEL = 0  # among hashed labels, a missing one
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +34,20 @@ class LabelledRows:
     target: str
     task: str
     file_columns: tuple[str, ...] = ()
+    profile: FileProfile = field(default_factory=FileProfile)  # how the columns were read
     dropped: dict[str, str] = field(default_factory=dict)  # why, by column
     notes: tuple[str, ...] = ()  # what was read and what was left out, in sentences
+    split: SplitColumns = field(default_factory=SplitColumns)
+    groups: NDArray[np.uint64] | None = None  # a hash of each row's, from `label_keys`
+    times: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @cached_property
+    def features(self) -> Any:
+        """X to fit on, in which labels that look like numbers stay labels."""
+        return as_categorical(self.X)
 
     def take(self, positions: NDArray[np.intp]) -> "LabelledRows":
         return replace(
@@ -39,7 +56,46 @@ class LabelledRows:
             y=self.y[positions],
             weights=None if self.weights is None else self.weights[positions],
             rows=self.rows[positions],
+            groups=None if self.groups is None else self.groups[positions],
+            times=None if self.times is None else self.times[positions],
         )
+
+    def targets(self, classes: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Numbers, or each label's position in `classes` (-1 for none) or among those present."""
+        if self.task != CLASSIFICATION:
+            return self.y
+        labels = self.y.tolist()
+        known = sorted(set(labels), key=str) if classes is None else classes.tolist()
+        position_of = {label: position for position, label in enumerate(known)}
+        return np.array([position_of.get(label, -1) for label in labels], np.intp)
+
+    def groups_to_keep_whole(self) -> NDArray[np.int64] | None:
+        """For an estimator's `groups`. In time order, a group's past may teach its future."""
+        if self.groups is None or self.times is not None:
+            return None
+        return self.group_keys().view(np.int64)
+
+    def group_keys(self) -> NDArray[np.uint64]:
+        """A row without a group stands alone."""
+        alone = scrambled(self.rows)
+        return (
+            alone if self.groups is None else np.where(self.groups == NO_LABEL, alone, self.groups)
+        )
+
+    def class_sizes(self) -> Counter[Any]:
+        return Counter(self.y.tolist() if self.task == CLASSIFICATION else ())
+
+    def remembered(self) -> dict[str, Any]:
+        """The fields of a model that say what file it was fitted on."""
+        return {"target": self.target, "file_columns": self.file_columns, "split": self.split}
+
+    def digest(self, model: Model) -> int:
+        return digest(model.schema.encode_given(self.X), self.targets(model.classes))
+
+
+def joined(arrays: Sequence[Any]) -> Any:
+    """One array of them all, or None if they are None."""
+    return None if arrays[0] is None else np.concatenate(arrays)
 
 
 def reading_notes(file: TableFile) -> list[str]:

@@ -19,13 +19,15 @@ from stumpwise.analysis.labelled_rows import (
     reading_notes,
     usable_rows,
 )
+from stumpwise.analysis.roles import with_split
 from stumpwise.data.schema import Schema, learn_schema
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.model import Model
+from stumpwise.model.split_columns import SplitColumns
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.dates import TIMESTAMP
-from stumpwise.tables.labels import KnownLabels, as_categorical
+from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.limits import MAX_COLUMNS
 from stumpwise.tables.names import match_names, numbered_name
 from stumpwise.tables.reader import TableFile, Wanted
@@ -42,15 +44,17 @@ class Expected(NamedTuple):
     classes: NDArray[Any] | None
     file_columns: Sequence[str]
     profile: FileProfile = FileProfile()
+    split: SplitColumns = SplitColumns()
 
     @classmethod
     def by_model(cls, model: Model) -> "Expected":
-        return cls(model.schema, model.target, model.classes, model.file_columns)
+        return cls(model.schema, model.target, model.classes, model.file_columns, split=model.split)
 
     @classmethod
     def after_fitting(cls, data: LabelledRows) -> "Expected":
         classes = np.array(sorted(set(data.y.tolist()))) if data.task == CLASSIFICATION else None
-        return cls(learn_schema(as_categorical(data.X)), data.target, classes, data.file_columns)
+        schema = learn_schema(data.features)
+        return cls(schema, data.target, classes, data.file_columns, data.profile, data.split)
 
 
 @contextmanager
@@ -104,6 +108,17 @@ class Match:
         batches = self.file.stream([*self.wanted, *others])
         check_units(self.file, self.wanted, batches)
         return map(self._compared, batches)
+
+    def splitting_columns(self) -> list[Wanted]:
+        """The group and the time, where the file has them and the model does not read them."""
+        split, columns = self.expected.split, self.file.columns
+        unread = [name for name in split if name and name not in self.expected.schema.names]
+        if self.file.grid.header is None and len(columns) != len(self.expected.file_columns):
+            return []
+        return [
+            Wanted(columns[found], name, "category" if name == split.group else None)
+            for name, found in match_names(unread, list(columns)).items()
+        ]
 
     def features(self, table: pa.Table) -> Any:
         """`table` begins with the `wanted` columns."""
@@ -161,7 +176,7 @@ class Match:
 
     def _locate(self) -> tuple[list[int], int | None]:
         """The positions of the model's columns, and of the target if it is there."""
-        file, (schema, target, _, trained_on, _) = self.file, self.expected
+        file, (schema, target, _, trained_on, *_) = self.file, self.expected
         if file.grid.header is not None:
             found = match_names([*schema.names, *filter(None, [target])], list(file.columns))
             absent = [name for name in schema.names if name not in found]
@@ -182,7 +197,7 @@ class Match:
         return self._locate_by_position()
 
     def _locate_by_position(self) -> tuple[list[int], int | None]:
-        schema, target, _, trained_on, _ = self.expected
+        schema, target, _, trained_on, *_ = self.expected
         target = target or ""
         everything = list(trained_on) or [*schema.names, target]
         needed = {*schema.names, target}
@@ -237,16 +252,17 @@ def read_scored_data(
         weight = file.weight_column if weight is None else file.find(weight, "--weight")
         if weight is not None:
             wanted.append(Wanted(file.columns[weight], weight, "number"))
-        table = match.read(wanted)
+        table = match.read([*wanted, *match.splitting_columns()])
         answers = table.select(range(len(match.wanted), table.num_columns))
         rows, weights, notes = usable_rows(file, answers, target, weight)
         if classes is None:
             y = as_quantities(file, answers, target, rows)
         else:
             y = _as_known_classes(answers[target].take(rows), classes, file, allow_new_labels)
-        X = match.features(table if len(rows) == len(table) else table.take(rows))
+        table = table if len(rows) == len(table) else table.take(rows)
         task = REGRESSION if classes is None else CLASSIFICATION
-        return LabelledRows(X, y, weights, rows, target, task, notes=(*match.notes(), *notes))
+        data = LabelledRows(match.features(table), y, weights, rows, target, task)
+        return with_split(replace(data, notes=(*match.notes(), *notes)), expected.split, table)
 
 
 def _as_known_classes(

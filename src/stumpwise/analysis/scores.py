@@ -1,15 +1,29 @@
 """How good a model is on some rows, beside the best constant answer for those rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import metrics
 
-from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.analysis import intervals
+from stumpwise.analysis.intervals import Interval, Sampling
+from stumpwise.analysis.labelled_rows import LabelledRows, joined
+from stumpwise.array_types import Floats
+from stumpwise.data.fingerprints import scrambled
+from stumpwise.data.splits import units_of
 from stumpwise.model.model import Model
-from stumpwise.model.probabilities import winners
+
+# "ranks": only its order of the rows is clearly better than chance.
+Standing = Literal["beats", "ranks", "unclear", "too few"]
+
+FEWEST_ROWS, FEWEST_UNITS = 10, 5
+_RARE = 0.3  # of an even share of the rows
+_SPANS = 10, 30  # the fewest and the most that rows in time order are cut into
+_THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+_MOST_THRESHOLDS = 6
 
 
 class Score(NamedTuple):
@@ -20,20 +34,46 @@ class Score(NamedTuple):
     is_share: bool = False
 
 
+class AtThreshold(NamedTuple):
+    """What it would do to flag the rows whose probability of the positive class is this or more."""
+
+    threshold: float
+    flagged: float  # as a share of all rows
+    recall: float
+    precision: float
+    false_alarms: int  # rows
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
     n_rows: int
     baseline: str  # what it answers, in words
     scores: list[Score]  # the first is the main one
+    interval: Interval  # 95%, of the main score on other rows like these
+    standing: Standing  # against the baseline
     labels: list[Any] | None = None  # the model's classes, then any that it never saw
     confusion: NDArray[np.int64] | None = None  # rows counted by [true, predicted] label
+    positive: Any = None  # a label, with two classes
+    thresholds: Sequence[AtThreshold] = ()
+
+    def __getitem__(self, key: str) -> Score:
+        return {score.key: score for score in self.scores}[key]
+
+    @property
+    def has_rare_class(self) -> bool:
+        """One of two classes is so rare that the error says little."""
+        return bool(self.thresholds) and self["error"].baseline < _RARE / 2
 
     def as_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"rows": self.n_rows}
         record |= {score.key: score.model for score in self.scores}
+        record |= {"interval": self.interval, "beats_baseline": self.standing == "beats"}
         record["baseline"] = {"answers": self.baseline} | {s.key: s.baseline for s in self.scores}
         if self.confusion is not None:
             record |= {"labels": self.labels, "confusion": self.confusion.tolist()}
+        if self.positive is not None:
+            record["positive"] = self.positive
+            record["thresholds"] = [each._asdict() for each in self.thresholds]
         return record
 
     def commonest_confusions(self, most: int) -> list[tuple[Any, Any, int]]:
@@ -46,71 +86,143 @@ class Scores:
         return [(labels[i], labels[j], int(confusion[i, j])) for i, j in worst]
 
 
-def score(model: Model, data: LabelledRows, n_threads: int = 1) -> Scores:
+class Answers(NamedTuple):
+    """All that scoring needs of each row, so that a folder's can be brought to one place."""
+
+    y: NDArray[Any]
+    predicted: NDArray[Any]
+    of_truth: Floats | None  # the probability of the row's own class
+    of_positive: Floats | None
+    weights: Floats | None
+    units: NDArray[np.uint64]
+    times: Floats | None
+
+
+def score(model: Model, rows: LabelledRows, n_threads: int = 1) -> Scores:
     """Scores follow the rows' weights, if there are any."""
-    return score_answers(model, data.y, answers(model, data.X, n_threads), data.weights)
+    return score_answers(model, [answers(model, rows, n_threads)])
 
 
-def answers(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
-    """What is scored: a classifier's votes, or a regressor's predictions."""
-    return (model.predict if model.classes is None else model.votes)(X, n_threads)
-
-
-def score_answers(
-    model: Model, y: NDArray[Any], given: NDArray[np.float64], weights: NDArray[np.float64] | None
-) -> Scores:
+def answers(model: Model, rows: LabelledRows, n_threads: int = 1) -> Answers:
+    of_truth = of_positive = None
     if model.classes is None:
-        return _regression_scores(y, given, weights)
-    labels = list(dict.fromkeys([*model.classes.tolist(), *y.tolist()]))
-    position_of = {label: position for position, label in enumerate(labels)}
-    truth = np.array([position_of[label] for label in y.tolist()])
-    probabilities = model.probabilities_of(given)
-    return _class_scores(labels, truth, winners(given), probabilities, weights)
+        predicted = model.predict(rows.X, n_threads)
+    else:
+        votes = model.votes(rows.X, n_threads)
+        predicted, probabilities = (
+            model.classes[model.winners_of(votes)],
+            model.probabilities_of(votes),
+        )
+        of_truth = probabilities[np.arange(len(rows)), rows.targets(model.classes)]
+        of_positive = probabilities[:, model.positive].copy() if model.n_classes == 2 else None
+    if rows.groups is None:
+        copies = units_of(model.schema.encode_given(rows.X, n_threads), rows.targets())
+        units = scrambled(copies, int(rows.rows[0]))  # apart from another file's
+    else:
+        units = rows.group_keys()
+    return Answers(rows.y, predicted, of_truth, of_positive, rows.weights, units, rows.times)
 
 
-def _class_scores(
-    labels: list[Any],
-    truth: NDArray[np.intp],
-    predicted: NDArray[np.intp],
-    probabilities: NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
-) -> Scores:
-    n_labels, n_classes = len(labels), probabilities.shape[1]
-    totals = np.bincount(truth, weights, n_labels)
-    shares, present = totals / totals.sum(), totals > 0
-    error = float(np.average(truth != predicted, weights=weights))
-    recall = np.bincount(
-        truth, (truth == predicted) * (1 if weights is None else weights), n_labels
+def score_answers(model: Model, parts: list[Answers]) -> Scores:
+    given = Answers(*map(joined, zip(*parts, strict=True)))
+    n_rows = len(given.y)
+    weights = np.ones(n_rows) if given.weights is None else given.weights
+    units: NDArray[Any] = given.units
+    if given.times is not None:  # neighbours in time err alike
+        n_spans = int(np.clip(n_rows**0.5, *_SPANS))
+        units = np.argsort(np.argsort(given.times, kind="stable")) * n_spans // n_rows
+    sampling = Sampling(weights, np.unique(units, return_inverse=True)[1])
+    if model.classes is None:
+        return _regression_scores(given.y, given.predicted, sampling)
+    return _class_scores(model, given, sampling)
+
+
+def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
+    labels = list(dict.fromkeys([*np.asarray(model.classes).tolist(), *given.y.tolist()]))
+    position_of, n_labels = {label: k for k, label in enumerate(labels)}, len(labels)
+    truth, predicted = (
+        np.array([position_of[label] for label in each.tolist()])
+        for each in (given.y, given.predicted)
     )
-    balanced = float(np.mean(recall[present] / totals[present]))
+    totals, wrong = np.bincount(truth, sampling.weights, n_labels), truth != predicted
+    shares = totals / totals.sum()
+    present, commonest = shares > 0, int(shares.argmax())
+    recalls = np.bincount(truth, sampling.weights * ~wrong, n_labels)[present] / totals[present]
     scores = [
-        Score("error", "error", error, float(1 - shares.max()), is_share=True),
-        Score("balanced_accuracy", "balanced accuracy", balanced, 1 / int(present.sum()), True),
+        Score("error", "error", sampling.mean(wrong), sampling.mean(truth != commonest), True),
+        Score("balanced_accuracy", "balanced accuracy", recalls.mean(), 1 / len(recalls), True),
     ]
-    if n_labels == n_classes > 1:
-        loss = metrics.log_loss(truth, probabilities, sample_weight=weights, labels=range(n_labels))
-        entropy = float(shares[present] @ np.log(1 / shares[present]))
-        scores.append(Score("log_loss", "log loss", float(loss), entropy))
-    if n_labels == n_classes == 2 and present.all():
-        auc = metrics.roc_auc_score(truth, probabilities[:, 1], sample_weight=weights)
-        scores.append(Score("auc", "area under ROC", float(auc), 0.5))
+    beats, ranks = sampling.is_clearly_positive(1.0 * (truth != commonest) - wrong), False
+    if given.of_truth is not None and n_labels == model.n_classes > 1:
+        ours = -np.log(given.of_truth.clip(np.finfo(float).eps))
+        theirs = np.log(1 / shares[truth])
+        scores.append(Score("log_loss", "log loss", sampling.mean(ours), sampling.mean(theirs)))
+        beats |= sampling.is_clearly_positive(theirs - ours)
+
+    positive, thresholds = labels[model.positive] if model.n_classes == 2 else None, []
+    if given.of_positive is not None and n_labels == 2 and present.all():
+        is_positive = truth == model.positive
+        area, ranks = intervals.area_under_roc(is_positive, given.of_positive, sampling)
+        beats |= ranks and scores[-1].model < scores[-1].baseline
+        ruled = _flagging(0, predicted == model.positive, is_positive, sampling)
+        flat = _flagging(0, np.full(len(truth), commonest == model.positive), is_positive, sampling)
+        scores += [
+            Score("auc", "area under ROC", area, 0.5),
+            Score(
+                "precision", f"precision for {positive!r}", ruled.precision, flat.precision, True
+            ),
+            Score("recall", f"recall of {positive!r}", ruled.recall, flat.recall, True),
+        ]
+        thresholds = _thresholds(given.of_positive, is_positive, sampling)
     confusion = np.bincount(truth * n_labels + predicted, minlength=n_labels**2)
-    baseline = f"always {labels[shares.argmax()]!r}"
-    return Scores(len(truth), baseline, scores, labels, confusion.reshape(n_labels, n_labels))
+    return Scores(
+        len(truth),
+        f"always {labels[commonest]!r}",
+        scores,
+        intervals.share_interval(wrong, sampling),
+        _standing(sampling, beats, ranks),
+        labels,
+        confusion.reshape(n_labels, n_labels),
+        positive,
+        thresholds,
+    )
 
 
-def _regression_scores(
-    truth: NDArray[np.float64], predicted: NDArray[np.float64], weights: NDArray[np.float64] | None
-) -> Scores:
-    mean = float(np.average(truth, weights=weights))
-    constant = np.full(len(truth), mean)
-    # One row has no spread to explain.
-    r2 = metrics.r2_score(truth, predicted, sample_weight=weights) if len(truth) > 1 else np.nan
-    scores = [Score("r2", "R²", float(r2), 0.0)]
-    for key, title, measure in (
-        ("rmse", "root mean squared error", metrics.root_mean_squared_error),
-        ("mae", "mean absolute error", metrics.mean_absolute_error),
-    ):
-        ours, theirs = (measure(truth, p, sample_weight=weights) for p in (predicted, constant))
-        scores.append(Score(key, title, float(ours), float(theirs)))
-    return Scores(len(truth), f"always {mean:.6g}", scores)
+def _flagging(
+    threshold: float, flagged: NDArray[np.bool_], is_positive: NDArray[np.bool_], sampling: Sampling
+) -> AtThreshold:
+    share, caught = sampling.mean(flagged), sampling.mean(flagged & is_positive)
+    recall, precision = caught / sampling.mean(is_positive), caught / share if share else np.nan
+    return AtThreshold(threshold, share, recall, precision, int((flagged & ~is_positive).sum()))
+
+
+def _thresholds(
+    probabilities: Floats, is_positive: NDArray[np.bool_], sampling: Sampling
+) -> list[AtThreshold]:
+    """Round numbers from below the class's own rate, up to the first that flags nothing."""
+    useful = [p for p in _THRESHOLDS if p > min(sampling.mean(is_positive), 0.5) / 3]
+    useful = useful[: 1 + sum(p <= probabilities.max() for p in useful)]
+    tried = [_flagging(p, probabilities >= p, is_positive, sampling) for p in useful]
+    unlike = [next(alike) for _, alike in groupby(tried, key=lambda at: at.flagged)]
+    picks = np.linspace(0, len(unlike) - 1, min(len(unlike), _MOST_THRESHOLDS)).round()
+    return [unlike[int(pick)] for pick in picks]
+
+
+def _regression_scores(truth: Floats, predicted: Floats, sampling: Sampling) -> Scores:
+    mean = sampling.mean(truth) if np.ptp(truth) else float(truth[0])
+    ours, theirs = np.abs(predicted - truth), np.abs(mean - truth)
+    unexplained, total = sampling.mean(ours**2), sampling.mean(theirs**2)
+    scores = [
+        Score("r2", "R²", 1 - unexplained / total if total else np.nan, 0.0),
+        Score("rmse", "root mean squared error", unexplained**0.5, total**0.5),
+        Score("mae", "mean absolute error", sampling.mean(ours), sampling.mean(theirs)),
+    ]
+    interval = intervals.r2_interval(ours**2, theirs**2, sampling)
+    standing = _standing(sampling, beats=interval[0] > 0, ranks=False)
+    return Scores(len(truth), f"always {mean:.6g}", scores, interval, standing)
+
+
+def _standing(sampling: Sampling, beats: bool, ranks: bool) -> Standing:
+    if len(sampling.units) < FEWEST_ROWS or sampling.n_units < FEWEST_UNITS:
+        return "too few"
+    return "beats" if beats else "ranks" if ranks else "unclear"

@@ -1,15 +1,15 @@
 """A file as training data: its target, its task, and the columns worth learning from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.analysis.identifiers import reason_to_drop
 from stumpwise.analysis.labelled_rows import (
     CLASSIFICATION,
     REGRESSION,
@@ -20,25 +20,26 @@ from stumpwise.analysis.labelled_rows import (
     reading_notes,
     usable_rows,
 )
+from stumpwise.analysis.roles import (
+    Overview,
+    Roles,
+    choose_split,
+    headings_of,
+    nothing_left,
+    read_columns,
+    resolve_roles,
+    split_note,
+    useless_columns,
+    with_split,
+)
 from stumpwise.errors import InputError
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.limits import MAX_CLASSES
-from stumpwise.tables.reader import TableFile, Wanted
+from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.wording import counted, listed
 
 MOST_NUMBERED_CLASSES = 20
-
-
-class Roles(NamedTuple):
-    """What the user said about the columns."""
-
-    target: str | None = None
-    task: str | None = None
-    weight: str | None = None
-    drop: Sequence[str] = ()
-    use: Sequence[str] = ()
-    drop_identifiers: bool = True
 
 
 def read_training_data(path: str, options: ReadOptions, roles: Roles) -> LabelledRows:
@@ -46,9 +47,10 @@ def read_training_data(path: str, options: ReadOptions, roles: Roles) -> Labelle
         return training_data(file, roles)
 
 
-def training_data(file: TableFile, roles: Roles) -> LabelledRows:
-    target, weight, unwanted, kept = resolve_roles(file, roles)
-    table = file.read([Wanted(j, name) for name, j in file.columns.items() if name not in unwanted])
+def training_data(file: TableFile, roles: Roles, overview: Overview | None = None) -> LabelledRows:
+    """`overview` is of all the rows, where `file` is only a sample of them."""
+    target, roles = resolve_roles(file, roles)
+    table, weight = read_columns(file, file.columns, roles), roles.weight
     rows, weights, row_notes = usable_rows(file, table, target, weight)
     answers = table[target].take(rows)
     task = roles.task or _likely_task(answers)
@@ -64,52 +66,30 @@ def training_data(file: TableFile, roles: Roles) -> LabelledRows:
     notes.append(f"The task is {what}{'; --task overrides this' * guessed}.")
 
     features = table.drop_columns([name for name in (target, weight) if name is not None])
-    judged = roles.drop_identifiers and not file.is_sparse
-    dropped = useless_columns(file, features, kept) if judged else {}
-    features = features if len(rows) == len(table) else features.take(rows)
+    usable = features if len(rows) == len(table) else features.take(rows)
+    data = LabelledRows(usable, y, weights, rows, target, task, tuple(file.columns))
     if file.is_sparse:
-        X = libsvm.as_matrix(features, libsvm.largest_index(features) + 1)
+        X = libsvm.training_matrix(usable)
         notes.append(f"Learning from sparse columns, up to index {X.shape[1] - 1:,}.")
-    else:
-        X = features.drop_columns(list(dropped))
-        if not X.num_columns:
-            raise InputError(_nothing_left(file, dropped))
-        if dropped:
-            reasons = [f"{name!r} ({reason})" for name, reason in dropped.items()]
-            more = f" and {counted(len(reasons) - 20, 'other')}" if len(reasons) > 20 else ""
-            notes.append(f"Dropped {', '.join(reasons[:20])}{more}; --use COL keeps a column.")
-        notes += [kinds_note(X), *islice(_likely_typos(table.drop_columns(list(dropped))), 5)]
-    return LabelledRows(
-        X, y, weights, rows, target, task, tuple(file.columns), dropped, tuple(notes)
-    )
+        return replace(data, X=X, profile=file.profile(usable), notes=tuple(notes))
 
-
-def resolve_roles(file: TableFile, roles: Roles) -> tuple[str, str | None, set[str], set[str]]:
-    """The names of the target, the weight, the columns to drop and the columns to keep."""
-    if file.is_sparse:
-        if roles.weight or roles.drop or roles.target not in (None, libsvm.LABEL, "1"):
-            raise InputError(
-                f"{file.title} is in LIBSVM format, where the target is each line's first field "
-                "and columns have no names. Leave out --target, --drop and --weight."
-            )
-        return libsvm.LABEL, None, set(), set()
-    weight = None if roles.weight is None else file.find(roles.weight, "--weight")
-    unwanted = {file.find(name, "--drop") for name in roles.drop}
-    kept = {file.find(name, "--use") for name in roles.use}
-    if roles.target is not None:
-        target = file.find(roles.target, "--target")
-    else:
-        others = [name for name in file.columns if name not in unwanted and name != weight]
-        if not others:
-            raise InputError(_nothing_left(file, {}))
-        target = others[-1]
-    given = [target, *filter(None, [weight]), *unwanted, *kept]
-    if twice := [name for name in given if given.count(name) > 1]:
-        raise InputError(
-            f"Column {twice[0]!r} has two roles. Give it to only one of --target, --weight, "
-            "--drop and --use; the target is the last column unless you name it."
-        )
-    return target, weight, unwanted, kept
+    dropped = {}
+    if roles.drop_identifiers:
+        headings = headings_of(file, {name: file.columns[name] for name in features.column_names})
+        overview = overview or Overview.of(features, headings, roles)
+        data = with_split(data, choose_split(usable, roles, overview), usable)
+        dropped = useless_columns(features, headings, roles, data.split, overview)
+        notes.append(split_note(data.split, roles))
+    left_out = [*dropped, *roles.drop]
+    X = usable.drop_columns(left_out)
+    if not X.num_columns:
+        raise InputError(nothing_left(file, dropped))
+    if dropped:
+        reasons = [f"{name!r} ({reason})" for name, reason in dropped.items()]
+        more = f" and {counted(len(reasons) - 20, 'other')}" if len(reasons) > 20 else ""
+        notes.append(f"Dropped {', '.join(reasons[:20])}{more}; --use COL keeps a column.")
+    notes += [kinds_note(X), *islice(_likely_typos(table.drop_columns(left_out)), 5)]
+    return replace(data, X=X, profile=file.profile(X), dropped=dropped, notes=tuple(notes))
 
 
 def _likely_task(answers: pa.ChunkedArray) -> str:
@@ -156,16 +136,6 @@ def _as_classes(answers: pa.ChunkedArray, target: str) -> tuple[NDArray[Any], li
     return as_numpy(answers), classes
 
 
-def useless_columns(file: TableFile, features: pa.Table, kept: set[str]) -> dict[str, str]:
-    header = file.grid.header
-    reasons = {
-        name: reason_to_drop(None if header is None else header[file.columns[name]], column)
-        for name, column in zip(features.column_names, features.columns, strict=True)
-        if name not in kept
-    }
-    return {name: reason for name, reason in reasons.items() if reason}
-
-
 def _likely_typos(table: pa.Table) -> Iterator[str]:
     for name, column in zip(table.column_names, table.columns, strict=True):
         if column.type == pa.string():
@@ -177,15 +147,3 @@ def _likely_typos(table: pa.Table) -> Iterator[str]:
                     f"Column {name!r} has both {label.rstrip('.')!r} and {label!r}, which count "
                     "as different labels. If they are one, respell it."
                 )
-
-
-def _nothing_left(file: TableFile, dropped: dict[str, str]) -> str:
-    if dropped:
-        return (
-            f"No column of {file.title} is left to learn from: {listed(list(dropped))} only name "
-            "the rows, or are empty. --use COL keeps a column."
-        )
-    return (
-        f"There is no column to learn from in {file.title} besides the target; it has "
-        f"{listed(list(file.columns))}. If its separator was missed, pass --delimiter."
-    )

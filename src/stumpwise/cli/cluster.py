@@ -1,7 +1,6 @@
 """`fit` and `predict` with --scheduler: the same commands, on a Dask cluster."""
 
 import argparse
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -12,8 +11,9 @@ from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.fitting import Outcome
-    from stumpwise.analysis.training_data import Roles
+    from stumpwise.analysis.request import Request
+    from stumpwise.analysis.roles import Roles
+    from stumpwise.analysis.workflow import Outcome
     from stumpwise.dask.folders.files import Folder
     from stumpwise.dask.folders.training_files import FolderData
     from stumpwise.dask.tasks import Tasks
@@ -32,29 +32,33 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 
 def fit(
-    arguments: argparse.Namespace, options: "ReadOptions", roles: "Roles", fixed: dict[str, Any]
-) -> tuple["FolderData", "Outcome"]:
+    arguments: argparse.Namespace, options: "ReadOptions", roles: "Roles", request: "Request"
+) -> tuple["FolderData", "Outcome[Any]"]:
     if arguments.report is not None:
         raise InputError(
             "A report needs the rows, and with --scheduler they stay on the workers. Save the "
             "model with -o, then run `stumpwise report MODEL FILE` on one of the files."
         )
     with _connected(arguments.scheduler) as tasks:
-        from stumpwise.analysis.fitting import check_settings
-        from stumpwise.dask.folders.fit import fit_and_score
+        from stumpwise.analysis.workflow import fit_and_score
+        from stumpwise.dask.folders.parts import FolderRows
         from stumpwise.dask.folders.training_files import read_folder, read_test_file
 
         folder = _open_folder(tasks, arguments.data, arguments.output)
         (data, files), test = read_folder(tasks, folder, options, roles), None
-        check_settings(fixed, data.task)
-        note(*data.notes)
+        rows = FolderRows(tasks, data, files)
+        request = rows.checked(request)
+        note(*data.notes, *request.notes)
         if arguments.test is not None:
             reading = (tasks.ship(options), tasks.ship(data.expected), arguments.allow_new_labels)
             test_folder = _open_folder(tasks, arguments.test, arguments.output)
             note(*test_folder.notes)
-            test = tasks.map(read_test_file, test_folder.files, *reading)
-        running = (arguments.seed, arguments.threads, sys.stderr.isatty())
-        return data, fit_and_score(tasks, data, files, test, fixed, *running)
+            test = FolderRows(tasks, data, tasks.map(read_test_file, test_folder.files, *reading))
+            if not len(test):
+                raise InputError(
+                    "The data given to --test has no rows. Check that the export had them."
+                )
+        return data, fit_and_score(rows, test, request, data.remembered)
 
 
 def predict(

@@ -3,9 +3,9 @@
 import argparse
 
 from stumpwise.cli import arguments as shared
-from stumpwise.cli.fit_command import fit_with_notes, report_on_fit
+from stumpwise.cli.fit_command import fit_with_notes, report_on_fit, request_of
 from stumpwise.cli.outputs import check_output
-from stumpwise.cli.results import say_confusion, say_fit
+from stumpwise.cli.results import note_cautions, say_confusion, say_fit
 from stumpwise.cli.terminal import note
 
 
@@ -21,8 +21,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.report)
     data = demo_data()
-    fit = fit_with_notes(data, None, {}, arguments)
+    fit = fit_with_notes(data, None, request_of(arguments))
     say_fit(fit)
     say_confusion(fit.scores)
+    note_cautions(fit)
     report_on_fit(fit, data, arguments)
     note("Now try your own file: stumpwise fit DATA --target COL -o model.json")

@@ -45,11 +45,15 @@ def read_model_and_data(arguments: argparse.Namespace) -> tuple["Model", "Labell
 def run(arguments: argparse.Namespace) -> None:
     model, data = read_model_and_data(arguments)
 
+    from stumpwise.analysis import remarks
+    from stumpwise.analysis.recognition import are_training_rows
     from stumpwise.analysis.scores import score
 
-    scores = score(model, data, thread_count(arguments.threads))
+    n_threads = thread_count(arguments.threads)
+    scores, are_new = score(model, data, n_threads), not are_training_rows(model, data, n_threads)
     if arguments.json:
         say_json(scores.as_dict())
     else:
-        say_scores(scores)
+        say_scores(scores, are_new=are_new)
         say_confusion(scores)
+    note(*(remarks.class_remarks(scores) if are_new else [remarks.ON_TRAINING_ROWS]))

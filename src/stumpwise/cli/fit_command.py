@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
 from stumpwise.cli.outputs import check_output
-from stumpwise.cli.results import say_fit
+from stumpwise.cli.results import note_cautions, say_fit
 from stumpwise.cli.terminal import note, note_compiling, say_json
 from stumpwise.errors import InputError
 from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.fitting import Fit, Outcome
     from stumpwise.analysis.labelled_rows import LabelledRows
+    from stumpwise.analysis.parts import LocalRows
+    from stumpwise.analysis.request import Request
+    from stumpwise.analysis.workflow import Outcome
     from stumpwise.dask.folders.training_files import FolderData
 
 
@@ -62,6 +64,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_repeated(
         add, "--use", "COL", "keep this column, even if it looks like an identifier"
     )
+    add("--positive", metavar="LABEL", help="of two classes, the one to look for (the rarer)")
+    add(
+        "--threshold",
+        metavar="P",
+        type=shared.checked(float, lambda p: 0 <= p <= 1, "a probability from 0 to 1"),
+        help="predict the positive class where its probability is P or more",
+    )
+    add = parser.add_argument_group("holding rows out; chosen from the columns").add_argument
+    add("--group", metavar="COL", help="hold out all the rows that share a value of this column")
+    add("--time", metavar="COL", help="hold out the rows that are latest by this column")
+    add("--split", choices=("random",), help="hold out rows at random, whatever the columns")
     shared.add_scoring(parser)
     shared.add_json(parser)
     shared.add_running(parser)
@@ -78,7 +91,8 @@ def fixed_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     from stumpwise.analysis.matching import Expected, read_scored_data
-    from stumpwise.analysis.training_data import Roles, read_training_data
+    from stumpwise.analysis.roles import Roles
+    from stumpwise.analysis.training_data import read_training_data
 
     check_output(arguments.output, arguments.data, arguments.test)
     check_output(arguments.report, arguments.data, arguments.test)
@@ -86,9 +100,12 @@ def run(arguments: argparse.Namespace) -> None:
     if len(set(outputs)) < len(outputs):
         raise InputError("-o and --report name the same file. Give each its own.")
     options = shared.read_options(arguments)
-    roles = Roles(arguments.target, arguments.task, arguments.weight, arguments.drop, arguments.use)
+    named = ("target", "task", "weight", "drop", "use", "group", "time")
+    roles = Roles(
+        at_random=arguments.split == "random", **{n: getattr(arguments, n) for n in named}
+    )
     if arguments.scheduler is not None:
-        _deliver(*cluster.fit(arguments, options, roles, fixed_settings(arguments)), arguments)
+        _deliver(*cluster.fit(arguments, options, roles, request_of(arguments)), arguments)
         return
     data, test = read_training_data(arguments.data, options, roles), None
     if arguments.test is not None:
@@ -98,14 +115,46 @@ def run(arguments: argparse.Namespace) -> None:
             Expected.after_fitting(data),
             allow_new_labels=arguments.allow_new_labels,
         )
-    fit = fit_with_notes(data, test, fixed_settings(arguments), arguments)
+    fit = fit_with_notes(data, test, request_of(arguments))
     _deliver(data, fit, arguments)
     if arguments.report is not None:
         report_on_fit(fit, data, arguments)
 
 
+def request_of(arguments: argparse.Namespace) -> "Request":
+    from stumpwise.analysis.request import Request
+
+    given = vars(arguments)
+    fixed = {name: given[name] for name in SETTINGS if name in given}
+    deciding = {name: given[name] for name in ("positive", "threshold") if name in given}
+    return Request(fixed, arguments.seed, arguments.threads, sys.stderr.isatty(), **deciding)
+
+
+def fit_with_notes(
+    data: "LabelledRows", test: "LabelledRows | None", request: "Request"
+) -> "Outcome[LocalRows]":
+    from stumpwise.analysis.parts import LocalRows
+    from stumpwise.analysis.workflow import fit_and_score
+
+    request = request.checked(data.task, data.class_sizes())
+    note(*data.notes, *request.notes, *(test.notes if test else ()))
+    note_compiling()
+    return fit_and_score(
+        LocalRows(data), LocalRows(test) if test else None, request, data.remembered()
+    )
+
+
+def report_on_fit(
+    fit: "Outcome[LocalRows]", data: "LabelledRows", arguments: argparse.Namespace
+) -> None:
+    from stumpwise.report import evidence_from_fit, write_report
+
+    write_report(evidence_from_fit(fit, data, thread_count(arguments.threads)), arguments.report)
+    note(f"Wrote the report to {arguments.report!r}.")
+
+
 def _deliver(
-    data: "LabelledRows | FolderData", fit: "Outcome", arguments: argparse.Namespace
+    data: "LabelledRows | FolderData", fit: "Outcome[Any]", arguments: argparse.Namespace
 ) -> None:
     from stumpwise.formats.model_file import write_model
 
@@ -115,37 +164,17 @@ def _deliver(
         say_json(_as_dict(data, fit, arguments.output))
     else:
         say_fit(fit)
+    note_cautions(fit)
     if arguments.output is None:
         note("The model was not saved; -o MODEL.json saves it.")
     else:
         note(f"Saved the model as {arguments.output!r}.")
 
 
-def report_on_fit(fit: "Fit", data: "LabelledRows", arguments: argparse.Namespace) -> None:
-    from stumpwise.report import evidence_from_fit, write_report
-
-    write_report(evidence_from_fit(fit, data, thread_count(arguments.threads)), arguments.report)
-    note(f"Wrote the report to {arguments.report!r}.")
-
-
-def fit_with_notes(
-    data: "LabelledRows",
-    test: "LabelledRows | None",
-    fixed: dict[str, Any],
-    arguments: argparse.Namespace,
-) -> "Fit":
-    from stumpwise.analysis.fitting import check_settings, fit_and_score
-
-    check_settings(fixed, data.task)
-    note(*data.notes, *(test.notes if test else ()))
-    note_compiling()
-    return fit_and_score(data, test, fixed, arguments.seed, arguments.threads, sys.stderr.isatty())
-
-
 def _as_dict(
-    data: "LabelledRows | FolderData", fit: "Outcome", output: str | None
+    data: "LabelledRows | FolderData", fit: "Outcome[Any]", output: str | None
 ) -> dict[str, Any]:
-    schema = fit.model.schema
+    schema, split = fit.model.schema, fit.model.split
     return {
         "rows": len(data),
         "target": data.target,
@@ -154,10 +183,15 @@ def _as_dict(
         if schema.named
         else len(schema.columns),
         "dropped": data.dropped,
+        "split": split.kind,
+        "group": split.group,
+        "time": split.time,
         "settings": fit.settings,
         "rounds": fit.model.n_rounds,
         "stop_reason": fit.model.history.stop_reason,
         "scored_on": fit.scored_on,
         "scores": fit.scores.as_dict(),
+        "unseen": {column: scores.as_dict() for column, scores in fit.unseen.items()},
+        "leaks": fit.leaks,
         "model": output,
     }

@@ -27,6 +27,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     evidence = evidence_from_rows(model, data, arguments.seed, thread_count(arguments.threads))
     if evidence.scored_on == "refitted":
-        note("The model was trained on these rows, so the scores are from a refit on four fifths.")
+        note("The model was trained on these rows, so the scores are from a refit without a fifth.")
     write_report(evidence, arguments.output)
     note(f"Wrote the report to {arguments.output!r}.")

@@ -1,30 +1,49 @@
 """Scores and fits, as people read them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli.terminal import note, say, say_table
 
 if TYPE_CHECKING:
-    from stumpwise.analysis.fitting import Outcome
     from stumpwise.analysis.scores import Scores
+    from stumpwise.analysis.workflow import Outcome
 
 _WIDEST_MATRIX = 30
 _MOST_CONFUSIONS = 20
 
 
-def say_scores(scores: "Scores", rows: str = "rows") -> None:
-    def shown(number: float, is_share: bool) -> str:
-        return (
-            f"{number:.2%}" if is_share else f"{number:,.0f}" if number >= 1e4 else f"{number:.4g}"
-        )
+def say_scores(scores: "Scores", rows: str = "rows", are_new: bool = True) -> None:
+    """Rows that are not new to the model say nothing of others."""
+    from stumpwise.analysis import remarks
 
     say(f"Scores on {scores.n_rows:,} {rows}:")
     table = [("", "model", f"baseline ({scores.baseline})")]
     table += [
-        (score.title, shown(score.model, score.is_share), shown(score.baseline, score.is_share))
+        (score.title, _shown(score.model, score.is_share), _shown(score.baseline, score.is_share))
         for score in scores.scores
     ]
     say_table(table)
+    if are_new:
+        for remark in filter(
+            None, [remarks.interval_remark(scores), remarks.standing_remark(scores)]
+        ):
+            say(remark)
+
+
+def say_thresholds(scores: "Scores") -> None:
+    if not scores.thresholds:
+        return
+    say()
+    say(f"Flagging as {scores.positive!r} the rows whose probability is at least (--threshold):")
+    table = [
+        (
+            f"{at.threshold:g}",
+            *map(_shown, (at.flagged, at.recall, at.precision)),
+            f"{at.false_alarms:,}",
+        )
+        for at in scores.thresholds
+    ]
+    say_table([("threshold", "flagged", "recall", "precision", "false alarms"), *table])
 
 
 def say_confusion(scores: "Scores") -> None:
@@ -42,12 +61,37 @@ def say_confusion(scores: "Scores") -> None:
     say_table([("true", "predicted", "rows"), *table], n_left=2)
 
 
-def say_fit(fit: "Outcome") -> None:
+def say_fit(fit: "Outcome[Any]") -> None:
+    from stumpwise.analysis import remarks
+
     say("Settings: " + ", ".join(f"{name}={value}" for name, value in fit.settings.items()))
     say(fit.model.history.stop_reason)
     say()
-    say_scores(fit.scores, f"{fit.scored_on} rows")
+    are_new = fit.scored_on != "training" and not fit.test_is_training
+    say_scores(fit.scores, f"{fit.scored_on} rows", are_new)
+    for column, scores in fit.unseen.items():
+        say(remarks.unseen_remark(column, scores))
+    if important := remarks.importance_remark(fit.model):
+        say(important)
+    if are_new:
+        say_thresholds(fit.scores)
+
+
+def note_cautions(fit: "Outcome[Any]") -> None:
+    from stumpwise.analysis import remarks
+
     if fit.scored_on == "training":
         note("There are too few rows to hold any out, so these scores flatter the model.")
     elif fit.scored_on == "held-out":
         note("The held-out rows took no part until scored; the final model then learned from all.")
+    elif fit.test_is_training:
+        note(remarks.ON_TRAINING_ROWS)
+    if fit.scored_on != "training":
+        note(*remarks.class_remarks(fit.scores))
+    note(*remarks.leak_remarks(fit.leaks))
+
+
+def _shown(number: float, is_share: bool = True) -> str:
+    if number != number:
+        return "-"
+    return f"{number:.2%}" if is_share else f"{number:,.0f}" if number >= 1e4 else f"{number:.4g}"

@@ -26,3 +26,16 @@ def fingerprints(matrix: Matrix) -> NDArray[np.uint64]:
     for column, salt in zip(matrix.T, salts, strict=True):
         totals += hashed(column, salt)
     return totals
+
+
+def scrambled(keys: NDArray[np.integer], salt: int = 0) -> NDArray[np.uint64]:
+    """A hash of each integer, with every bit as good as random (Steele, Lea and Flood, 2014)."""
+    bits: NDArray[Any] = keys.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
+
+
+def digest(matrix: Matrix, targets: NDArray[np.number]) -> int:
+    """One number for all the rows, in any order. Those of parts add up, modulo 2**64."""
+    return int(scrambled(scrambled(fingerprints(matrix)) + fingerprints(targets[:, None])).sum())

@@ -31,9 +31,13 @@ def units_of(matrix: Matrix, targets: NDArray[Any], groups: Any = None) -> Posit
     """Each row's unit: its group if there are `groups`, and otherwise its copies."""
     if groups is not None:
         return group_units(groups, matrix.shape[0])
+    return copy_units(fingerprints(matrix), targets, surveyed_rows(matrix))
+
+
+def surveyed_rows(matrix: Matrix, most: int = SURVEYED_ROWS) -> Matrix:
+    """A repeatable draw, in random order."""
     n_rows = matrix.shape[0]
-    surveyed = np.random.default_rng(0).choice(n_rows, min(n_rows, SURVEYED_ROWS), replace=False)
-    return copy_units(fingerprints(matrix), targets, matrix[surveyed])
+    return matrix[np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)]
 
 
 def group_units(groups: Any, n_rows: int) -> Positions:
@@ -184,7 +188,7 @@ def _chance_copies(matrix: Matrix, n_distinct: int) -> float:
     for column in matrix.T:
         counts = np.unique(column, return_counts=True)[1]
         equal_pairs = counts @ (counts - 1) / max(len(column) * (len(column) - 1), 1)
-        expected *= max(equal_pairs, 1 / n_distinct)
+        expected *= max(float(equal_pairs), 1 / n_distinct)
         if expected < 1e-12:
             break
     return expected

@@ -58,7 +58,20 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
     if has_neighbours and model.n_classes > 1 and model.trees("Suspects").depths().max() > 1:
         nearby = leads(_neighbours_mean(model, X, np.ones(n_rows), truth, n_threads), truth)
         fit = fit / (fit.std() or 1) + nearby / (nearby.std() or 1)
-    return np.argsort(fit, kind="stable")
+    return np.argsort(_within_classes(fit, truth), kind="stable")
+
+
+def _within_classes(fit: Floats, truth: NDArray[np.intp]) -> Floats:
+    """Where most of a class fits badly, as a rare one does, its label alone is no suspicion.
+
+    Each row is then placed among those of its own class.
+    """
+    sizes = np.bincount(truth)
+    if (np.bincount(truth, fit < 0) <= sizes / 2).all():
+        return fit
+    order, places = np.lexsort((fit, truth)), np.empty(len(fit))
+    places[order] = np.arange(len(fit)) - (np.cumsum(sizes) - sizes)[truth[order]]
+    return (places + 0.5) / sizes[truth]
 
 
 def _spread(n_rounds: int, most: int) -> list[int]:

@@ -71,7 +71,7 @@ def effect(
 
     outputs = np.vstack([found.outputs, found.if_missing])
     shown = np.argsort(-np.ptp(outputs, axis=0), kind="stable")[:_MOST_CLASSES]
-    shown = np.sort(shown) if model.n_classes != 2 else np.array([-1])
+    shown = np.sort(shown) if model.n_classes != 2 else np.array([model.positive * by_probability])
     ax, described = style.panel(ax), model.schema.columns[position]
     (name,), measure = style.shortened([described.name], 40), _measure(estimator, by_probability)
     axis = ax.xaxis if described.kind == "category" else ax.yaxis
@@ -130,8 +130,9 @@ def _measure(estimator: Any, by_probability: bool) -> str:
         return "Mean prediction"
     if model.n_classes != 2:
         return "Mean probability" if by_probability else "Mean decision"
-    label = inputs.positive_class(estimator)
-    return f"Probability of {label}" if by_probability else f"Decision for {label}"
+    if by_probability:
+        return f"Probability of {inputs.positive_class(estimator)}"
+    return f"Decision for {inputs.class_name(estimator, 1)}"
 
 
 def _draw_numbers(ax: Axes, found: Effect, shown: NDArray[np.intp], is_date: bool) -> list[Any]:

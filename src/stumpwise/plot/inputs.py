@@ -36,10 +36,19 @@ def truth(estimator: Any, X: Any, y: Any) -> NDArray[Any]:
     return read_targets(y, n_rows)
 
 
+def positive_position(estimator: Any) -> int:
+    """Of two classes, the one that the model was told to look for; by default the second."""
+    return getattr(getattr(estimator, "model_", None), "positive", 1)
+
+
 def positive_class(estimator: Any) -> str:
-    """What to call the second of two classes. A bare 1 or True says little without the target."""
+    return class_name(estimator, positive_position(estimator))
+
+
+def class_name(estimator: Any, position: int) -> str:
+    """What to call one of two classes. A bare 1 or True says little without the target."""
     label, target = (
-        estimator.classes_[1],
+        estimator.classes_[position],
         getattr(getattr(estimator, "model_", None), "target", None),
     )
     named = label if isinstance(label, str) or not target else f"{target} = {label}"

@@ -1,7 +1,7 @@
 """Figures of how a model changes as rounds are added."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +13,10 @@ from sklearn.base import is_classifier
 from stumpwise.errors import InputError
 from stumpwise.explain.margins import margins as margins_of
 from stumpwise.plot import inputs, style
+
+Measure = Literal["error", "rmse", "log_loss"]
+
+_MEASURES = {"error": "Error", "rmse": "Root mean squared error", "log_loss": "Log loss"}
 
 
 def error_by_round(
@@ -34,7 +38,9 @@ def error_by_round(
     curves = {
         name: staged_errors(estimator, *pair) for name, pair in pairs.items() if pair[0] is not None
     }
-    return draw_errors(curves, is_classifier(estimator), best_of="held out", ax=ax)
+    return draw_errors(
+        curves, "error" if is_classifier(estimator) else "rmse", best_of="held out", ax=ax
+    )
 
 
 def staged_errors(estimator: Any, X: Any, y: Any, weights: Any = None) -> NDArray[np.float64]:
@@ -46,10 +52,16 @@ def staged_errors(estimator: Any, X: Any, y: Any, weights: Any = None) -> NDArra
     return np.array([np.average(stage != labels, weights=weights) for stage in stages])
 
 
+def staged_log_losses(estimator: Any, X: Any, y: Any, weights: Any = None) -> NDArray[np.float64]:
+    true = inputs.truth(estimator, X, y)
+    chances = (stage[np.arange(len(true)), true] for stage in estimator.staged_predict_proba(X))
+    return np.array([-np.average(np.log(p.clip(1e-15)), weights=weights) for p in chances])
+
+
 def draw_errors(
-    curves: Mapping[str, NDArray[np.float64]], shares: bool, best_of: str, ax: Axes | None
+    curves: Mapping[str, NDArray[np.float64]], measure: Measure, best_of: str, ax: Axes | None
 ) -> Figure:
-    ax, lines, labels = style.panel(ax), [], []
+    ax, lines, labels, shares = style.panel(ax), [], [], measure == "error"
     for name, errors in curves.items():
         look = {"color": style.BLUE} if name == best_of else {"color": style.ORANGE, "ls": "--"}
         marker = "." if len(errors) <= 20 else ""
@@ -61,7 +73,7 @@ def draw_errors(
         labels.append(
             f"best round: {best:,} ({(style.percent if shares else style.figures)(least)})"
         )
-    style.name_axes(ax, "Round", "Error" if shares else "Root mean squared error")
+    style.name_axes(ax, "Round", _MEASURES[measure])
     ax.xaxis.set_major_locator(
         MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
     )

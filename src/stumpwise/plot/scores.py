@@ -31,7 +31,7 @@ class _Curve(NamedTuple):
 
 
 def roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
-    """The ROC curve of `classes_[1]`; with more classes, of each against the rest."""
+    """The ROC curve of the positive class; with more classes, of each against the rest."""
 
     def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _Curve:
         false_alarms, found, _ = metrics.roc_curve(is_class, scores)
@@ -45,7 +45,7 @@ def roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
 
 
 def precision_recall(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
-    """Precision against recall for `classes_[1]`; with more classes, for each against the rest."""
+    """Precision against recall for the positive class; with more, for each against the rest."""
 
     def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _Curve:
         precision, recall, _ = metrics.precision_recall_curve(
@@ -69,7 +69,8 @@ def calibration(
     inputs.require_task(estimator, "calibration", classifier=True)
     true, probabilities = inputs.truth(estimator, X, y), estimator.predict_proba(X)
     if probabilities.shape[1] == 2:
-        came_true, claimed = true == 1, probabilities[:, 1]
+        positive = inputs.positive_position(estimator)
+        came_true, claimed = true == positive, probabilities[:, positive]
         subject = inputs.positive_class(estimator)
     else:
         came_true, claimed = true == probabilities.argmax(axis=1), probabilities.max(axis=1)
@@ -175,9 +176,10 @@ def _curve_of_each_class(
     if len(classes) < 2:
         raise InputError("These rows are all of one class. This curve needs rows of at least two.")
     if probabilities.shape[1] == 2:
-        classes, names[1] = classes[1:], inputs.positive_class(estimator)
+        positive = inputs.positive_position(estimator)
+        classes, names[positive] = classes[[positive]], inputs.positive_class(estimator)
         if hasattr(estimator, "decision_function"):  # probabilities near 1 round into ties
-            probabilities[:, 1] = estimator.decision_function(X)
+            probabilities[:, positive] = estimator.decision_function(X) * (2 * positive - 1)
     ax = style.panel(ax)
     curves = [(trace(true == k, probabilities[:, k]), names[k]) for k in classes]
     curves.sort(key=lambda named: named[0].area)

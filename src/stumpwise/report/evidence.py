@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from stumpwise.analysis.fitting import Fit
-from stumpwise.analysis.holdout import held_out_rows
+from stumpwise.analysis.holdout import plan_cut
 from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.analysis.leaks import find_leaks
+from stumpwise.analysis.parts import LocalRows, sides
+from stumpwise.analysis.recognition import are_training_rows
 from stumpwise.analysis.scores import Scores, score
+from stumpwise.analysis.workflow import Outcome
 from stumpwise.errors import InputError
 from stumpwise.estimators.loading import as_estimator
 from stumpwise.explain.effects import sample_rows
 from stumpwise.model.model import Model
-
-_TREES_COMPARED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,37 +27,42 @@ class Evidence:
     scored_model: Model  # `model`, or a twin that was fitted without `scored_rows`
     scored_rows: LabelledRows
     fitted_rows: LabelledRows | None  # `scored_model`'s training rows, if they are at hand
-    scored_on: str  # as in `Fit`; "refitted" by the report; or "given", and perhaps seen
+    scored_on: str  # as in `Outcome`; "refitted" by the report; or "given", and perhaps seen
     scores: Scores
+    unseen: dict[str, Scores]
+    leaks: list[str]
     n_threads: int
 
     def estimator(self, model: Model) -> Any:
         return as_estimator(model).set_params(n_jobs=self.n_threads)
 
 
-def evidence_from_fit(fit: Fit, data: LabelledRows, n_threads: int) -> Evidence:
-    scoring = fit.scored_model, fit.scored_rows, fit.fitted_rows, fit.scored_on, fit.scores
-    return Evidence(fit.model, data, True, *scoring, n_threads)
+def evidence_from_fit(fit: Outcome[LocalRows], data: LabelledRows, n_threads: int) -> Evidence:
+    if fit.test_is_training:
+        return evidence_from_rows(fit.model, data, 0, n_threads)
+    scoring = fit.scored_model, fit.scored_rows.rows, fit.fitted_rows.rows, fit.scored_on
+    return Evidence(fit.model, data, True, *scoring, fit.scores, fit.unseen, fit.leaks, n_threads)
 
 
 def evidence_from_rows(model: Model, data: LabelledRows, seed: int, n_threads: int) -> Evidence:
     """Given the model's own training rows, hold some out and score a twin on them."""
-    is_training = _are_training_rows(model, data, n_threads)
+    is_training = are_training_rows(model, data, n_threads)
     twin, scored, fitted, scored_on = model, data, None, "given"
-    if is_training and (held_out := held_out_rows(data, seed)).any():
-        fitted, scored = data.take(np.flatnonzero(~held_out)), data.take(np.flatnonzero(held_out))
+    if is_training and (cut := plan_cut(data, seed)):
+        fitted, scored = sides(data, cut)
         twin, scored_on = fit_twin(model, fitted, n_threads), "refitted"
     elif is_training:
         fitted, scored_on = data, "training"
-    scores = score(twin, scored, n_threads)
-    return Evidence(model, data, is_training, twin, scored, fitted, scored_on, scores, n_threads)
+    scoring = twin, scored, fitted, scored_on, score(twin, scored, n_threads)
+    return Evidence(model, data, is_training, *scoring, {}, find_leaks(data), n_threads)
 
 
 def fit_twin(model: Model, rows: LabelledRows, n_threads: int) -> Model:
     """A model with the same settings, fitted on other rows."""
     twin = clone(as_estimator(model))
     twin.set_params(n_jobs=n_threads, verbose=False, random_state=twin.random_state or 0)
-    return replace(twin.fit(rows.X, rows.y, rows.weights).model_, target=model.target)
+    fitted = twin.fit(rows.features, rows.y, rows.weights).model_
+    return replace(fitted, target=model.target, positive=model.positive, rule=model.rule)
 
 
 def known_rows(model: Model, data: LabelledRows, most: int | None = None) -> LabelledRows:
@@ -72,14 +78,3 @@ def known_rows(model: Model, data: LabelledRows, most: int | None = None) -> Lab
         )
     positions = positions[sample_rows(len(positions), most or len(data))]
     return data if len(positions) == len(data) else data.take(positions)
-
-
-def _are_training_rows(model: Model, data: LabelledRows, n_threads: int) -> bool:
-    """A model keeps no rows, but it does keep how many reached each leaf."""
-    trees = model.trees("A report")[:_TREES_COMPARED]
-    if not np.isclose(trees.cover[0], len(data)):
-        return False
-    weights = None if data.weights is None else data.weights / data.weights.mean()
-    leaves = trees.leaves(model.schema.encode(data.X), model.schema.categorical, n_threads)
-    covers = sum(np.bincount(reached, weights, len(trees.cover)) for reached in leaves.T)
-    return bool(np.allclose(covers, trees.cover * trees.is_leaf, atol=1e-6))

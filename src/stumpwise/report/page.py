@@ -8,9 +8,12 @@ from typing import Any
 import jinja2
 import numpy as np
 import pyarrow as pa
+from markupsafe import Markup
 
 from stumpwise import __version__
+from stumpwise.analysis import remarks
 from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.data.visible import visible
 from stumpwise.estimators.parameters import variant_of
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.plot.style import figures, percent
@@ -41,6 +44,7 @@ def render(evidence: Evidence) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("stumpwise.report", ""),
         autoescape=True,
+        finalize=_shown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -54,9 +58,11 @@ def render(evidence: Evidence) -> str:
         settings=_settings(evidence),
         scores={score.key: score for score in evidence.scores.scores},
         quality_pictures=sections.quality_pictures(evidence),
-        error_range=sections.error_range(evidence),
+        interval=remarks.interval_remark(evidence.scores),
+        standing=remarks.standing_remark(evidence.scores),
+        cautions=[_NOT_FOR_READERS.sub("", caution) for caution in _cautions(evidence)],
         confusions=sections.commonest_confusions(evidence),
-        most_rows_drawn=sections.MOST_ROWS_DRAWN,
+        most_rows_drawn=sections.most_rows_drawn(model),
         verdict=verdict,
         fit_pictures=fit_pictures,
         drivers=drivers,
@@ -65,6 +71,17 @@ def render(evidence: Evidence) -> str:
         notes=[_NOT_FOR_READERS.sub("", note) for note in notes],
         columns=_described_columns(evidence, drivers),
     )
+
+
+def _shown(value: Any) -> Any:
+    """What the template is about to escape and write."""
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _cautions(evidence: Evidence) -> list[str]:
+    unseen = [remarks.unseen_remark(*each) for each in evidence.unseen.items()]
+    classes = [] if evidence.scored_on == "training" else remarks.class_remarks(evidence.scores)
+    return [*remarks.leak_remarks(evidence.leaks), *unseen, *classes]
 
 
 def _settings(evidence: Evidence) -> dict[str, Any]:

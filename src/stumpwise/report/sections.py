@@ -1,21 +1,22 @@
 """What each part of the report measures and draws."""
 
 from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 from stumpwise import plot
 from stumpwise.explain.shapley import mean_absolute_values
+from stumpwise.model.model import Model
 from stumpwise.plot.columns import draw_importances
-from stumpwise.plot.rounds import draw_errors, staged_errors
+from stumpwise.plot.rounds import Measure, draw_errors, staged_errors, staged_log_losses
 from stumpwise.report.evidence import Evidence, known_rows
 from stumpwise.report.figures import Picture, picture
 from stumpwise.report.verdict import TOO_FEW_ROWS, Verdict, judge
 
-MOST_ROWS_DRAWN = 50_000
+_MOST_ROWS_DRAWN, _MOST_VOTES_DRAWN = 50_000, 2_000_000
 _MOST_BARS, _MOST_EFFECTS, _MOST_CONFUSIONS = 12, 5, 8
 _NODE_VISITS = 2e8  # a few seconds of Shapley values
 
@@ -27,9 +28,15 @@ class Drivers(NamedTuple):
     pictures: list[Picture]
 
 
+def most_rows_drawn(model: Model) -> int:
+    return min(_MOST_ROWS_DRAWN, _MOST_VOTES_DRAWN // max(model.n_classes, 1))
+
+
 def quality_pictures(evidence: Evidence) -> list[Picture]:
     model = evidence.scored_model
-    every, some = (known_rows(model, evidence.scored_rows, n) for n in (None, MOST_ROWS_DRAWN))
+    every, some = (
+        known_rows(model, evidence.scored_rows, n) for n in (None, most_rows_drawn(model))
+    )
     estimator = evidence.estimator(model)
 
     def of(figure: Any, title: str, caption: str, rows: Any = some, height: float = 3.6) -> Picture:
@@ -56,14 +63,6 @@ def quality_pictures(evidence: Evidence) -> list[Picture]:
     ]
 
 
-def error_range(evidence: Evidence) -> tuple[float, float] | None:
-    """A classifier's error on new rows, with 95% confidence, where its rows count alike."""
-    confusion, n_rows = evidence.scores.confusion, evidence.scores.n_rows
-    if confusion is None or evidence.scored_rows.weights is not None:
-        return None
-    return binomtest(n_rows - int(confusion.trace()), n_rows).proportion_ci(method="wilson")
-
-
 def commonest_confusions(evidence: Evidence) -> list[tuple[Any, Any, int]]:
     """True label, predicted label and rows, where the matrix is too large to print its counts."""
     scores = evidence.scores
@@ -72,21 +71,34 @@ def commonest_confusions(evidence: Evidence) -> list[tuple[Any, Any, int]]:
 
 def fit_verdict(evidence: Evidence) -> tuple[Verdict, list[Picture]]:
     model = evidence.scored_model
-    estimator, shares = evidence.estimator(model), model.classes is not None
+    estimator, scores = evidence.estimator(model), evidence.scores
+    # A rare class is hardly ever predicted, so the error would be flat.
+    measure: Measure = (
+        "log_loss" if scores.has_rare_class else "error" if model.n_classes else "rmse"
+    )
+    staged = staged_log_losses if scores.has_rare_class else staged_errors
     name = {"given": "these rows", "test": "test"}.get(evidence.scored_on, "held out")
     parts = {"training": evidence.fitted_rows}
     if evidence.scored_on != "training":
         parts[name] = evidence.scored_rows
-    drawn = {key: known_rows(model, rows, MOST_ROWS_DRAWN) for key, rows in parts.items() if rows}
-    curves = {key: staged_errors(estimator, r.X, r.y, r.weights) for key, r in drawn.items()}
+    drawn = {
+        key: known_rows(model, rows, most_rows_drawn(model)) for key, rows in parts.items() if rows
+    }
+    curves = {key: staged(estimator, r.X, r.y, r.weights) for key, r in drawn.items()}
 
     verdict = TOO_FEW_ROWS
     if name in curves:
-        baseline = next(s.baseline for s in evidence.scores.scores if s.key in ("error", "rmse"))
-        verdict = judge(curves[name], curves.get("training"), baseline, len(drawn[name]), shares)
-    caption = "Each round adds one tree. A model overfits when its error on new rows turns upward."
-    pictures = [picture("Error by round", caption, partial(draw_errors, curves, shares, name))]
-    if shares:
+        n_rows = len(drawn[name])
+        n_telling = ceil(n_rows * scores["error"].baseline) if scores.has_rare_class else n_rows
+        judged = scores[measure].baseline, scores.standing, n_telling, measure
+        verdict = judge(curves[name], curves.get("training"), *judged)
+    title = "Log loss" if scores.has_rare_class else "Error"
+    caption = (
+        f"Each round adds one tree. A model overfits when its {title.lower()} on new rows turns "
+        "upward."
+    )
+    pictures = [picture(f"{title} by round", caption, partial(draw_errors, curves, measure, name))]
+    if model.n_classes:
         key, rows = next(iter(drawn.items()))
         whose = "the training rows" if key == "training" else "these rows"
         caption = f"How clearly the true class wins the vote on {whose}. Further right is surer."
@@ -107,7 +119,10 @@ def drivers(evidence: Evidence) -> Drivers:
     bars = partial(draw_importances, model, sizes, "influence", min(len(ranking), _MOST_BARS))
     caption = "How far each column moves a row's result, on average, as a share of all columns."
     pictures = [picture("Influence of each column", caption, bars)]
-    estimator, rows = evidence.estimator(model), known_rows(model, evidence.rows, MOST_ROWS_DRAWN)
+    estimator, rows = (
+        evidence.estimator(model),
+        known_rows(model, evidence.rows, most_rows_drawn(model)),
+    )
     for column in ranking[:_MOST_EFFECTS].tolist():
         draw = partial(plot.effect, estimator, rows.X, column, "probability")
         pictures.append(picture(f"Effect of {model.schema.columns[column].name}", "", draw))

@@ -17,6 +17,7 @@ class SuspectRows(NamedTuple):
     rows: LabelledRows
     expected: NDArray[Any]
     by_twin: bool  # whether `expected` comes from a model that was fitted without these rows
+    by_likeness: bool  # whether it ignores how common each class is
 
 
 def suspect_rows(evidence: Evidence) -> SuspectRows:
@@ -33,8 +34,12 @@ def suspect_rows(evidence: Evidence) -> SuspectRows:
         model = fit_twin(model, data.take(np.delete(np.arange(len(data)), hardest)), n_threads)
     rows = data.take(hardest[:_MOST_SET_ASIDE])
     if not len(rows):
-        return SuspectRows(rows, rows.y, by_twin)
-    expected = model.predict(rows.X, n_threads)
+        return SuspectRows(rows, rows.y, by_twin, False)
+    expected, by_likeness = model.predict(rows.X, n_threads), evidence.scores.has_rare_class
+    if by_likeness and model.n_classes == 2:  # or every row of the rare class would be unexpected
+        sizes = np.bincount(data.targets(model.classes), minlength=2).clip(1)
+        typical = (model.probabilities(rows.X, n_threads) / sizes).argmax(axis=1)
+        expected = np.asarray(model.classes)[typical]
     order, differs = np.arange(len(rows)), expected != rows.y
     if model.classes is None:
         misses = np.abs(expected - rows.y)
@@ -42,4 +47,4 @@ def suspect_rows(evidence: Evidence) -> SuspectRows:
         # Three figures of the largest miss: more would be false precision.
         expected = expected.round(2 - int(np.floor(np.log10(misses.max() or 1))))
     listed = order[differs[order]][:_MOST_LISTED]
-    return SuspectRows(rows.take(listed), expected[listed], by_twin)
+    return SuspectRows(rows.take(listed), expected[listed], by_twin, by_likeness)

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.analysis.remarks import STANDINGS
+from stumpwise.analysis.scores import FEWEST_ROWS, FEWEST_UNITS, Standing
+from stumpwise.plot.rounds import Measure
 from stumpwise.plot.style import figures, percent
 
 _SMALLEST_CHANGE = 0.02  # of the error: less is not worth acting on, however many rows show it
-_FEWEST_ROWS = 10
 
 
 class Verdict(NamedTuple):
@@ -18,7 +20,8 @@ class Verdict(NamedTuple):
 
 TOO_FEW_ROWS = Verdict(
     "There are too few rows to tell whether it overfits.",
-    f"That takes at least {_FEWEST_ROWS} rows that the model has not seen.",
+    f"That takes at least {FEWEST_ROWS} rows that the model has not seen, "
+    f"{FEWEST_UNITS} of them unrelated.",
 )
 
 
@@ -26,15 +29,17 @@ def judge(
     held_out: NDArray[np.float64],
     training: NDArray[np.float64] | None,
     baseline: float,
+    standing: Standing,
     n_rows: int,
-    shares: bool,
+    measure: Measure,
 ) -> Verdict:
-    """The errors are `shares` of mistakes, or else root mean squared errors, on `n_rows` rows."""
+    """`n_rows` are those that the held-out curve rests on: for a rare class, its own."""
+    shares, error = measure == "error", "log loss" if measure == "log_loss" else "error"
 
-    def shown(error: float) -> str:
-        return percent(error) if shares else figures(error)
+    def shown(value: float) -> str:
+        return percent(value) if shares else figures(value)
 
-    if n_rows < _FEWEST_ROWS:
+    if standing == "too few":
         return TOO_FEW_ROWS
     last, best, n_rounds = held_out[-1], int(held_out.argmin()), len(held_out)
     # One standard error, or the smallest change that matters.
@@ -49,17 +54,23 @@ def judge(
     if last - held_out[best] > 2 * noise:
         return Verdict(
             "It overfits.",
-            f"The error was lowest after round {best + 1:,}, at {shown(held_out[best])}, and then "
-            f"rose to {shown(last)}.{both} Fewer rounds, shallower trees or a lower learning rate "
-            "should do better.",
+            f"The {error} was lowest after round {best + 1:,}, at {shown(held_out[best])}, and "
+            f"then rose to {shown(last)}.{both} Fewer rounds, shallower trees or a lower learning "
+            "rate should do better.",
         )
-    if last > baseline - 2 * noise:  # a model of pure noise leads by one standard error too often
+    if standing == "ranks":
+        return Verdict(
+            STANDINGS[standing],
+            f"Its {error} is {shown(last)} and the baseline's is {shown(baseline)}.{both} Rely on "
+            "its order of the rows, and not on its probabilities.",
+        )
+    if standing == "unclear":
         cause = "It has learned those rows' noise. " if has_gap else ""
         return Verdict(
             "It overfits, and does not clearly beat the baseline."
             if has_gap
-            else "It does not clearly beat the baseline.",
-            f"Its error is {shown(last)} and the baseline's is {shown(baseline)}.{both} {cause}"
+            else STANDINGS[standing],
+            f"Its {error} is {shown(last)} and the baseline's is {shown(baseline)}.{both} {cause}"
             "These columns may say too little about the target, or the rows be too few.",
         )
     halfway = held_out[: (n_rounds + 1) // 2].min()
@@ -70,14 +81,14 @@ def judge(
             "It was still improving on new rows when it stopped."
             if fits_closely
             else "It underfits: it was still improving when it stopped.",
-            f"Over the second half of the rounds the error fell from {shown(halfway)} to "
+            f"Over the second half of the rounds the {error} fell from {shown(halfway)} to "
             f"{shown(last)}.{both} {remedy} would probably help.",
         )
     if n_rounds == 1 and not has_gap:
         return Verdict(
             "There is no sign of overfitting.", f"Its one round errs by {shown(last)}.{both}"
         )
-    level = f"The error has levelled off at {shown(last)}.{both}"
+    level = f"The {error} has levelled off at {shown(last)}.{both}"
     if has_gap:
         return Verdict(
             "It fits its training rows more closely than new ones; later rounds did no clear harm.",

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from stumpwise.dask.tasks import Tasks
 from stumpwise.errors import InputError
 from stumpwise.tables.reader import TableFile
+from stumpwise.tables.source import check_local
 from stumpwise.tables.wording import counted, listed
 
 _DATA_SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv"}
@@ -23,6 +24,7 @@ class Folder(NamedTuple):
 def open_folder(tasks: Tasks, path: str) -> Folder:
     if path == "-":
         raise InputError("Workers cannot read standard input. Give a folder of files.")
+    check_local(path)
     return tasks.submit(_list_folder, os.path.abspath(path)).result()
 
 

@@ -2,9 +2,9 @@
 
 import io
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,8 @@ from numpy.typing import NDArray
 
 from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows, as_floats, is_numeric
 from stumpwise.analysis.matching import Expected, open_matched, read_scored_data
-from stumpwise.analysis.training_data import (
-    MOST_NUMBERED_CLASSES,
-    Roles,
-    resolve_roles,
-    training_data,
-    useless_columns,
-)
+from stumpwise.analysis.roles import Overview, Roles, headings_of, read_columns, resolve_roles
+from stumpwise.analysis.training_data import MOST_NUMBERED_CLASSES, training_data
 from stumpwise.dask.folders.files import Folder, has_rows, reading_note
 from stumpwise.dask.tasks import Tasks
 from stumpwise.data.schema import Column, Schema
@@ -30,7 +25,7 @@ from stumpwise.tables import ReadOptions, open_file
 from stumpwise.tables.limits import MAX_CLASSES
 from stumpwise.tables.names import match_names
 from stumpwise.tables.parquet import open_parquet
-from stumpwise.tables.reader import TableFile, Wanted
+from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.wording import listed
 from stumpwise.training.dataset import spread_rows
@@ -45,13 +40,11 @@ class Heading(NamedTuple):
     title: str
     names: list[str]
     target: str
-    weight: str | None
-    unwanted: set[str]
-    kept: set[str]
+    roles: Roles
     text: list[str]  # those given to --text
 
 
-class Glimpse(NamedTuple):
+class FileSurvey(NamedTuple):
     """What one file shows."""
 
     path: str
@@ -59,7 +52,7 @@ class Glimpse(NamedTuple):
     n_usable: int  # with a target, and some weight
     heaviest: float
     sample: pa.Table
-    useless: dict[str, str]
+    overview: Overview
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +66,9 @@ class FolderData:
     notes: tuple[str, ...]
     expected: Expected
     weight: str | None
+    remembered: dict[str, Any]  # the model's fields about its file
     shares: dict[str, float]  # each usable file's heaviest weight, as a share of the heaviest
+    starts: dict[str, int]  # the position of each one's first row in the folder
 
     def __len__(self) -> int:
         return self.n_rows
@@ -87,17 +82,17 @@ def read_folder(
     tasks: Tasks, folder: Folder, options: ReadOptions, roles: Roles
 ) -> tuple[FolderData, list[Future]]:
     """Gives a `LabelledRows` for each file that has usable rows, on the workers."""
-    read_as, given = tasks.ship(options), tasks.ship(roles)
+    read_as = tasks.ship(options)
     largest = folder.files[int(np.argmax(folder.sizes))]
-    heading = tasks.submit(_read_heading, largest, read_as, given)
-    glimpses = [
-        tasks.submit(_glimpse, file, size / sum(folder.sizes), read_as, given, heading)
+    heading = tasks.submit(_read_heading, largest, read_as, tasks.ship(roles))
+    surveys = [
+        tasks.submit(_survey_file, file, size / sum(folder.sizes), read_as, heading)
         for file, size in zip(folder.files, folder.sizes, strict=True)
     ]
-    described = tasks.submit(_describe, tasks.ship(folder), given, heading, *glimpses)
+    described = tasks.submit(_describe, tasks.ship(folder), heading, *surveys)
     data = described.result()
-    for glimpse in glimpses:
-        glimpse.release()
+    for survey in surveys:
+        survey.release()
     return data, tasks.map(_read_file, list(data.shares), read_as, tasks.ship(data))
 
 
@@ -122,9 +117,9 @@ def _read_heading(path: str, options: ReadOptions, roles: Roles) -> Heading:
         return Heading(file.title, list(file.columns), *resolve_roles(file, roles), text)
 
 
-def _glimpse(
-    path: str, share: float, options: ReadOptions, roles: Roles, heading: Heading
-) -> Glimpse | None:
+def _survey_file(
+    path: str, share: float, options: ReadOptions, heading: Heading
+) -> FileSurvey | None:
     with open_file(path, options, heading.names) as file:
         if not has_rows(file):
             return None
@@ -134,24 +129,26 @@ def _glimpse(
                 f"{file.title} has the columns {listed(list(file.columns))}, but {heading.title} "
                 f"has {listed(heading.names)}. Give every file the same columns and header."
             )
-        names = [name for name in heading.names if name not in heading.unwanted]
-        table = file.read([Wanted(file.columns[found[name]], name) for name in names])
-        useless = useless_columns(file, table.rename_columns([found[n] for n in names]), set())
+        roles, positions = (
+            heading.roles,
+            {name: file.columns[found[name]] for name in heading.names},
+        )
+        table, headings = read_columns(file, positions, roles), headings_of(file, positions)
+    overview = Overview.of(table, headings, roles)
 
     usable, heaviest = ~as_numpy(pc.is_null(table[heading.target], nan_is_null=True)), 1.0
-    if heading.weight is not None and usable.any():
-        weights = as_floats(table[heading.weight], f"The weight column {heading.weight!r}")
+    if roles.weight is not None and usable.any():
+        weights = as_floats(table[roles.weight], f"The weight column {roles.weight!r}")
         usable &= weights != 0  # any other fault is named when the file is read in full
         heaviest = float(np.max(weights, initial=1e-300, where=usable & np.isfinite(weights)))
         valid = np.isfinite(weights) & (weights >= 0)
-        index = table.column_names.index(heading.weight)
-        table = table.set_column(index, heading.weight, pa.array(np.where(valid, weights, 1.0)))
+        index = table.column_names.index(roles.weight)
+        table = table.set_column(index, roles.weight, pa.array(np.where(valid, weights, 1.0)))
     rows = table.filter(usable)
-    n_wanted = min(math.ceil(share * _sample_size(len(names))), len(rows))
+    n_wanted = min(math.ceil(share * _sample_size(len(positions))), len(rows))
     picks = spread_rows(len(rows), n_wanted) if n_wanted else np.empty(0, np.intp)
     picks = np.union1d(picks, _telling_rows(rows, heading.target, roles.task))
-    reasons = {name: useless[found[name]] for name in names if found[name] in useless}
-    return Glimpse(path, len(table), len(rows), heaviest, rows.take(picks), reasons)
+    return FileSurvey(path, len(table), len(rows), heaviest, rows.take(picks), overview)
 
 
 def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.intp]:
@@ -165,67 +162,56 @@ def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.i
     return np.array([*firsts, *(row for row in filled if row >= 0)], np.intp)
 
 
-def _describe(folder: Folder, roles: Roles, heading: Heading, *every: Glimpse | None) -> FolderData:
-    glimpses = [glimpse for glimpse in every if glimpse is not None]
-    n_rows, n_usable = (sum(getattr(g, name) for g in glimpses) for name in ("n_rows", "n_usable"))
+def _describe(folder: Folder, heading: Heading, *every: FileSurvey | None) -> FolderData:
+    surveys = [survey for survey in every if survey is not None]
+    n_rows, n_usable = (sum(getattr(g, name) for g in surveys) for name in ("n_rows", "n_usable"))
     notes = [reading_note(folder, n_rows), *folder.notes]
-    glimpses = [glimpse for glimpse in glimpses if glimpse.n_usable]
-    if not glimpses:
+    surveys = [survey for survey in surveys if survey.n_usable]
+    if not surveys:
         raise InputError(
             f"No row in {folder.path!r} has both a target, {heading.target!r}, and some weight. "
             "Name the column that holds the answers with --target."
         )
     if n_usable < n_rows:
         notes.append(f"Left out {n_rows - n_usable:,} rows with no target or no weight.")
-    sample = _judge_sample(folder, glimpses, roles, heading)
-
-    # Row numbers count up only within a file, not in a sample.
-    counters = {
-        name: reason
-        for name, reason in glimpses[0].useless.items()
-        if name in sample.X.column_names
-        and name not in heading.kept
-        and is_numeric(sample.X[name])
-        and all(g.useless.get(name) == reason != "empty" for g in glimpses)
-    }
-    if counters:
-        sample = _judge_sample(folder, glimpses, roles, heading, list(counters))
-        notes.append(f"Dropped {listed(list(counters))} (row numbers); --use COL keeps a column.")
+    sample = _judge_sample(folder, surveys, heading)
 
     # Only text is respelled, so other labels keep their own types.
-    expected = Expected.after_fitting(replace(sample, file_columns=tuple(heading.names)))
+    expected = Expected.after_fitting(sample)
     columns = [
         column if sample.X[column.name].type == pa.string() else Column(column.name, column.kind)
         for column in expected.schema.columns
     ]
-    heaviest = max(glimpse.heaviest for glimpse in glimpses)
+    heaviest = max(survey.heaviest for survey in surveys)
+    starts = accumulate((survey.n_rows for survey in surveys), initial=0)
     return FolderData(
         n_usable,
         sample.target,
         sample.task,
-        sample.dropped | counters,
+        sample.dropped,
         (*notes, *sample.notes[1:]),
         expected._replace(schema=Schema(tuple(columns), named=True)),
-        heading.weight,
-        {glimpse.path: glimpse.heaviest / heaviest for glimpse in glimpses},
+        heading.roles.weight,
+        sample.remembered(),
+        {survey.path: survey.heaviest / heaviest for survey in surveys},
+        dict(zip([survey.path for survey in surveys], starts, strict=False)),
     )
 
 
-def _judge_sample(
-    folder: Folder,
-    glimpses: list[Glimpse],
-    roles: Roles,
-    heading: Heading,
-    left_out: Sequence[str] = (),
-) -> LabelledRows:
+def _judge_sample(folder: Folder, surveys: list[FileSurvey], heading: Heading) -> LabelledRows:
     """Read the files' samples as one file."""
-    table = joined_tables({glimpse.path: glimpse.sample for glimpse in glimpses})
+    samples, roles, columns = {survey.path: survey.sample for survey in surveys}, heading.roles, {}
+    for name in heading.names:
+        try:
+            columns[name] = _joined_column(name, samples)
+        except InputError:
+            if name not in roles.unneeded:
+                raise
+            columns[name] = pa.nulls(sum(map(len, samples.values())), pa.string())
     buffer = io.BytesIO()
-    pyarrow.parquet.write_table(table.drop_columns(list(left_out)), buffer)
-    options = ReadOptions(text=[name for name in heading.text if name not in heading.unwanted])
-    file = TableFile(repr(folder.path), open_parquet(buffer), options)
-    target = heading.target if roles.target is not None else None
-    return training_data(file, Roles(target, roles.task, heading.weight, use=sorted(heading.kept)))
+    pyarrow.parquet.write_table(pa.table(columns), buffer)
+    file = TableFile(repr(folder.path), open_parquet(buffer), ReadOptions(text=heading.text))
+    return training_data(file, roles, Overview.joined([survey.overview for survey in surveys]))
 
 
 def joined_tables(by_file: dict[str, pa.Table]) -> pa.Table:
@@ -271,6 +257,5 @@ def _in_words(dtype: pa.DataType) -> str:
 
 def _read_file(path: str, options: ReadOptions, folder: FolderData) -> LabelledRows:
     data = read_scored_data(path, options, folder.expected, weight=folder.weight)
-    if data.weights is None:
-        return data
-    return replace(data, weights=data.weights * folder.shares[path])
+    weights = None if data.weights is None else data.weights * folder.shares[path]
+    return replace(data, weights=weights, rows=data.rows + folder.starts[path])

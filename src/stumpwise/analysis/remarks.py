@@ -1,0 +1,100 @@
+"""What a careful colleague would say about a score, in the terminal and in the report alike."""
+
+import numpy as np
+
+from stumpwise.analysis.scores import Scores
+from stumpwise.model.model import Model
+from stumpwise.tables.wording import counted, listed
+
+ON_TRAINING_ROWS = (
+    "These are the rows that the model was trained on, so the scores flatter it. "
+    "Expect worse on new rows."
+)
+
+_FEWEST_OF_A_CLASS = 5
+_MOST_NAMED = 5
+_LEAST_IMPORTANCE = 0.02
+STANDINGS = {
+    "beats": "It beats the baseline.",
+    "ranks": "It ranks the rows better than chance, but its probabilities are no better than the "
+    "baseline's.",
+    "unclear": "It does not clearly beat the baseline.",
+    "too few": "There are too few independent rows to compare it with the baseline.",
+}
+
+
+def interval_remark(scores: Scores) -> str:
+    if np.isnan(scores.interval).any():
+        return ""
+    return f"On other rows like these, expect {_expectation(scores)} (a 95% interval)."
+
+
+def standing_remark(scores: Scores) -> str:
+    if scores.standing == "beats" and scores.has_rare_class:
+        return "By ranking and log loss, which suit a rare class, it beats the baseline."
+    return STANDINGS[scores.standing]
+
+
+def unseen_remark(column: str, scores: Scores) -> str:
+    main = scores.scores[0]
+    shown = f"{main.model:.1%}" if main.is_share else f"{main.model:.3f}"
+    baseline = f", and the baseline's {main.baseline:.1%}" if main.is_share else ""
+    return (
+        f"On values of {column!r} that it never saw, its {main.title} is {shown}{baseline} "
+        f"({counted(scores.n_rows, 'row')}). For new ones, expect {_expectation(scores)}."
+    )
+
+
+def importance_remark(model: Model) -> str:
+    shares = model.feature_importances()
+    top = [
+        j
+        for j in np.argsort(-shares, kind="stable")[:_MOST_NAMED]
+        if shares[j] >= _LEAST_IMPORTANCE
+    ]
+    named = ", ".join(f"{model.schema.columns[j].name!r} ({shares[j]:.0%})" for j in top)
+    return f"The columns that matter most: {named}." if top else ""
+
+
+def leak_remarks(leaks: list[str]) -> list[str]:
+    if not leaks:
+        return []
+    subject = f"Column {leaks[0]!r}" if len(leaks) == 1 else f"Each of the columns {listed(leaks)}"
+    return [
+        f"{subject} alone gives the answer away. If it is known only after the answer is, that is "
+        "a leak, and these scores will not hold; --drop COL leaves a column out."
+    ]
+
+
+def class_remarks(scores: Scores) -> list[str]:
+    """Classes that the scores say little about, and those that the model never names."""
+    labels, confusion = scores.labels, scores.confusion
+    if labels is None or confusion is None:
+        return []
+    sizes, remarks = confusion.sum(axis=1), []
+    if small := [labels[k] for k in np.flatnonzero(sizes < _FEWEST_OF_A_CLASS)]:
+        remarks.append(
+            f"Too few rows of {_classes(small)} were scored to say how well the model finds "
+            f"{'it' if len(small) == 1 else 'them'}: under {_FEWEST_OF_A_CLASS}."
+        )
+    never = np.flatnonzero((confusion.sum(axis=0) == 0) & (sizes >= _FEWEST_OF_A_CLASS))
+    if len(never):
+        remedy = "; --threshold P flags the rows whose probability is P or more"
+        remarks.append(
+            f"The model never predicts {_classes([labels[k] for k in never])} for these rows"
+            f"{remedy * (len(labels) == 2)}."
+        )
+    return remarks
+
+
+def _classes(labels: list[object]) -> str:
+    return f"the class{'es' * (len(labels) > 1)} {listed(labels, _MOST_NAMED)}"
+
+
+def _expectation(scores: Scores) -> str:
+    low, high = scores.interval
+    if not scores.scores[0].is_share:
+        decimals = 2 if high - low > 0.1 else 3 if high - low > 0.005 else 4
+        return f"an R² between {low:.{decimals}f} and {high:.{decimals}f}"
+    decimals = 1 if high - low > 0.01 else 2 if high > 0.001 else 3
+    return f"an error between {low:.{decimals}%} and {high:.{decimals}%}"

@@ -1,0 +1,57 @@
+"""What the user asks of a fit, besides its rows."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from stumpwise.analysis.labelled_rows import CLASSIFICATION
+from stumpwise.errors import InputError
+from stumpwise.estimators.classifier import AdaBoostClassifier
+from stumpwise.estimators.parameters import checked_parameters
+from stumpwise.estimators.regressor import AdaBoostRegressor
+from stumpwise.tables.labels import label_key
+from stumpwise.tables.wording import listed
+
+
+class Request(NamedTuple):
+    fixed: dict[str, Any]  # the estimator's parameters that the user has set
+    seed: int = 0
+    n_jobs: int | None = None
+    verbose: bool = False
+    positive: Any = None  # a label: as it was typed or, once checked, as the target has it
+    threshold: float | None = None
+    notes: tuple[str, ...] = ()  # on what the check decided
+
+    def checked(self, task: str, class_sizes: Counter[Any]) -> "Request":
+        estimator = AdaBoostClassifier() if task == CLASSIFICATION else AdaBoostRegressor()
+        if foreign := sorted(set(self.fixed) - set(estimator.get_params())):
+            raise InputError(
+                f"--{foreign[0].replace('_', '-')} does not apply to {task}. "
+                "Leave it out, or change the task with --task."
+            )
+        checked_parameters(estimator.set_params(**self.fixed))
+        positive = self._positive_label(class_sizes)
+        why = "" if self.positive else ", the rarer; --positive names the other"
+        notes = () if positive is None else (f"The positive class is {positive!r}{why}.",)
+        return self._replace(positive=positive, notes=notes)
+
+    def _positive_label(self, class_sizes: Counter[Any]) -> Any:
+        """Of two classes, the one that the user named, or else the rarer. Otherwise None."""
+        labels = sorted(class_sizes)
+        if len(labels) != 2:
+            for option in ("positive", "threshold"):
+                if getattr(self, option) is None:
+                    continue
+                has = f"{len(labels):,} classes" if labels else "numbers"
+                raise InputError(
+                    f"--{option} needs a target of two classes, but this one has {has}. "
+                    "Leave it out."
+                )
+            return None
+        if self.positive is None:
+            return min(reversed(labels), key=class_sizes.__getitem__)
+        for spell in (str, lambda label: label_key(str(label)).casefold()):
+            if named := [label for label in labels if spell(label) == spell(self.positive)]:
+                return named[0]
+        raise InputError(
+            f"--positive {self.positive!r}: there is no such class. Choose from {listed(labels)}."
+        )
