@@ -17,7 +17,7 @@ from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
 from stumpwise.data.cells import Cells, Label, read_cells
-from stumpwise.data.schema import Column, NumberedColumns, Schema, TrainingColumns
+from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema, TrainingColumns
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.data.task import Task
@@ -28,7 +28,7 @@ from stumpwise.estimators.parameters import DEFAULT_BINS
 from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
-from stumpwise.training.dataset import Dataset, EncodedSchema, is_even
+from stumpwise.training.dataset import Dataset, is_even
 from stumpwise.training.settings import Settings
 
 
@@ -119,7 +119,7 @@ class GivenPart:
         with self._naming():
             matrix = schema.encode(self._X, here.n_threads)
         own = None if self._sample_weight is None else self._own
-        encoded = EncodedSchema(schema.columns, schema.named)
+        encoded = EncodedSchema.of(schema)
         data = Dataset(
             matrix, encoded, self._targets, n_classes, _divided(self._weights, mean), own
         )
@@ -190,7 +190,7 @@ class _Reading:
 
     def encode(self, schema: Schema, n_classes: int) -> Dataset:
         parts = self.parts.make(GivenPart.encode, schema, n_classes, self._mean, Partition)
-        encoded = EncodedSchema(schema.columns, schema.named)
+        encoded = EncodedSchema.of(schema)
         return cast(Dataset, SpreadDataset(parts, self._sizes, encoded, n_classes, self._weighted))
 
 
@@ -226,6 +226,10 @@ def read_spread_rows(
     schema: Schema | None = None,
 ) -> Intake:
     """As `read_training_rows`. The rows stay on the cluster until `stack` closes."""
+    if parameters["derived"]:
+        raise InputError(
+            "derived is not supported on Dask. Add those columns to X, or leave it out."
+        )
     classifying, n_jobs = parameters["task"] is Task.CLASSIFICATION, parameters["n_jobs"] or 0
 
     def open_rows(X: Any, y: Any, sample_weight: Any) -> _Reading:

@@ -111,7 +111,9 @@ class Column:
         if self.kind == "number":
             return cell if kind is float or kind is int else None
         if self.kind == "category":
-            return self.codes.get(cell) if kind in (str, bool, int, float) else None
+            if kind not in (str, bool, int, float):
+                return None
+            return self.codes.get(cell) if self.codes else math.nan
         alike = isinstance(cell, datetime) and (cell.tzinfo is not None) == self.zoned
         return as_float(cell) if alike else None
 

@@ -1,13 +1,14 @@
 """The columns that a model was fitted on, and how a table becomes the matrix its trees read."""
 
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats
 from stumpwise.data.cells import EXACT_BELOW, Cells, read_cells
 from stumpwise.data.column import Column, naming
 from stumpwise.data.derived.columns import Derivation, DerivedColumn, appended
@@ -56,6 +57,21 @@ class Schema:
         if index < len(self.columns):
             return (index,)
         return self.derived[index - len(self.columns)].derivation.sources
+
+    def columns_behind(self, features: Iterable[int]) -> list[int]:
+        """The given columns that any of these features come from, ascending."""
+        return sorted({int(source) for feature in features for source in self.sources(feature)})
+
+    def by_column(self, features: NDArray[Any], amounts: Floats) -> Floats:
+        """[..., features] as [..., `columns_behind(features)`]: sources share an amount equally."""
+        if not self.derived:
+            return amounts
+        columns = self.columns_behind(features)
+        shared = np.zeros((*amounts.shape[:-1], len(columns)))
+        for place, sources in enumerate(map(self.sources, features)):
+            for target in np.searchsorted(columns, sources):
+                shared[..., target] += amounts[..., place] / len(sources)
+        return shared
 
     @cached_property
     def names(self) -> list[str]:
@@ -129,6 +145,14 @@ class Schema:
             matrix[:, j] = self.columns[j].encode(table.column(positions[j]), j in used)
         return matrix
 
+    def renamed(self, names: Sequence[str] | None) -> "Schema":
+        """With other names or, given None, matching columns by position alone."""
+        if names is None:
+            return replace(self, named=False)
+        pairs = zip(self.columns, names, strict=True)
+        columns = tuple(replace(column, name=str(name)) for column, name in pairs)
+        return replace(self, columns=columns, named=True)
+
     def locate(self, table: Table) -> Sequence[int]:
         """Where each of our columns is in `table`: by name if both sides have names."""
         if self.named and table.names is not None and table.names != self.names:
@@ -156,6 +180,17 @@ class Schema:
         if kind == "ratio":
             return " / ".join(names)
         return f"{kind}{'' if class_index is None else f'[{class_index}]'}({', '.join(names)})"
+
+
+class EncodedSchema(Schema):
+    """Lets a model predict on matrices that hold its features already."""
+
+    @classmethod
+    def of(cls, schema: Schema) -> "EncodedSchema":
+        return cls(schema.columns, schema.named, schema.derived)
+
+    def encode(self, X: Any, n_threads: int = 1, used: Container[int] | None = None) -> Matrix:
+        return X
 
 
 def learn_schema(

@@ -29,6 +29,14 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
+def has_names(X: Any) -> bool:
+    """Whether `open_table` would find names, without the cost of opening X."""
+    if isinstance(X, np.ndarray):
+        return X.dtype.names is not None
+    headings = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", ())
+    return any(isinstance(heading, str) for heading in headings)
+
+
 def open_table(X: Any) -> Table:
     """Accept arrays, lists of rows, SciPy's sparse matrices and data frames."""
     if isinstance(X, np.ndarray | list | tuple):

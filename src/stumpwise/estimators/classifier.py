@@ -61,7 +61,11 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"
-        The columns to split by subset. Text is categorical in any case.
+        The columns to split by subset. Text is categorical in any case, unless it is all numbers.
+    derived : list, default=None
+        Columns to make from the given ones, each as `[kind, column, ...]`: "mean" (of the target)
+        or "count" by one or two categories; "sum", "difference" or "ratio" of two numbers;
+        "weekday", "month" or "hour" of a date.
     subsample : float, default=1.0
         The share of the rows that each tree sees.
     early_stopping : "auto" or bool, default="auto"

@@ -5,7 +5,9 @@ These bases ask only for `self.model_` and `self.n_jobs`.
 
 import copy
 import os
+import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from stumpwise.data.table import has_names
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators.parameters import TREE_PARAMETERS, variant_of
@@ -34,11 +37,11 @@ class FittedBooster(BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """For each row, the class with most votes, or the weighted median of the rounds."""
-        return self._model.predict(X, self._n_threads)
+        return self._model_for(X).predict(X, self._n_threads)
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield `predict(X)` as it stands after each round."""
-        return self._model.staged_predict(X, self._n_threads)
+        return self._model_for(X).staged_predict(X, self._n_threads)
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield `score(X, y)` as it stands after each round: accuracy, or R²."""
@@ -59,7 +62,7 @@ class FittedBooster(BaseEstimator):
         """Row positions, the most likely mislabelled or outlying first."""
         from stumpwise.explain.suspects import suspects
 
-        return suspects(self._model, X, y, self._n_threads)
+        return suspects(self._model_for(X), X, y, self._n_threads)
 
     def explain(self, X: Any, units: str = "decision") -> Any:
         """Shapley values, as `.values` and `.base_values` shaped like `shap.Explanation`'s.
@@ -70,7 +73,7 @@ class FittedBooster(BaseEstimator):
         """
         from stumpwise.explain.shapley import explain
 
-        return explain(self._model, X, self._n_threads, units)
+        return explain(self._model_for(X), X, self._n_threads, units)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one JSON file, which `stumpwise.load` reads back."""
@@ -84,17 +87,35 @@ class FittedBooster(BaseEstimator):
 
         return to_onnx(self._model)
 
+    # scikit-learn's `validate_data` sets and deletes these two, and shap sets the names to None.
+
     @property
     def n_features_in_(self) -> int:
         """How many columns `fit` saw."""
-        return len(self._model.schema.columns)
+        return self._set_before_fit("n_features_in_") or len(self._model.schema.columns)
+
+    @n_features_in_.setter
+    def n_features_in_(self, n_columns: int) -> None:
+        vars(self)["n_features_in_"] = n_columns
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the columns that `fit` saw, if they had names."""
+        """The names of the columns that `fit` saw, if they had names. Setting it renames them."""
+        if (names := self._set_before_fit("feature_names_in_")) is not None:
+            return names
         if not self._model.schema.named:
             raise AttributeError("There is no feature_names_in_: the columns had no names in fit.")
         return np.array(self._model.schema.names, dtype=object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        vars(self)["feature_names_in_"] = names
+        if self.__sklearn_is_fitted__() and (names is None or len(names) == self.n_features_in_):
+            self.model_ = replace(self.model_, schema=self.model_.schema.renamed(names))
+
+    @feature_names_in_.deleter
+    def feature_names_in_(self) -> None:
+        self.feature_names_in_ = None
 
     @property
     def n_estimators_(self) -> int:
@@ -164,6 +185,22 @@ class FittedBooster(BaseEstimator):
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted yet. Call `fit` first.") from None
 
+    def _model_for(self, X: Any) -> Model:
+        """Warns in scikit-learn's words, which users' filters match, if only one side has names."""
+        model = self._model
+        if model.schema.named != has_names(X):
+            name = type(self).__name__
+            warnings.warn(
+                f"X does not have valid feature names, but {name} was fitted with feature names"
+                if model.schema.named
+                else f"X has feature names, but {name} was fitted without feature names",
+                stacklevel=3,
+            )
+        return model
+
+    def _set_before_fit(self, name: str) -> Any:
+        return None if self.__sklearn_is_fitted__() else vars(self).get(name)
+
     @property
     def _n_threads(self) -> int:
         return thread_count(self.n_jobs)
@@ -191,15 +228,15 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
         For two classes it is the sum of alpha times G(x), positive for `classes_[1]`. For more,
         each class has a column.
         """
-        return self._model.votes(X, self._n_threads)
+        return self._model_for(X).votes(X, self._n_threads)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The votes, normalised as in scikit-learn: [rows] for two classes, else a column each."""
-        return self._model.decision_function(X, self._n_threads)
+        return self._model_for(X).decision_function(X, self._n_threads)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of `classes_`. The likeliest is the one with most votes."""
-        return self._model.probabilities(X, self._n_threads)
+        return self._model_for(X).probabilities(X, self._n_threads)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         """The logarithm of `predict_proba(X)`."""
@@ -207,11 +244,11 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
 
     def staged_decision_function(self, X: Any) -> Iterator[NDArray[np.float64]]:
         """Yield `decision_function(X)` as it stands after each round."""
-        return self._model.staged_decision_function(X, self._n_threads)
+        return self._model_for(X).staged_decision_function(X, self._n_threads)
 
     def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
         """Yield `predict_proba(X)` as it stands after each round."""
-        return self._model.staged_probabilities(X, self._n_threads)
+        return self._model_for(X).staged_probabilities(X, self._n_threads)
 
     def with_threshold(self, p: float, pos_label: Any = None) -> Self:
         """A new fitted classifier that predicts `pos_label` where its probability is `p` or more.
@@ -239,7 +276,7 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
         """By how much each row's own class leads its best rival in the vote, in [-1, 1]."""
         from stumpwise.explain.margins import margins
 
-        return margins(self._model, X, y, self._n_threads)
+        return margins(self._model_for(X), X, y, self._n_threads)
 
     @property
     def classes_(self) -> NDArray[Any]:

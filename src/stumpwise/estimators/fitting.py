@@ -1,7 +1,7 @@
 """The `fit` that the classifier and the regressor share."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from stumpwise.errors import InputError
+from stumpwise.estimators.deriving import with_derived
 from stumpwise.estimators.foreign import foreign_booster
 from stumpwise.estimators.inputs import target_name
 from stumpwise.estimators.intake import Intake, read_training_rows
@@ -49,6 +50,7 @@ class Trainable:
     max_bins: int | str | None = "auto"
     binning: str = "quantile"
     categorical_features: Any = "from_dtype"
+    derived: Sequence[Any] | None = None
     subsample: float = 1.0
     early_stopping: bool | str = "auto"
     validation_fraction: float = 0.1
@@ -86,10 +88,11 @@ def fit_model(
 ) -> Model:
     parameters = checked_parameters(estimator)
     earlier = getattr(estimator, "model_", None) if parameters["warm_start"] else None
-    intake = read(X, y, sample_weight, parameters, earlier and earlier.schema)
-    settings = as_settings(parameters, len(intake.data), len(intake.schema.columns))
+    intake = read(X, y, sample_weight, parameters, earlier and replace(earlier.schema, derived=()))
     generator = check_random_state(parameters["random_state"])
     data, held_out = _hold_out(intake, given, parameters, generator)
+    data, held_out = with_derived(data, held_out, parameters, earlier)
+    settings = as_settings(parameters, len(intake.data), data.schema.n_features)
     if earlier is not None:
         _check_continuable(earlier, intake, parameters, settings)
         earlier = replace(earlier, schema=data.schema)
@@ -111,7 +114,7 @@ def fit_model(
         model = model.ended_by(*model.history.ending, stall)
     return replace(
         model,
-        schema=intake.schema,
+        schema=replace(intake.schema, derived=data.schema.derived),
         classes=intake.classes,
         target=target_name(y),
         parameters=as_plain_data(parameters),

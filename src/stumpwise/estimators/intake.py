@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.schema import Column, NumberedColumns, Schema, learn_schema
+from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema, learn_schema
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.data.task import Task
@@ -18,7 +18,7 @@ from stumpwise.estimators.foreign import GivenRows, as_given, outline
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.boosting import Booster
-from stumpwise.training.dataset import Dataset, EncodedSchema
+from stumpwise.training.dataset import Dataset
 from stumpwise.training.local.booster import tree_booster
 from stumpwise.training.local.coding import code_rows
 from stumpwise.training.settings import Settings
@@ -57,7 +57,8 @@ class Intake:
             weights = weights * self.class_weights[targets]
         if not weights.any():
             raise InputError("class_weight is zero for every label in y_val. Give other rows.")
-        matrix = as_given(X, self.schema) if foreign else self.schema.encode(X)
+        every_column = range(len(self.schema.columns))
+        matrix = as_given(X, self.schema) if foreign else self.schema.encode(X, used=every_column)
         rows = type(self.data)(matrix, self.data.schema, targets, n_classes, weights, None)
         return rows if weights.all() else rows.take(np.flatnonzero(weights))
 
@@ -91,7 +92,7 @@ def read_training_rows(
         matrix = schema.encode(X, thread_count(parameters["n_jobs"]))
     data = (GivenRows if foreign else Dataset)(
         matrix,
-        EncodedSchema(schema.columns, schema.named),
+        EncodedSchema.of(schema),
         targets,
         0 if classes is None else len(classes),
         weights,

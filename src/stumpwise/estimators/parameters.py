@@ -107,6 +107,11 @@ _RULES: dict[str, Rule] = {
     "l2_regularization": ("None or a number, 0 or more", _NONE, _number(0, 1e100, "[]")),
     "splitter": ('"best" or "random"', _one_of("best", "random")),
     "categorical_features": ("checked against the table's columns", lambda value: True),
+    "derived": (
+        "None or a list of [kind, column, ...]",
+        _NONE,
+        lambda value: isinstance(value, list | tuple),
+    ),
     "max_depth": ("None or a whole number, 1 or more", _NONE, _whole(1)),
     "max_leaf_nodes": ("None or a whole number, 2 or more", _NONE, _whole(2)),
     "min_samples_leaf": (

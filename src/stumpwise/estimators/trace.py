@@ -103,7 +103,7 @@ def _root_split(model: Model, index: int) -> dict[str, Any]:
         votes = model.output.voted().dense_terms(tree.value[[node]], 1.0)[0]
         return labels[int(votes[0] > 0) if model.n_classes == 2 else int(votes.argmax())]
 
-    column = None if tree.feature[0] == LEAF else model.schema.columns[tree.feature[0]]
+    column = None if tree.feature[0] == LEAF else model.schema.feature(tree.feature[0])
     categories = None
     if column is not None and column.kind == "category":
         categories = list(column.labels_of(tree.categories_of(0)))

@@ -157,7 +157,7 @@ class TreeView:
         return values
 
     def _left_labels(self, node: int) -> tuple[Any, ...]:
-        column = self._whole.schema.columns[self._tree.feature[node]]
+        column = self._whole.schema.feature(self._tree.feature[node])
         return column.labels_of(self._tree.categories_of(node))
 
     def _lines(self) -> Iterator[str]:
@@ -175,7 +175,7 @@ class TreeView:
 
     def _test(self, node: int) -> str:
         arrays = self.tree_
-        column = self._whole.schema.columns[arrays.feature[node]]
+        column = self._whole.schema.feature(arrays.feature[node])
         name = column.name if column.name.isidentifier() else repr(column.name)
         threshold, labels = float(arrays.threshold[node]), arrays.left_categories[node]
         test = f"<= {column.spell(threshold)}" if labels is None else f"in {list(labels)}"

@@ -2,7 +2,7 @@
 
 This is Friedman's partial dependence. It only changes at the model's thresholds, so probing
 those gives the function itself. For a classifier of stumps it is the sum of the column's stumps,
-plus a constant from the other columns.
+plus a constant from the other columns. Derived columns follow the column that is set.
 """
 
 from collections.abc import Callable
@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.schema import Column, Schema
+from stumpwise.data.derived.columns import DerivedColumn
+from stumpwise.data.schema import EncodedSchema
 from stumpwise.data.table import is_sparse
-from stumpwise.explain.paths import Layout
 from stumpwise.model.model import Model
 
 ROWS_AVERAGED = 300
@@ -26,7 +26,7 @@ class Effect:
     """`outputs[i]` is the mean output with the column at `probes[i]`, one entry for each class.
 
     Where `exact`, it holds for all values in `(probes[i - 1], probes[i]]`; the last probe is inf.
-    In a categorical column the probes are the codes.
+    In a categorical column the probes are the codes of the commonest categories.
     """
 
     probes: NDArray[np.float64]
@@ -40,25 +40,33 @@ def column_effect(
     model: Model, X: Any, column: int, respond: Callable[[Model, Any], NDArray[np.float64]]
 ) -> Effect:
     """`respond` is a method such as `Model.decision_function`."""
-    layout, matrix = Layout(model, "A column's effect"), model.schema.encode(X)
+    forest, schema = model.trees("A column's effect"), model.schema
+    matrix, used = schema.encode(X), forest.used_features()
     cells = _dense(matrix[:, [column]])[:, 0]
-    thresholds = layout.forest.threshold[layout.forest.feature == column]
-    probes = np.unique(np.append(thresholds, np.inf))
+    followers = [j for j in used if j != column and column in schema.sources(j)]
+    probes = np.unique(np.append(forest.threshold[forest.feature == column], np.inf))
     finite = cells[np.isfinite(cells)]
-    exact = bool(len(probes) <= _MOST_PROBES or layout.depths.max() == 1 or not len(finite))
-    if model.schema.categorical[column]:
-        probes, exact = np.arange(float(model.schema.n_codes[column])), True
+    few_steps = len(probes) <= _MOST_PROBES or forest.depths().max() == 1
+    exact = bool((few_steps and not followers) or not len(finite))
+    if schema.categorical[column]:
+        counts = np.bincount(finite.astype(np.intp), minlength=schema.n_codes[column])
+        probes, exact = np.sort(np.argsort(-counts, kind="stable")[:_MOST_PROBES]) * 1.0, True
     elif not exact:
         shares = np.linspace(0.005, 0.995, _MOST_PROBES // 2)
         quantiles = np.quantile(finite, shares, method="nearest")
         probes = np.union1d(quantiles, np.linspace(quantiles[0], quantiles[-1], len(shares)))
 
-    kept = np.union1d(layout.columns, [column])
+    # Only the features that matter, as a sparse matrix may have millions.
+    kept = np.union1d(used, [column, *schema.columns_behind(followers)]).astype(np.intp)
     rows = _dense(matrix[sample_rows(len(cells), ROWS_AVERAGED)][:, kept])
-    on_codes, outputs = _reading_codes(model, kept), []
+    narrow = EncodedSchema(tuple(map(schema.feature, kept)), named=False)
+    on_kept, outputs = replace(model, schema=narrow, forest=forest.reading(kept)), []
+    following = {j: _reading(schema.derived[j - len(schema.columns)], kept) for j in followers}
     for probe in [*probes, np.nan]:
-        rows[:, np.searchsorted(kept, column)] = probe
-        outputs.append(np.atleast_1d(respond(on_codes, rows).mean(axis=0)))
+        rows[:, kept.searchsorted(column)] = probe
+        for feature, derived in following.items():
+            rows[:, kept.searchsorted(feature)] = derived.compute(rows)
+        outputs.append(np.atleast_1d(respond(on_kept, rows).mean(axis=0)))
     return Effect(probes, np.array(outputs)[:-1], outputs[-1], exact, cells)
 
 
@@ -73,15 +81,7 @@ def _dense(matrix: Any) -> NDArray[np.float64]:
     return np.array(matrix.toarray() if is_sparse(matrix) else matrix, dtype=np.float64)
 
 
-def _reading_codes(model: Model, kept: NDArray[Any]) -> Model:
-    """The same model for rows that are already encoded, and have only the `kept` columns."""
-    forest, schema = model.trees("A column's effect"), model.schema
-    columns = tuple(
-        Column(f"x{j}", "category", tuple(range(schema.n_codes[j])))
-        if schema.categorical[j]
-        else Column(f"x{j}")
-        for j in kept
-    )
-    feature = np.where(forest.is_leaf, forest.feature, np.searchsorted(kept, forest.feature))
-    forest = replace(forest, feature=feature.astype(np.int32))
-    return replace(model, schema=Schema(columns, named=False), forest=forest)
+def _reading(derived: DerivedColumn, kept: NDArray[Any]) -> DerivedColumn:
+    """The same column, for rows that have only the `kept` features."""
+    sources = tuple(kept.searchsorted(derived.derivation.sources).tolist())
+    return replace(derived, derivation=derived.derivation._replace(sources=sources))

@@ -1,4 +1,4 @@
-"""A forest and rows, laid out for the Shapley kernels: only the columns that splits use."""
+"""A forest and rows, laid out for the Shapley kernels: only the features that splits use."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ class Layout:
     def __init__(self, model: Model, purpose: str = "Explaining") -> None:
         forest = self.forest = model.trees(purpose)
         splits = ~forest.is_leaf
-        self.columns, positions = np.unique(forest.feature[splits], return_inverse=True)
+        self.features, positions = np.unique(forest.feature[splits], return_inverse=True)
         column = np.full(len(splits), -1)
         column[splits] = positions
         self.roots = forest.starts[forest.tree_of_node]
@@ -36,7 +36,7 @@ class Layout:
             category_starts=forest.category_starts.astype(np.int64),
             left_categories=forest.left_categories.astype(np.int64),
             cover=self.cover,
-            is_categorical=model.schema.categorical[self.columns],
+            is_categorical=model.schema.categorical[self.features],
         )
 
     @property
@@ -55,12 +55,12 @@ class Layout:
     def for_each_block(
         self, job: Callable[[slice, Floats], None], matrix: Matrix, size: int, n_threads: int
     ) -> None:
-        """Call `job` with some rows, and their cells as [used columns, rows]."""
+        """Call `job` with some rows, and their cells as [used features, rows]."""
 
         def run(rows: slice) -> None:
-            cells = matrix[rows][:, self.columns]
+            cells = matrix[rows][:, self.features]
             cells = cells.toarray() if is_sparse(cells) else cells
             job(rows, np.array(cells.T, dtype=np.float64, order="C"))
 
-        if len(self.columns):
+        if len(self.features):
             map_on_threads(run, row_blocks(matrix.shape[0], size), n_threads)

@@ -39,7 +39,7 @@ class Order(NamedTuple):
 def median_shapley(
     layout: Layout, weights: Floats, matrix: Matrix, predictions: Floats, n_threads: int
 ) -> tuple[Floats, float]:
-    """The values, [rows, used columns], and the base value."""
+    """The values, [rows, used features], and the base value."""
     forest, roots = layout.forest, layout.forest.starts[:-1]
     # Measured from a typical leaf, or a target far from 0 would cost digits.
     origin = np.median(forest.value[forest.is_leaf, 0])
@@ -73,7 +73,7 @@ def median_shapley(
 
 def _orders(layout: Layout) -> list[Order]:
     """The same orders for every row and every call; each drawn one is also taken backwards."""
-    n_columns, splits = len(layout.columns), ~layout.forest.is_leaf
+    n_columns, splits = len(layout.features), ~layout.forest.is_leaf
     pairs = np.unique(layout.forest.tree_of_node[splits] * n_columns + layout.trees.column[splits])
     trees, columns = np.divmod(pairs, max(n_columns, 1))
 

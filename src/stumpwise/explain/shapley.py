@@ -1,11 +1,12 @@
 """Shapley values: each column's share in a row's decision or prediction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.schema import EncodedSchema
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
@@ -60,21 +61,23 @@ class Explanation:
 
 
 def explain(model: Model, X: Any, n_threads: int = 1, units: str = "decision") -> Explanation:
-    """Exact for a classifier; for a regressor, an estimate that still adds up."""
+    """Exact where the trees add up; for a median, an estimate that still adds up.
+
+    A derived column's value goes to its sources, in equal parts.
+    """
     if units not in ("decision", "log-odds"):
         raise InputError(f'units must be "decision" or "log-odds"; got {units!r}.')
     if units == "log-odds" and model.task is Task.REGRESSION:
         raise InputError("A regression model has no log odds. Leave out `units`.")
-    layout, schema = Layout(model), model.schema
-    matrix = schema.encode(X, n_threads)
-    values, base = _used_column_values(model, layout, X, matrix, n_threads, units)
-    if len(layout.columns) < matrix.shape[1]:
-        used, values = values, np.zeros((*matrix.shape, *base.shape))
-        values[:, layout.columns] = used
+    schema = model.schema
+    matrix, columns, values, base = _by_used_column(model, X, n_threads, units)
+    if len(columns) < len(schema.columns):
+        used, values = values, np.zeros((len(values), len(schema.columns), *base.shape))
+        values[:, columns] = used
     return Explanation(
         values,
         np.full((len(values), *base.shape), base),
-        matrix.copy(),
+        matrix[:, : len(schema.columns)].copy(),
         list(schema.names),
         [str(label) for label in np.asarray(model.classes)] if base.ndim else None,
         {j: schema.columns[j].code_names for j in np.flatnonzero(schema.categorical).tolist()},
@@ -87,8 +90,7 @@ def used_column_values(
     """The positions of the columns that the model uses, and their values alone: of a classifier,
     in log odds."""
     units = "log-odds" if model.task is Task.CLASSIFICATION else "decision"
-    layout, matrix = Layout(model), model.schema.encode(X, n_threads)
-    return layout.columns, _used_column_values(model, layout, X, matrix, n_threads, units)[0]
+    return _by_used_column(model, X, n_threads, units)[1:3]
 
 
 def mean_absolute_values(model: Model, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
@@ -99,13 +101,26 @@ def mean_absolute_values(model: Model, X: Any, n_threads: int = 1) -> NDArray[np
     return sizes
 
 
-def _used_column_values(
-    model: Model, layout: Layout, X: Any, matrix: Matrix, n_threads: int, units: str
+def _by_used_column(
+    model: Model, X: Any, n_threads: int, units: str
+) -> tuple[Matrix, NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
+    """X's features, the columns used, their values, and one row's base values."""
+    layout, schema = Layout(model), model.schema
+    columns = schema.columns_behind(layout.features)
+    matrix = schema.encode(X, n_threads, set(columns))
+    values, base = _by_used_feature(model, layout, matrix, n_threads, units)
+    values = schema.by_column(layout.features, values.swapaxes(1, -1)).swapaxes(1, -1)
+    return matrix, np.array(columns, np.intp), values, base
+
+
+def _by_used_feature(
+    model: Model, layout: Layout, matrix: Matrix, n_threads: int, units: str
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The values of `layout.columns` alone, and one row's base values. `matrix` is X, encoded."""
     forest, weights = layout.forest, model.history.weights
     if not model.output.adds_up:
-        predictions = model.predict(X, n_threads)
+        predictions = replace(model, schema=EncodedSchema.of(model.schema)).predict(
+            matrix, n_threads
+        )
         values, middle = median_shapley(layout, weights, matrix, predictions, n_threads)
         return values, np.array(middle)
 

@@ -19,14 +19,14 @@ def summed_shapley(
     matrix: Matrix,
     n_threads: int,
 ) -> tuple[Floats, Floats]:
-    """The values, [rows, used columns, outputs], and the base value of each output.
+    """The values, [rows, used features, outputs], and the base value of each output.
 
     Leaf `node` adds `amounts[node, i]` to output `outputs[node, i]`.
     """
     paying = layout.forest.is_leaf[:, None] & (amounts != 0)
     payouts = Payouts(np.append(0, paying.sum(axis=1).cumsum()), outputs[paying], amounts[paying])
     base = np.bincount(payouts.output, (amounts * layout.shares[:, None])[paying], n_outputs)
-    depth, n_columns = int(layout.depths.max()), len(layout.columns)
+    depth, n_columns = int(layout.depths.max()), len(layout.features)
     rules = _gauss_legendre((min(depth, n_columns) + 1) // 2)
     values = np.empty((matrix.shape[0], n_columns, n_outputs))
 

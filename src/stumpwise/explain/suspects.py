@@ -13,7 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from stumpwise.data.table import is_sparse, open_table
+from stumpwise.data.derived.learning import derive
+from stumpwise.data.derived.specs import as_spec
+from stumpwise.data.schema import EncodedSchema
+from stumpwise.data.splits import units_of
+from stumpwise.data.table import Matrix, is_sparse, open_table
 from stumpwise.data.targets import class_positions, read_targets
 from stumpwise.explain.margins import leads
 from stumpwise.explain.paths import Layout
@@ -38,8 +42,14 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
     has_neighbours = isinstance(model.forest, Forest) and n_rows >= max(
         model.forest.cover[0] / 2, 2 * _FEWEST_NEIGHBOURS
     )
-    if model.classes is None:
-        targets = read_targets(y, n_rows)
+    classes = model.classes
+    targets: Any = (
+        read_targets(y, n_rows) if classes is None else class_positions(classes, y, n_rows)
+    )
+    if isinstance(model.forest, Forest):
+        X = _features(model, X, targets if has_neighbours else None, n_threads)
+        model = replace(model, schema=EncodedSchema.of(model.schema))
+    if classes is None:
         if has_neighbours:
             targets = targets - np.median(targets)
             expected = _neighbours_mean(model, X, targets, np.zeros(n_rows, np.intp), n_threads)
@@ -48,17 +58,16 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
             fit = _over_the_run(model, lambda at: -np.abs(at.predict(X, n_threads) - targets))
         return np.argsort(fit, kind="stable")
 
-    truth = class_positions(model.classes, y, n_rows)
     votes = _over_the_run(model, lambda at: at.votes(X, n_threads))
     # With more classes, a curve across them all would hide those in the middle.
     if model.n_classes == 2 and isinstance(model.forest, Forest):
-        votes += _TREND_WEIGHT * _trend(model, X, votes, truth, n_threads)
-    fit = leads(votes, truth)
+        votes += _TREND_WEIGHT * _trend(model, X, votes, targets)
+    fit = leads(votes, targets)
     # A stump cannot single a row out, and its sides are too wide to count as neighbours.
     if has_neighbours and model.n_classes > 1 and model.trees("Suspects").depths().max() > 1:
-        nearby = leads(_neighbours_mean(model, X, np.ones(n_rows), truth, n_threads), truth)
+        nearby = leads(_neighbours_mean(model, X, np.ones(n_rows), targets, n_threads), targets)
         fit = fit / (fit.std() or 1) + nearby / (nearby.std() or 1)
-    return np.argsort(_within_classes(fit, truth), kind="stable")
+    return np.argsort(_within_classes(fit, targets), kind="stable")
 
 
 def _within_classes(fit: Floats, truth: NDArray[np.intp]) -> Floats:
@@ -74,6 +83,20 @@ def _within_classes(fit: Floats, truth: NDArray[np.intp]) -> Floats:
     return (places + 0.5) / sizes[truth]
 
 
+def _features(model: Model, X: Any, targets: NDArray[Any] | None, n_threads: int) -> Matrix:
+    """Given the targets of what may be the training rows, their means are derived afresh.
+
+    The model's own would hold a wrong row's target, and so vouch for it.
+    """
+    schema = model.schema
+    given = schema.encode_given(X, n_threads)
+    if targets is None or not any(each.derivation.kind == "mean" for each in schema.derived):
+        return schema.extend(given)
+    specs = [as_spec(each.derivation, schema) for each in schema.derived]
+    weights, units = np.ones(len(targets)), units_of(given, targets)
+    return derive(specs, given, schema, targets, model.n_classes, weights, units)[1]
+
+
 def _spread(n_rounds: int, most: int) -> list[int]:
     """Rounds, counted from 1, at even steps up to the last."""
     return sorted({-(-step * n_rounds // most) for step in range(1, most + 1)})
@@ -84,19 +107,20 @@ def _over_the_run(model: Model, measure: Callable[[Model], Floats]) -> Floats:
     return sum(map(measure, stages), start=np.zeros(1))
 
 
-def _trend(model: Model, X: Any, votes: Floats, truth: NDArray[np.intp], n_threads: int) -> Floats:
+def _trend(model: Model, features: Matrix, votes: Floats, truth: NDArray[np.intp]) -> Floats:
     """The votes without their jagged steps: a line and a parabola in each main column's ranks.
 
     Each curve counts by the share of the votes that it explains, unless it makes far more mistakes
     than they do: then the steps are real.
     """
-    importances = model.feature_importances() * ~model.schema.categorical
+    importances = model.feature_importances()
+    importances *= ~model.schema.categorical[: len(importances)]
     n_columns = min(np.count_nonzero(importances), len(votes) // _ROWS_PER_TREND_COLUMN)
     columns = np.argsort(-importances, kind="stable")[: min(n_columns, _TREND_COLUMNS)]
     trend, spread = np.zeros_like(votes), votes.var() if len(columns) else 0
     if not spread:
         return trend
-    matrix: Any = model.schema.encode(X, n_threads)[:, columns]
+    matrix = features[:, columns]
     ranks = rankdata(matrix.toarray() if is_sparse(matrix) else matrix, axis=0, nan_policy="omit")
     places = np.nan_to_num(ranks / np.isfinite(ranks).sum(axis=0).clip(1) - 0.5)
     basis, explained = np.ones((len(votes), 1)), 0.0
@@ -112,13 +136,13 @@ def _trend(model: Model, X: Any, votes: Floats, truth: NDArray[np.intp], n_threa
 
 
 def _neighbours_mean(
-    model: Model, X: Any, amounts: Floats, outputs: NDArray[np.intp], n_threads: int
+    model: Model, matrix: Matrix, amounts: Floats, outputs: NDArray[np.intp], n_threads: int
 ) -> Floats:
     """[rows, outputs]: the mean of each row's neighbours, which add an amount to one output.
 
     In each tree, they are the other rows of the smallest node that has enough of them.
     """
-    matrix, n_outputs = model.schema.encode(X, n_threads), max(model.n_classes, 1)
+    n_outputs = max(model.n_classes, 1)
     rounds, rows = _spread(model.n_rounds, _TREES_ASKED), np.arange(len(amounts))
     means = np.zeros((len(rows), n_outputs))
     for number in rounds:

@@ -5,20 +5,25 @@ do not check bounds. A fault is a ValueError that says what does not hold.
 """
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from stumpwise.data.cells import Label
+from stumpwise.data.derived.columns import Arithmetic, DerivedColumn, Lookup
+from stumpwise.data.derived.learning import LOOKED_UP
+from stumpwise.data.derived.specs import as_spec, read_specs
 from stumpwise.data.schema import Column, NumberedColumns, Schema
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.decision import Costs, Threshold
 from stumpwise.model.ending import Cause, Event
-from stumpwise.model.forest import LEAF, Forest
+from stumpwise.model.forest import LEAF, Forest, without_unused_derived
 from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import OUTPUTS
@@ -45,6 +50,14 @@ class ColumnRecord(_Record):
     kind: Literal["number", "date", "category"]
     categories: tuple[Label, ...] = ()
     pooled: tuple[Label, ...] = ()
+    known_share: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    zoned: bool | None = None
+
+
+class DerivedRecord(_Record):
+    spec: list[str | int | dict[str, int | float]]
+    keys: tuple[Annotated[int, Meta(ge=0, le=2**63 - 1)], ...] = ()
+    values: tuple[float, ...] = ()
 
 
 class ClassesRecord(_Record):
@@ -90,6 +103,7 @@ class ModelRecord(_Record):
     rounds: RoundsRecord
     trees: TreesRecord
     file_columns: tuple[str, ...] = ()
+    derived: tuple[DerivedRecord, ...] = ()
     positive: Literal[0, 1] = 1
     threshold: float | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
@@ -99,7 +113,8 @@ class ModelRecord(_Record):
 
 
 def to_record(model: Model) -> ModelRecord:
-    forest, history = model.trees("Saving"), model.history
+    schema, forest = without_unused_derived(model.schema, model.trees("Saving"))
+    history = model.history
     if len(model.schema.columns) > MAX_COLUMNS:
         raise InputError(f"A model file holds at most {MAX_COLUMNS:,} columns. Use pickle.")
     return ModelRecord(
@@ -109,7 +124,8 @@ def to_record(model: Model) -> ModelRecord:
         classes=None if model.classes is None else _classes_record(model.classes),
         parameters={name: _plain(value, name) for name, value in model.parameters.items()},
         named=model.schema.named,
-        columns=_column_records(model.schema, forest),
+        columns=_column_records(schema, forest),
+        derived=tuple(_derived_record(column, schema) for column in schema.derived),
         rounds=RoundsRecord(
             _floats(history.weights),
             _floats(history.errors),
@@ -118,7 +134,7 @@ def to_record(model: Model) -> ModelRecord:
             history.last_round,
             None if history.offsets is None else _floats(history.offsets),
         ),
-        trees=_trees_record(forest, model.schema),
+        trees=_trees_record(forest, schema),
         file_columns=model.file_columns,
         positive=1 if model.positive else 0,
         threshold=model.rule.probability if isinstance(model.rule, Threshold) else None,
@@ -138,7 +154,7 @@ def from_record(record: ModelRecord) -> Model:
     )
     n_totals = output.summed().n_totals if output.adds_up else 1
     _require(len(record.intercept) in (1, n_totals), "its intercept has the wrong length")
-    schema = _schema(record)
+    schema = _with_derived(_schema(record), record.derived, output.n_classes)
     forest = _forest(record.trees, schema, output.leaf_size)
     _require(output.accepts(forest.value), "a leaf votes for no class")
     history = _history(record.rounds, forest.n_trees, n_totals)
@@ -235,19 +251,19 @@ def _column_records(schema: Schema, forest: Forest) -> list[ColumnRecord] | int:
     if isinstance(schema.columns, NumberedColumns):
         return len(schema.columns)
     # The labels of a column that no split uses are private data that the model does not need.
-    used = set(np.unique(forest.feature).tolist())
+    used = set(schema.columns_behind(forest.used_features()))
     return [
-        ColumnRecord(column.name, column.kind, column.categories, column.pooled)
+        ColumnRecord(c.name, c.kind, c.categories, c.pooled, c.known_share, c.zoned)
         if position in used
-        else ColumnRecord(column.name, column.kind)
-        for position, column in enumerate(schema.columns)
+        else ColumnRecord(c.name, c.kind, zoned=c.zoned)
+        for position, c in enumerate(schema.columns)
     ]
 
 
 def _schema(record: ModelRecord) -> Schema:
     if isinstance(record.columns, int):
         return Schema(NumberedColumns(record.columns), record.named)
-    columns = tuple(Column(c.name, c.kind, c.categories, c.pooled) for c in record.columns)
+    columns = tuple(Column(**asdict(c)) for c in record.columns)
     n_names = len({column.name for column in columns})
     _require(0 < n_names == len(columns), "its columns are absent or repeated")
     for column in columns:
@@ -265,6 +281,33 @@ def _rule(record: ModelRecord, n_classes: int) -> Threshold | Costs | None:
         return None if record.costs is None else Costs.checked(record.costs, n_classes)
     except InputError:
         raise ValueError("its threshold or costs do not fit its classes") from None
+
+
+def _derived_record(column: DerivedColumn, schema: Schema) -> DerivedRecord:
+    spec = as_spec(column.derivation, schema)
+    if isinstance(column, Lookup):
+        return DerivedRecord(spec, tuple(column.keys.tolist()), tuple(_floats(column.values)))
+    return DerivedRecord(spec)
+
+
+def _with_derived(schema: Schema, records: Sequence[DerivedRecord], n_classes: int) -> Schema:
+    try:
+        derivations = read_specs([record.spec for record in records], schema, n_classes)
+    except InputError:
+        raise ValueError("a derived column does not fit its columns") from None
+    derived: list[DerivedColumn] = []
+    for record, derivation in zip(records, derivations, strict=True):
+        keys, values = np.array(record.keys, np.int64), np.array(record.values)
+        looked_up = derivation.kind in LOOKED_UP
+        _require(
+            len(keys) == len(values) and bool(len(keys)) == looked_up, "a derived table is off"
+        )
+        _require((np.diff(keys) > 0).all(), "a derived table's keys are out of order")
+        n_codes = tuple(schema.columns[source].n_codes for source in derivation.sources)
+        derived.append(
+            Lookup(derivation, n_codes, keys, values) if looked_up else Arithmetic(derivation)
+        )
+    return replace(schema, derived=tuple(derived))
 
 
 def _history(record: RoundsRecord, n_trees: int, n_totals: int) -> History:
@@ -315,7 +358,7 @@ def _trees_record(forest: Forest, schema: Schema) -> TreesRecord:
 def _forest(record: TreesRecord, schema: Schema, n_outputs: int) -> Forest:
     feature, sizes = np.array(record.feature, np.int32), np.array(record.sizes, np.int64)
     _require(len(sizes) and sizes.all() and sizes.sum() == len(feature), "its trees' sizes are off")
-    _require(feature.max() < len(schema.columns), "a split uses a column that does not exist")
+    _require(feature.max() < schema.n_features, "a split uses a column that does not exist")
     leaves, splits = np.flatnonzero(feature == LEAF), np.flatnonzero(feature != LEAF)
     set_splits = splits[schema.categorical[feature[splits]]]
 

@@ -1,13 +1,14 @@
-"""A model's columns as ONNX inputs, and its forest as a TreeEnsemble node."""
+"""A model's forest as an ONNX TreeEnsemble node."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.schema import Column, Schema
+from stumpwise.data.schema import Schema
+from stumpwise.formats.onnx_columns import feature_matrix
 from stumpwise.formats.onnx_graph import Graph
-from stumpwise.model.forest import Forest
+from stumpwise.model.forest import Forest, without_unused_derived
 
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 
@@ -16,23 +17,9 @@ class Ensemble:
     """Adds the graph's inputs, and then sends their rows through the trees."""
 
     def __init__(self, graph: Graph, schema: Schema, forest: Forest) -> None:
+        schema, forest = without_unused_derived(schema, forest)
         self._graph, self._schema, self._forest = graph, schema, forest
-        self._positions = np.arange(len(schema.columns))  # of each column in `_matrix`
-        categorical = np.flatnonzero(schema.categorical).tolist()
-        if any(_holds_text(schema.columns[j]) for j in categorical):
-            parts = [
-                graph.input(column.name, str if _holds_text(column) else np.float64, ["rows", 1])
-                for column in schema.columns
-            ]
-            for j in categorical:
-                parts[j] = _codes(graph, schema.columns[j], parts[j])
-        else:
-            parts = [graph.input("X", np.float64, ["rows", len(schema.columns)])]
-            for j in categorical:
-                cells = graph.apply("Gather", parts[0], [j], axis=1)
-                parts.append(_codes(graph, schema.columns[j], cells))
-            self._positions[categorical] = len(schema.columns) + np.arange(len(categorical))
-        self._matrix = graph.apply("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+        self._matrix, self._positions = feature_matrix(graph, schema)
 
     def totals(self, amounts: NDArray[Any], targets: NDArray[Any], n_targets: int) -> str:
         """[rows, n_targets]: each leaf adds its entry of `amounts` to its entry of `targets`."""
@@ -76,21 +63,3 @@ class Ensemble:
         """[rows, trees]: the entry of `amounts` for the leaf that a row reaches in each tree."""
         forest = self._forest
         return self.totals(amounts, forest.tree_of_node[forest.is_leaf], forest.n_trees)
-
-
-def _holds_text(column: Column) -> bool:
-    """Whether some label, such as a word or a 19-digit number, is no float64."""
-    return any(isinstance(label, str) or float(label) != label for label in column.codes)
-
-
-def _codes(graph: Graph, column: Column, cells: str) -> str:
-    """Labels as codes, with NaN for one that is missing or unseen."""
-    if not column.codes:
-        return graph.apply("Mul", cells, np.nan)
-    return graph.apply(
-        "LabelEncoder",
-        cells,
-        keys_tensor=np.array(list(map(str if _holds_text(column) else float, column.codes))),
-        values_tensor=np.array(list(column.codes.values()), np.float64),
-        default_tensor=np.array([np.nan]),
-    )

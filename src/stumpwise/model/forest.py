@@ -1,12 +1,13 @@
 """All the trees of a model, as flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.schema import Schema
 from stumpwise.data.table import Matrix
 from stumpwise.model.predictor import Predictor
 
@@ -84,6 +85,15 @@ class Forest:
             **{name: joined(name) for name in (*_NODE_FIELDS, "left_categories")},
         )
 
+    def used_features(self) -> NDArray[np.int32]:
+        """Those that some split tests, ascending."""
+        return np.unique(self.feature[~self.is_leaf])
+
+    def reading(self, features: NDArray[Any]) -> "Forest":
+        """The same trees, for a matrix of only these features: ascending, and all it uses."""
+        places = np.where(self.is_leaf, LEAF, np.searchsorted(features, self.feature))
+        return replace(self, feature=places.astype(np.int32))
+
     def categories_of(self, node: int) -> NDArray[np.int32]:
         """The codes that go left at `node`."""
         return self.left_categories[self.category_starts[node] : self.category_starts[node + 1]]
@@ -111,3 +121,13 @@ class Forest:
         `categorical` is the schema's mask of categorical columns.
         """
         return Predictor(self, categorical).leaves(matrix, range(self.n_trees), n_threads).T
+
+
+def without_unused_derived(schema: Schema, forest: Forest) -> tuple[Schema, Forest]:
+    """What a file or an export needs: only the derived columns that a split uses."""
+    if not schema.derived:
+        return schema, forest
+    n_given, used = len(schema.columns), forest.used_features()
+    used = used[used >= n_given]
+    derived = tuple(schema.derived[feature - n_given] for feature in used)
+    return replace(schema, derived=derived), forest.reading(np.append(np.arange(n_given), used))

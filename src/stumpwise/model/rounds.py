@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.data.schema import Schema
+from stumpwise.data.schema import EncodedSchema, Schema
 from stumpwise.data.table import Matrix
 from stumpwise.model import median
 from stumpwise.model.forest import Forest
@@ -31,21 +31,24 @@ class TreeRounds:
     weights: Floats
     intercept: Floats
 
+    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+        return self.schema.encode(X, n_threads, self._used_columns)
+
     def votes(self, X: Any, n_threads: int) -> Floats:
-        matrix = self.schema.encode(X, n_threads)
+        matrix = self.encode(X, n_threads)
         votes = self.output.summed().start_votes(matrix.shape[0], self.intercept)
         self._add(matrix, votes, n_threads, slice(None))
         return votes
 
     def votes_after(self, rounds: Sequence[int], X: Any) -> Iterator[Floats]:
-        matrix = self.schema.encode(X)
+        matrix = self.encode(X)
         votes = self.output.summed().start_votes(matrix.shape[0], self.intercept)
         for some in map(slice, [0, *rounds], rounds):
             self._add(matrix, votes, 1, some)
             yield votes.copy()
 
     def running_votes(self, X: Any, n_threads: int) -> Iterator[Floats]:
-        output, matrix = self.output.summed(), self.schema.encode(X, n_threads)
+        output, matrix = self.output.summed(), self.encode(X, n_threads)
         votes = output.start_votes(matrix.shape[0], self.intercept)
         at_once = max(4, _STAGED_LEAVES_HELD // max(matrix.shape[0], 1))
         for some in row_blocks(len(self.weights), at_once):
@@ -54,7 +57,7 @@ class TreeRounds:
                 yield votes
 
     def one_by_one(self, X: Any, n_threads: int) -> tuple[median.Predict, int]:
-        matrix, predictor, values = self.schema.encode(X, n_threads), self._predictor, self._values
+        matrix, predictor, values = self.encode(X, n_threads), self._predictor, self._values
         return lambda rows, n: predictor.record(matrix, rows, values, range(n)), matrix.shape[0]
 
     def importances(self, shares: Floats) -> Floats:
@@ -62,8 +65,11 @@ class TreeRounds:
         splits = np.flatnonzero(self.forest.gain > 0)
         gains, trees = self.forest.gain[splits], self.forest.tree_of_node[splits]
         parts = gains / np.bincount(trees, gains)[trees] * shares[trees]
-        importances = np.bincount(self.forest.feature[splits], parts, len(self.schema.columns))
-        return importances.astype(np.float64)  # with no splits at all, they are integers
+        features, places = np.unique(self.forest.feature[splits], return_inverse=True)
+        importances = np.zeros(len(self.schema.columns))
+        columns = self.schema.columns_behind(features)
+        importances[columns] = self.schema.by_column(features, np.bincount(places, parts))
+        return importances
 
     @cached_property
     def median_candidates(self) -> Floats | None:
@@ -73,6 +79,13 @@ class TreeRounds:
         totals = votes if votes.ndim == 2 else votes[:, None]
         to_class = self.output.summed().leaf_names_class
         self._predictor.add(matrix, self._terms, totals, to_class, n_threads, rounds)
+
+    @cached_property
+    def _used_columns(self) -> frozenset[int]:
+        """Those whose labels are worth checking."""
+        if self.schema.all_numbers or isinstance(self.schema, EncodedSchema):
+            return frozenset()
+        return frozenset(self.schema.columns_behind(self.forest.used_features()))
 
     @cached_property
     def _predictor(self) -> Predictor:

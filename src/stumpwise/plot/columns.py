@@ -175,7 +175,8 @@ def _draw_categories(
 ) -> list[Any]:
     """A dot for each shown output at each of the commonest categories."""
     codes = np.nan_to_num(found.cells, nan=len(names)).astype(np.intp)
-    counts = np.bincount(codes, minlength=len(names) + 1)
+    probed = np.append(found.probes, len(names)).astype(np.intp)
+    counts = np.bincount(codes, minlength=len(names) + 1)[probed]
     common = np.argsort(-counts, kind="stable")[: min(_MOST_CATEGORIES, np.count_nonzero(counts))]
     outputs = np.vstack([found.outputs, found.if_missing])
     common = common[np.argsort(outputs[common, shown[0]], kind="stable")]
@@ -183,7 +184,7 @@ def _draw_categories(
     for series, k in enumerate(shown):
         look = {"color": style.COLOURS[series], "marker": style.MARKERS[series], "linestyle": ""}
         lines += ax.plot(outputs[common, k], range(len(common)), **look)  # type: ignore[arg-type]
-    labels = [[*names, "(missing)"][code] for code in common]
+    labels = [[*names, "(missing)"][code] for code in probed[common]]
     style.name_ticks(ax.yaxis, style.shortened(labels, 22), fontsize="small")
     ax.set_ylim(-0.6, len(common) - 0.4)
     ax.margins(x=0.1)

@@ -1,6 +1,6 @@
 """The rows to train on, checked and encoded."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,16 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.schema import Schema
+from stumpwise.data.derived.learning import LOOKED_UP, derive
+from stumpwise.data.derived.specs import read_specs
+from stumpwise.data.schema import EncodedSchema
+from stumpwise.data.splits import units_of
 from stumpwise.data.table import Matrix
 from stumpwise.kernels.growing.grouping import count_classes
-
-
-class EncodedSchema(Schema):
-    """Lets a model in training predict on matrices that are already encoded."""
-
-    def encode(self, X: Any, n_threads: int = 1, used: Container[int] | None = None) -> Matrix:
-        return X
 
 
 class Attached(NamedTuple):
@@ -52,6 +48,22 @@ class Dataset:
             weights=weights_at(self.weights, rows),
             sample_weights=None if own is None else own / own.mean(),
         )
+
+    def deriving(self, specs: Sequence[Any]) -> "Dataset":
+        """These rows to train on, with derived columns learned from them in place of any others."""
+        given = self._given()
+        looks_up = any(
+            each.kind in LOOKED_UP for each in read_specs(specs, self.schema, self.n_classes, given)
+        )
+        units = units_of(given, self.targets) if looks_up else None
+        schema, matrix = derive(
+            specs, given, self.schema, self.targets, self.n_classes, self.weights, units
+        )
+        return replace(self, matrix=matrix, schema=EncodedSchema.of(schema))
+
+    def extended(self, schema: EncodedSchema) -> "Dataset":
+        """These rows as new rows, with the derived columns that others taught `schema`."""
+        return replace(self, matrix=schema.extend(self._given()), schema=schema)
 
     def sample(self, n_rows: int) -> "Dataset":
         """At most `n_rows` rows, from all over the table. They are the same every time."""
@@ -91,6 +103,9 @@ class Dataset:
         drawn = np.empty(len(self), np.bool_)
         drawn[shuffled] = np.arange(len(self)) < np.repeat(np.cumsum(sizes) - sizes + counts, sizes)
         return drawn
+
+    def _given(self) -> Matrix:
+        return self.matrix[:, : len(self.schema.columns)] if self.schema.derived else self.matrix
 
     def _take_matrix(self, rows: NDArray[np.intp]) -> Matrix:
         return self.matrix[rows]

@@ -1,0 +1,96 @@
+"""A model's columns as ONNX inputs, and the nodes that turn them into its features."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpwise.array_types import Positions
+from stumpwise.data.derived.columns import Arithmetic, Lookup, Source
+from stumpwise.data.schema import Column, Schema
+from stumpwise.formats.onnx_graph import Graph
+
+_OPERATORS = {"+": "Add", "*": "Mul", "/": "Div"}
+
+
+def feature_matrix(graph: Graph, schema: Schema) -> tuple[str, Positions]:
+    """Add the inputs. Gives a matrix, and the position of each feature in it."""
+    n_given, categorical = len(schema.columns), np.flatnonzero(schema.categorical).tolist()
+    by_name = any(_holds_text(schema.columns[j]) for j in categorical)
+    if by_name:
+        inputs = [
+            graph.input(column.name, str if _holds_text(column) else np.float64, ["rows", 1])
+            for column in schema.columns
+        ]
+    else:
+        inputs = [graph.input("X", np.float64, ["rows", n_given])]
+
+    @cache
+    def encoded(j: int) -> str:
+        cells = inputs[j] if by_name else graph.apply("Gather", inputs[0], [j], axis=1)
+        return _codes(graph, schema.columns[j], cells) if schema.categorical[j] else cells
+
+    positions = np.arange(schema.n_features)
+    if by_name:
+        parts = list(map(encoded, range(n_given)))
+    else:
+        parts = [*inputs, *map(encoded, categorical)]
+        positions[n_given:] += len(categorical)
+        positions[categorical] = n_given + np.arange(len(categorical))
+    for column in schema.derived:
+        sources = {j: encoded(j) for j in column.derivation.sources}
+        if isinstance(column, Lookup):
+            parts.append(_looked_up(graph, column, sources))
+        else:
+            parts.append(_computed(graph, column, sources))
+    return graph.apply("Concat", *parts, axis=1) if len(parts) > 1 else parts[0], positions
+
+
+def _holds_text(column: Column) -> bool:
+    """Whether some label, such as a word or a 19-digit number, is no float64."""
+    return any(isinstance(label, str) or float(label) != label for label in column.codes)
+
+
+def _codes(graph: Graph, column: Column, cells: str) -> str:
+    """Labels as codes, with NaN for one that is missing or unseen."""
+    if not column.codes:
+        return graph.apply("Mul", cells, np.nan)
+    labels = np.array(list(map(str if _holds_text(column) else float, column.codes)))
+    return _mapped(graph, cells, labels, np.array(list(column.codes.values()), np.float64), np.nan)
+
+
+def _looked_up(graph: Graph, column: Lookup, sources: dict[int, str]) -> str:
+    keys: Any = 0.0
+    for codes, size in zip(sources.values(), column.n_codes, strict=True):
+        filled = graph.apply("Where", graph.apply("IsNaN", codes), float(size), codes)
+        keys = graph.apply("Add", graph.apply("Mul", keys, size + 1.0), filled)
+    return _mapped(graph, keys, column.keys.astype(np.float64), column.values, 0.0)
+
+
+def _computed(graph: Graph, column: Arithmetic, sources: dict[int, str]) -> str:
+    start, steps = column.formula
+    value = sources[start.position]
+    for operator, operand in steps:
+        right = sources[operand.position] if isinstance(operand, Source) else float(operand)
+        if operator in _OPERATORS:
+            value = graph.apply(_OPERATORS[operator], value, right)
+            continue
+        whole = graph.apply("Floor", graph.apply("Div", value, right))
+        value = (
+            whole
+            if operator == "//"
+            else graph.apply("Sub", value, graph.apply("Mul", whole, right))
+        )
+    return graph.apply("Where", graph.apply("IsInf", value), np.nan, value)
+
+
+def _mapped(
+    graph: Graph, cells: str, keys: NDArray[Any], values: NDArray[Any], otherwise: float
+) -> str:
+    tensors = {
+        "keys_tensor": keys,
+        "values_tensor": values,
+        "default_tensor": np.array([otherwise]),
+    }
+    return graph.apply("LabelEncoder", cells, **tensors)
