@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from stumpwise import __version__
 from stumpwise.cli import (
+    compile_command,
     demo_command,
     evaluate_command,
     export_command,
@@ -32,6 +33,7 @@ COMMANDS = {
     "trace": trace_command,
     "report": report_command,
     "export": export_command,
+    "compile": compile_command,
 }
 _SECONDS_TO_UNWIND = 1
 

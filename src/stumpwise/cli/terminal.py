@@ -20,9 +20,11 @@ def note(*lines: str) -> None:
 
 
 def note_compiling() -> None:
-    from stumpwise.training.local.first_run import is_first_run
+    """Before the first fit on a machine, say why it waits, and set a second core to work."""
+    from stumpwise.training.local.first_run import is_first_run, start_precompiling
 
     if is_first_run():
+        start_precompiling("logit", "real", "least_squares", "samme")
         note("Compiling for this machine, which takes a while. Later runs start at once.")
 
 

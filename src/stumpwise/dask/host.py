@@ -11,7 +11,7 @@ from distributed import get_worker
 from stumpwise import __version__
 from stumpwise.errors import InputError
 from stumpwise.kernels.runtime.team import Board, helpers, idle_board
-from stumpwise.threads import map_on_threads
+from stumpwise.threads import map_on_threads, thread_count
 
 GIVEN = 0  # the name of the object that a partition starts with
 
@@ -76,7 +76,7 @@ class Host:
                 f"The client has stumpwise {version}, but a worker has {__version__}. "
                 "Install the same version on both."
             )
-        own_threads = get_worker().state.nthreads
+        own_threads = 1 if max_threads == 1 else thread_count(get_worker().state.nthreads)
         self._n_threads = min(own_threads, max_threads or own_threads)
         n_threads = max(self._n_threads // len(numbers), 1)
         self._partitions = [

@@ -43,10 +43,10 @@ class Grower:
         self._pending: list[tuple[bytes, Floats, RowNumbers]] = []
         self._pending_bytes = 0
 
-    def compile_search(self) -> None:
-        """Compile the search for splits now, or load it, rather than in the first round."""
-        if isinstance(self._stages.search, KernelStage):
-            self._stages.search.addresses()
+    def compile(self, *stages: str) -> None:
+        """Compile the named `Stages` now and in this order, rather than in the first round."""
+        for name in stages:
+            getattr(self._stages, name).addresses()
 
     def next_seed(self, generator: np.random.RandomState) -> int:
         """One draw a round, as scikit-learn makes for its trees."""

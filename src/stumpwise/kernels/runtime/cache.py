@@ -46,6 +46,9 @@ class KernelCache:
         folder = writable_folder()
         return folder and str(folder / self._edition)
 
+    def has(self, arguments: tuple[Any, ...]) -> bool:
+        return any(os.path.exists(folder / self._entry(arguments)) for folder in folders())
+
     def has_entries(self) -> bool:
         pattern = f"{self._edition}/{self._name}-{_platform()}-*.nbc"
         return any(any(folder.glob(pattern)) for folder in folders())
@@ -84,7 +87,7 @@ class KernelCache:
         """Wait for any other process that is compiling this, and have the others wait in turn."""
         folder, entry = writable_folder(), self._entry(arguments)
         with ExitStack() as stack:
-            if folder and not any(os.path.exists(each / entry) for each in folders()):
+            if folder and not self.has(arguments):
                 with suppress(OSError, ImportError):  # a lock only saves work, and Windows has none
                     stack.enter_context(_locked((folder / entry).with_suffix(".lock")))
             yield

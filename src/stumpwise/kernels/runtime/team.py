@@ -62,7 +62,7 @@ def helpers(board: Board, n_threads: int) -> Iterator[None]:
 
     def watch(thread: int) -> None:
         while not closed.is_set():
-            _serve(board, thread)
+            serve(board, thread)
             last_seen = board[_POSTED]
             while board[_POSTED] == last_seen and not closed.wait(0.001):
                 pass
@@ -181,7 +181,7 @@ def _run(board: Board, n_tasks: int, function: int, arguments: int) -> None:
 
 
 @kernel
-def _serve(board: Board, thread: int) -> None:
+def serve(board: Board, thread: int) -> None:
     """Help until the board closes, or has been empty for about a millisecond."""
     looks = 0
     while looks < _LOOKS_BEFORE_YIELDING * _YIELDS_BEFORE_SLEEPING:

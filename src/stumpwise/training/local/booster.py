@@ -10,7 +10,7 @@ from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
 from stumpwise.training.grower import Grower
 from stumpwise.training.local.coding import CodedRows, useful_threads
-from stumpwise.training.local.first_run import share_compiling
+from stumpwise.training.local.first_run import is_first_run, start_precompiling
 from stumpwise.training.local.shard import Shard
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants import choose_variant
@@ -28,6 +28,8 @@ def tree_booster(
     variant = choose_variant(settings, coded.data.n_classes)
     shard = Shard(coded, variant, settings.tree, board, n_threads)
     grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
-    share_compiling(coded, settings, grower.compile_search)
+    if is_first_run():
+        start_precompiling(settings.variant, two_byte_codes=coded.codes.by_row.itemsize == 2)
+        grower.compile("search")
     with helpers(board, n_threads):
         yield Booster(coded.data, shard, variant, grower, generator, earlier)

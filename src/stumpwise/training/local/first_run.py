@@ -1,28 +1,24 @@
 """Sharing the first fit's compiling between two cores.
 
 Numba compiles one function at a time in a process. So while this one compiles the search for
-splits, another runs `rehearsal.py`, and leaves the other kernels in the cache. If it fails, they
-are compiled here when first needed.
+splits, another runs `precompiling.py`, and leaves the other kernels in the cache. Nothing depends
+on it: a kernel that it has not come to is compiled here.
 """
 
+import atexit
 import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from stumpwise.kernels.growing.splitting import find_splits
 from stumpwise.kernels.runtime.cache import writable_folder
 from stumpwise.kernels.runtime.compiler import is_compiled
-from stumpwise.model.forest import LEAF, Forest
 from stumpwise.threads import thread_count
-from stumpwise.training.local.coding import CodedRows
-from stumpwise.training.settings import Settings
 
-_one_fit_at_a_time = threading.Lock()
+_started_by: dict[int, object] = {}  # for each number of bins; `setdefault` needs no lock
 
 
 def is_first_run() -> bool:
@@ -30,46 +26,25 @@ def is_first_run() -> bool:
     return not is_compiled(find_splits)
 
 
-def share_compiling(
-    coded: CodedRows, settings: Settings, compile_search: Callable[[], None]
-) -> None:
+def start_precompiling(*variants: str, two_byte_codes: bool = False) -> None:
+    """Start the other process and return at once, unless it has been started or cannot help."""
+    max_bins, this_call = 1000 if two_byte_codes else 255, object()
     # In a frozen or embedded program, the executable is the program itself.
     is_python = Path(sys.executable or "").name.lower().startswith("python")
-    if not (is_first_run() and writable_folder() and is_python and thread_count(None) > 1):
+    if not (is_python and thread_count(None) > 1 and writable_folder()):
         return
-    with _one_fit_at_a_time:
-        if not is_first_run():
-            return
-        most_bins = np.iinfo(coded.codes.by_row.dtype).max
-        arguments = map(str, (settings.variant, coded.data.n_classes, most_bins))
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", "stumpwise.training.local.rehearsal", *arguments],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+    if _started_by.setdefault(max_bins, this_call) is not this_call:
+        return
+    program = [sys.executable, "-P", "-m", "stumpwise.training.local.precompiling"]
+    # With one thread, it starts no such process in its turn.
+    variables = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"}
+    with suppress(OSError):
+        process = subprocess.Popen(
+            [*program, str(max_bins), *variants],
+            env=os.environ | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-        ) as rehearsal:
-            try:
-                compile_search()
-                if coded.sorted_columns is None:  # with no exact search to compile, there is time
-                    _compile_prediction()
-                rehearsal.wait()
-            finally:
-                rehearsal.kill()
-
-
-def _compile_prediction() -> None:
-    """By sending a row through a tree of one leaf."""
-    leaf = Forest(
-        starts=np.arange(2, dtype=np.int64),
-        feature=np.full(1, LEAF, np.int32),
-        threshold=np.zeros(1),
-        missing_left=np.zeros(1, np.bool_),
-        left=np.zeros(1, np.int32),
-        category_starts=np.zeros(2, np.int64),
-        left_categories=np.zeros(0, np.int32),
-        cover=np.ones(1),
-        gain=np.zeros(1),
-        value=np.zeros((1, 1)),
-    )
-    leaf.leaves(np.zeros((1, 1)), categorical=np.zeros(1, np.bool_))
+        )
+        atexit.register(process.kill)
+        threading.Thread(target=process.wait, daemon=True).start()
