@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ def test_every_form_gives_the_clean_files_model_and_predictions(run, fit):
         predicted = run("predict", "model.json", "data", "--proba").out.splitlines()
         if form == "empty rows and columns":
             del predicted[6]  # the blank row's, which keeps the others in line with the file's
-        results[form] = Path("model.json").read_bytes(), predicted
+        model = json.loads(Path("model.json").read_bytes())["model"]
+        columns = model.pop("profile")["columns"]  # which also says how they were spelled
+        results[form] = model, {n: c["span"] for n, c in columns.items() if c["span"]}, predicted
     assert [form for form in FORMS if results[form] != results["clean"]] == []
 
 

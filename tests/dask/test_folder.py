@@ -10,6 +10,7 @@ from spreading import assert_same_model
 
 import stumpwise
 from stumpwise.cli import main
+from stumpwise.model.file_profile import ColumnProfile, FileProfile
 
 SETTINGS = ["--rounds", "4", "--max-depth", "2", "--learning-rate", "1", "--subsample", "1"]
 
@@ -182,3 +183,29 @@ def test_a_folder_is_split_as_its_rows_are_in_one_file(run, table, tmp_path, spl
     assert list(result["unseen"]) == ["customer_id"] * (split == "time")
     assert "was trained on" in run("evaluate", words[-1], whole, on_cluster=False)[2]
     assert not leftovers()
+
+
+def test_a_folders_model_remembers_how_its_files_were_read(run, table, tmp_path):
+    table = table[["age", "bought"]][:1190].replace({"age": {70: -999}})
+    table["age"] = [age if age < 0 else f"{age},5 kg" for age in table["age"]]
+    folder, model = write_folder(tmp_path / "parts", table, "csv"), tmp_path / "model.json"
+    status, _, err = run("fit", folder, *SETTINGS, "--missing=-999", "-o", model)
+    assert status == 0, err
+    profile = stumpwise.load(model).model_.profile
+    assert profile == FileProfile(("-999",), {"age": ColumnProfile(",", "kg", (10, 80))})
+
+    new, output = tmp_path / "new.csv", tmp_path / "out.parquet"
+    new.write_text("age;note\n-999;a\n;\n19,500;b\n")
+    words = ["predict", model, new, "--keep-all", "--reasons", 1, "-o", output]
+    assert run(*words)[0] == 0
+    written = pd.read_parquet(output)
+    assert (len(written), written["prediction"][2]) == (3, "no")
+    assert written["reason_1"][2] == "age = 19,500"
+    assert run(*words, on_cluster=False)[0] == 0
+    pd.testing.assert_frame_equal(pd.read_parquet(output), written)
+
+    (folder / "part.11.csv").write_text("age,bought\n900 g,no\n")
+    for words in (["predict", model, folder], ["fit", folder, *SETTINGS, "--missing=-999"]):
+        status, out, err = run(*words)
+        assert (status, out) == (2, "")
+        assert "'900 g' at line 2" in err

@@ -87,7 +87,8 @@ class LabelledRows:
 
     def remembered(self) -> dict[str, Any]:
         """The fields of a model that say what file it was fitted on."""
-        return {"target": self.target, "file_columns": self.file_columns, "split": self.split}
+        fields = ("target", "file_columns", "profile", "split")
+        return {name: getattr(self, name) for name in fields}
 
     def digest(self, model: Model) -> int:
         return digest(model.schema.encode_given(self.X), self.targets(model.classes))

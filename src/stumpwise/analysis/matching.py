@@ -26,6 +26,7 @@ from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.model import Model
 from stumpwise.model.split_columns import SplitColumns
 from stumpwise.tables import ReadOptions, libsvm, open_file
+from stumpwise.tables.cells import Kind
 from stumpwise.tables.dates import TIMESTAMP
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.limits import MAX_COLUMNS
@@ -48,7 +49,8 @@ class Expected(NamedTuple):
 
     @classmethod
     def by_model(cls, model: Model) -> "Expected":
-        return cls(model.schema, model.target, model.classes, model.file_columns, split=model.split)
+        remembered = (model.file_columns, model.profile, model.split)
+        return cls(model.schema, model.target, model.classes, *remembered)
 
     @classmethod
     def after_fitting(cls, data: LabelledRows) -> "Expected":
@@ -115,8 +117,10 @@ class Match:
         unread = [name for name in split if name and name not in self.expected.schema.names]
         if self.file.grid.header is None and len(columns) != len(self.expected.file_columns):
             return []
+        kinds: dict[str | None, Kind] = {split.group: "category"}
+        trained = self.expected.profile.columns
         return [
-            Wanted(columns[found], name, "category" if name == split.group else None)
+            Wanted(columns[found], name, kinds.get(name), trained=trained.get(name))
             for name, found in match_names(unread, list(columns)).items()
         ]
 

@@ -89,7 +89,11 @@ def training_data(file: TableFile, roles: Roles, overview: Overview | None = Non
         more = f" and {counted(len(reasons) - 20, 'other')}" if len(reasons) > 20 else ""
         notes.append(f"Dropped {', '.join(reasons[:20])}{more}; --use COL keeps a column.")
     notes += [kinds_note(X), *islice(_likely_typos(table.drop_columns(left_out)), 5)]
-    return replace(data, X=X, profile=file.profile(X), dropped=dropped, notes=tuple(notes))
+    read_later = {*X.column_names, data.split.time, target if task == REGRESSION else None}
+    profile = file.profile(
+        table.select([name for name in table.column_names if name in read_later])
+    )
+    return replace(data, X=X, profile=profile, dropped=dropped, notes=tuple(notes))
 
 
 def _likely_task(answers: pa.ChunkedArray) -> str:

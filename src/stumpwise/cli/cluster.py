@@ -11,6 +11,7 @@ from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
 
 if TYPE_CHECKING:
+    from stumpwise.analysis.predictions import Extras
     from stumpwise.analysis.request import Request
     from stumpwise.analysis.roles import Roles
     from stumpwise.analysis.workflow import Outcome
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from stumpwise.dask.tasks import Tasks
     from stumpwise.model.model import Model
     from stumpwise.tables import ReadOptions
+    from stumpwise.tables.writing import TableFormat
 
 _SECONDS_TO_CONNECT = 10
 
@@ -62,17 +64,22 @@ def fit(
 
 
 def predict(
-    arguments: argparse.Namespace, options: "ReadOptions", model: "Model", output: str | None
+    arguments: argparse.Namespace,
+    options: "ReadOptions",
+    model: "Model",
+    extras: "Extras",
+    table_format: "TableFormat",
+    output: str | None,
 ) -> None:
     with _connected(arguments.scheduler) as tasks:
         from stumpwise.dask.folders.predict import folder_predictions
-        from stumpwise.tables.writing import write_csv
 
         folder = _open_folder(tasks, arguments.data, output)
         notes: list[str] = []
-        wanted = (arguments.keep, arguments.proba, notes)
         with held_back(output) as file:  # a later file may yet be refused
-            write_csv(folder_predictions(tasks, model, folder, options, *wanted), file)
+            table_format.write(
+                folder_predictions(tasks, model, folder, options, extras, notes), file
+            )
     note(*notes)
 
 

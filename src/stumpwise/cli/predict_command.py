@@ -11,7 +11,7 @@ from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
 from stumpwise.cli.outputs import check_output, format_named_by, open_output
 from stumpwise.cli.terminal import note
-from stumpwise.errors import InputError, UnknownLabelsWarning
+from stumpwise.errors import UnknownLabelsWarning
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
 
@@ -53,14 +53,11 @@ def run(arguments: argparse.Namespace) -> None:
     # The text files of a folder could give a kept column different types.
     extras = Extras(*wishes, typed_labels=typed, typed_kept=typed and arguments.scheduler is None)
     if arguments.scheduler is not None:
-        if extras.keep_all or extras.n_reasons or suffix != ".csv":
-            raise InputError("With --scheduler, write CSV, without --keep-all and --reasons.")
-        cluster.predict(arguments, options, model, output)
+        cluster.predict(arguments, options, model, extras, TABLE_FORMATS[suffix], output)
     else:
         warnings.simplefilter("ignore", UnknownLabelsWarning)  # the notes cover the whole file
-        with open_matched(
-            arguments.data, options, Expected.by_model(model), keep_gaps=True
-        ) as match:
+        expected = Expected.by_model(model)
+        with open_matched(arguments.data, options, expected, keep_gaps=True) as match:
             batches = predictions(model, match, extras, n_threads)
             first = next(batches)  # the whole file is checked before the output is touched
             if suffix == ".xlsx":

@@ -23,6 +23,7 @@ from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.decision import Costs, Threshold
 from stumpwise.model.ending import Cause, Event
+from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.forest import LEAF, Forest, without_unused_derived
 from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
@@ -107,6 +108,7 @@ class ModelRecord(_Record):
     positive: Literal[0, 1] = 1
     threshold: float | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
+    profile: FileProfile | None = None
     group: str | None = None
     time: str | None = None
     training_digest: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")] | None = None
@@ -139,6 +141,7 @@ def to_record(model: Model) -> ModelRecord:
         positive=1 if model.positive else 0,
         threshold=model.rule.probability if isinstance(model.rule, Threshold) else None,
         costs=model.rule.costs if isinstance(model.rule, Costs) else None,
+        profile=_profile_record(model, schema, forest),
         group=model.split.group,
         time=model.split.time,
         training_digest=None if model.training_digest is None else f"{model.training_digest:016x}",
@@ -171,6 +174,7 @@ def from_record(record: ModelRecord) -> Model:
         record.file_columns,
         rule=_rule(record, output.n_classes),
         positive=record.positive,
+        profile=record.profile or FileProfile(),
         split=SplitColumns(record.group, record.time),
         training_digest=int(record.training_digest, 16) if record.training_digest else None,
     )
@@ -258,6 +262,13 @@ def _column_records(schema: Schema, forest: Forest) -> list[ColumnRecord] | int:
         else ColumnRecord(c.name, c.kind, zoned=c.zoned)
         for position, c in enumerate(schema.columns)
     ]
+
+
+def _profile_record(model: Model, schema: Schema, forest: Forest) -> FileProfile | None:
+    if model.profile == FileProfile():
+        return None
+    used = {schema.columns[j].name for j in schema.columns_behind(forest.used_features())}
+    return model.profile.for_columns({*used, model.target})
 
 
 def _schema(record: ModelRecord) -> Schema:

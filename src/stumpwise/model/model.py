@@ -15,6 +15,7 @@ from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.decision import Costs, Rule, Threshold
 from stumpwise.model.ending import Cause, Event
+from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.forest import Forest
 from stumpwise.model.history import History
 from stumpwise.model.learners import Learners
@@ -40,6 +41,7 @@ class Model:
     file_columns: tuple[str, ...] = ()  # every column of the file it was fitted on, in order
     rule: Rule | None = None  # chooses the class; None for the one with most votes
     positive: int = 1  # of two classes, the position of the one that a threshold is about
+    profile: FileProfile = field(default_factory=FileProfile)  # how that file was read
     split: SplitColumns = field(default_factory=SplitColumns)
     training_digest: int | None = None  # by which its training rows are recognised
 

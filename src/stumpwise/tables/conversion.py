@@ -92,9 +92,9 @@ class Conversions:
         return self._interpreter.show(seen) if seen else None
 
     def _converter(self, column: Wanted, dtype: pa.DataType) -> Converter:
+        self.profiles.setdefault(column.name, ColumnProfile())
         if column.verbatim:
             return self._carried(column)
-        self.profiles[column.name] = ColumnProfile()
         found = self._findings.get(column.position)
         if dtype != pa.string() and found is None:
             return self._of_declared(column, dtype)

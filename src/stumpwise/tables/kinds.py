@@ -143,7 +143,7 @@ def unit_of(column: Findings) -> str:
 def first_year(column: Findings, order: str, trained: ColumnProfile | None) -> int:
     """Of the hundred that the column's two-digit years stand for."""
     if trained and trained.span:
-        return round(sum(trained.span) / 2) - 50
+        return round(min(max(sum(trained.span) / 2, 50), 9950)) - 50
     return first_year_for(column.short_years.get(order, ()))
 
 

@@ -1,7 +1,7 @@
 """A model's predictions for each file of a folder, made on the workers."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pyarrow as pa
 from distributed import Future
@@ -19,8 +19,7 @@ def folder_predictions(
     model: Model,
     folder: Folder,
     options: ReadOptions,
-    keep: Sequence[str],
-    with_probabilities: bool,
+    extras: Extras,
     notes: list[str],
 ) -> Iterator[pa.Table]:
     """Each file's predictions in turn, a few files ahead. `notes` is filled in on the way."""
@@ -28,7 +27,7 @@ def folder_predictions(
     arguments = (
         tasks.ship(model),
         tasks.ship(options),
-        tasks.ship(Extras(keep, False, with_probabilities)),
+        tasks.ship(extras),
     )
     n_ahead = 2 * max(sum(tasks.client.nthreads().values()), 1)
     waiting, running = deque(folder.files), deque[Future]()

@@ -21,6 +21,7 @@ from stumpwise.dask.folders.files import Folder, has_rows, reading_note
 from stumpwise.dask.tasks import Tasks
 from stumpwise.data.schema import Column, Schema
 from stumpwise.errors import InputError
+from stumpwise.model.file_profile import FileProfile
 from stumpwise.tables import ReadOptions, open_file
 from stumpwise.tables.limits import MAX_CLASSES
 from stumpwise.tables.names import match_names
@@ -53,6 +54,7 @@ class FileSurvey(NamedTuple):
     heaviest: float
     sample: pa.Table
     overview: Overview
+    profile: FileProfile
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +115,8 @@ def _read_heading(path: str, options: ReadOptions, roles: Roles) -> Heading:
     with open_file(path, options) as file:
         if file.is_sparse:
             raise InputError(f"{file.title} is LIBSVM. With --scheduler, give Parquet or CSV.")
-        text = [file.find(name, "--text") for name in options.text]
-        return Heading(file.title, list(file.columns), *resolve_roles(file, roles), text)
+        names = list(file.columns)
+        return Heading(file.title, names, *resolve_roles(file, roles), file.text_columns)
 
 
 def _survey_file(
@@ -134,6 +136,7 @@ def _survey_file(
             {name: file.columns[found[name]] for name in heading.names},
         )
         table, headings = read_columns(file, positions, roles), headings_of(file, positions)
+        profile = file.profile(table)
     overview = Overview.of(table, headings, roles)
 
     usable, heaviest = ~as_numpy(pc.is_null(table[heading.target], nan_is_null=True)), 1.0
@@ -148,7 +151,7 @@ def _survey_file(
     n_wanted = min(math.ceil(share * _sample_size(len(positions))), len(rows))
     picks = spread_rows(len(rows), n_wanted) if n_wanted else np.empty(0, np.intp)
     picks = np.union1d(picks, _telling_rows(rows, heading.target, roles.task))
-    return FileSurvey(path, len(table), len(rows), heaviest, rows.take(picks), overview)
+    return FileSurvey(path, len(table), len(rows), heaviest, rows.take(picks), overview, profile)
 
 
 def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.intp]:
@@ -175,6 +178,8 @@ def _describe(folder: Folder, heading: Heading, *every: FileSurvey | None) -> Fo
     if n_usable < n_rows:
         notes.append(f"Left out {n_rows - n_usable:,} rows with no target or no weight.")
     sample = _judge_sample(folder, surveys, heading)
+    profiles = [survey.profile for survey in sorted(surveys, key=lambda survey: -survey.n_rows)]
+    sample = replace(sample, profile=FileProfile.joined(profiles, sample.profile.columns))
 
     # Only text is respelled, so other labels keep their own types.
     expected = Expected.after_fitting(sample)
