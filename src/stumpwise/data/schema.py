@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from stumpwise.array_types import Floats
 from stumpwise.data.cells import EXACT_BELOW, Cells, read_cells
 from stumpwise.data.column import Column, naming
 from stumpwise.data.derived.columns import Derivation, DerivedColumn, appended
-from stumpwise.data.table import Matrix, Table, is_sparse, open_table
+from stumpwise.data.table import Matrix, Table, is_dense_matrix, is_sparse, open_table
 from stumpwise.errors import InputError
-from stumpwise.threads import map_on_threads
+from stumpwise.threads import cached_property, map_on_threads
 
 _CELLS_WORTH_THREADS = 500_000
 _FEW_ROWS = 16  # up to here, cell by cell is quicker than a column at a time
@@ -101,7 +100,14 @@ class Schema:
 
     def encode(self, X: Any, n_threads: int = 1, used: Container[int] | None = None) -> Matrix:
         """The features of new rows. A model has the columns that it `used` checked."""
+        if is_dense_matrix(X) and X.shape[1] == self._plain_width:  # spares a lone row the checks
+            return X
         return self.extend(self.encode_given(X, n_threads, used))
+
+    @cached_property
+    def _plain_width(self) -> int | None:
+        """The number of columns, if their numbers are the features as they stand."""
+        return len(self.columns) if self.all_numbers and not self.derived else None
 
     def extend(self, matrix: Matrix) -> Matrix:
         """The features of new rows whose given columns are already encoded."""

@@ -13,6 +13,7 @@ from stumpwise.errors import InputError
 
 Matrix = Any  # a 2-D float32 or float64 array in C or F order, or SciPy's canonical CSR
 
+_MATRIX_TYPES = {np.dtype(np.float32), np.dtype(np.float64)}
 _PLAIN_POLARS_TYPES = {"Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
 
 
@@ -35,6 +36,14 @@ def has_names(X: Any) -> bool:
         return X.dtype.names is not None
     headings = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", ())
     return any(isinstance(heading, str) for heading in headings)
+
+
+def is_dense_matrix(X: Any) -> bool:
+    """Whether X is a dense `Matrix` already."""
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in _MATRIX_TYPES:
+        return False
+    flags = X.flags
+    return flags.forc and flags.aligned
 
 
 def open_table(X: Any) -> Table:

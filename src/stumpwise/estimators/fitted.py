@@ -37,7 +37,7 @@ class FittedBooster(BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """For each row, the class with most votes, or the weighted median of the rounds."""
-        return self._model_for(X).predict(X, self._n_threads)
+        return self._model_for(X).predict(X, self._threads_for(X))
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield `predict(X)` as it stands after each round."""
@@ -205,6 +205,10 @@ class FittedBooster(BaseEstimator):
     def _n_threads(self) -> int:
         return thread_count(self.n_jobs)
 
+    def _threads_for(self, X: Any) -> int:
+        """Counting the cores takes about as long as predicting one row."""
+        return 1 if getattr(X, "shape", ())[:1] == (1,) else self._n_threads
+
     def _with_model(self, model: Model) -> Self:
         changed = copy.copy(self)
         changed.model_ = model
@@ -228,15 +232,15 @@ class FittedClassifier(ClassifierMixin, FittedBooster):
         For two classes it is the sum of alpha times G(x), positive for `classes_[1]`. For more,
         each class has a column.
         """
-        return self._model_for(X).votes(X, self._n_threads)
+        return self._model_for(X).votes(X, self._threads_for(X))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The votes, normalised as in scikit-learn: [rows] for two classes, else a column each."""
-        return self._model_for(X).decision_function(X, self._n_threads)
+        return self._model_for(X).decision_function(X, self._threads_for(X))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of `classes_`. The likeliest is the one with most votes."""
-        return self._model_for(X).probabilities(X, self._n_threads)
+        return self._model_for(X).probabilities(X, self._threads_for(X))
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         """The logarithm of `predict_proba(X)`."""

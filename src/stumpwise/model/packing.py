@@ -1,6 +1,6 @@
 """Rearrange a forest into the arrays that the compiled predictor reads."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Floats
 from stumpwise.kernels.predicting import predict as kernels
 from stumpwise.kernels.predicting import sweeping
-
-if TYPE_CHECKING:
-    from stumpwise.model.forest import Forest
+from stumpwise.model.structure import TreeStructure
 
 
-def pack(forest: "Forest", categorical: NDArray[np.bool_]) -> kernels.PackedForest:
+def pack(forest: TreeStructure, categorical: NDArray[np.bool_]) -> kernels.PackedForest:
     splits, n_splits = np.flatnonzero(~forest.is_leaf), np.diff(forest.starts) // 2
     features, tree_of_split = forest.feature[splits], np.arange(forest.n_trees).repeat(n_splits)
     # A leaf reads the first pair of slots, so there must be one.
@@ -81,7 +79,7 @@ def _rank(pairs: NDArray[Any], thresholds: Floats) -> tuple[NDArray[Any], ...]:
 
 
 def _pack_sets(
-    forest: "Forest", splits: NDArray[np.intp], nodes: NDArray[Any]
+    forest: TreeStructure, splits: NDArray[np.intp], nodes: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[np.uint64]]:
     """Turn the categorical splits' left codes into bits, and set their thresholds."""
     codes, ends = forest.left_categories, forest.category_starts[splits + 1]

@@ -1,21 +1,21 @@
 """Feed a matrix to the compiled predictor, piece by piece and on threads."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats
 from stumpwise.data.table import Matrix
 from stumpwise.kernels.predicting import predict as kernels
 from stumpwise.kernels.predicting import sweeping
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.model.packing import pack, plan_sweeps
+from stumpwise.model.structure import TreeStructure
 from stumpwise.threads import cached_property, map_on_threads, row_blocks
 
-if TYPE_CHECKING:
-    from stumpwise.model.forest import Forest
-
+_DOUBLE, _WORD = np.dtype(np.float64), np.dtype(np.uint64)
 _FEW_ROWS = 6
 _COUNTS_PER_STEP = 20  # a row's step down a tree costs what this many thresholds do in ranking
 _BLOCK_CELLS = 2**21
@@ -42,7 +42,7 @@ _NO_SWEEPS = sweeping.Sweeps(
 class Predictor:
     """Runs encoded matrices through `forest`. `categorical` marks the categorical columns."""
 
-    def __init__(self, forest: "Forest", categorical: NDArray[np.bool_]) -> None:
+    def __init__(self, forest: TreeStructure, categorical: NDArray[np.bool_]) -> None:
         self._forest = pack(forest, categorical)
         self.n_trees = forest.n_trees
         self.n_nodes = len(forest.feature)
@@ -51,8 +51,8 @@ class Predictor:
     def add(
         self,
         matrix: Matrix,
-        values: NDArray[np.float64],
-        totals: NDArray[np.float64],
+        values: Floats,
+        totals: Floats,
         to_class: bool,
         n_threads: int = 1,
         rounds: slice | None = None,
@@ -63,8 +63,8 @@ class Predictor:
         """
         action = kernels.ADD_TO_CLASS if to_class else kernels.ADD
         trees = range(self.n_trees) if rounds is None else range(self.n_trees)[rounds]
-        if len(totals) <= _FEW_ROWS:
-            self._run(matrix, None, trees, values, action, totals)
+        if len(totals) <= _FEW_ROWS and type(matrix) is np.ndarray:
+            self._run_few(matrix, trees, values, action, totals)
         else:
             self.in_pieces(
                 lambda rows: self._run(matrix, rows, trees, values, action, totals[rows]),
@@ -72,13 +72,14 @@ class Predictor:
                 n_threads,
             )
 
-    def record(
-        self, matrix: Matrix, rows: slice, values: NDArray[np.float64], rounds: range
-    ) -> NDArray[np.float64]:
+    def record(self, matrix: Matrix, rows: slice, values: Floats, rounds: range) -> Floats:
         """The first of `values` at the leaf that each of `rows` reaches: [rounds, rows]."""
         trees = range(self.n_trees)[rounds.start : rounds.stop]
         recorded = np.empty((len(rounds), rows.stop - rows.start))
-        self._run(matrix, rows, trees, values, kernels.RECORD, recorded)
+        if recorded.shape[1] <= _FEW_ROWS and type(matrix) is np.ndarray:
+            self._run_few(matrix[rows], trees, values, kernels.RECORD, recorded)
+        else:
+            self._run(matrix, rows, trees, values, kernels.RECORD, recorded)
         return recorded
 
     def leaves(self, matrix: Matrix, rounds: range, n_threads: int = 1) -> NDArray[np.intp]:
@@ -101,24 +102,28 @@ class Predictor:
             n_jobs = n_threads * -(-n_rows // (size * n_threads))
             map_on_threads(job, row_blocks(n_rows, -(-n_rows // n_jobs)), n_threads)
 
+    def _run_few(
+        self, matrix: Matrix, trees: range, values: Floats, action: int, out: Floats
+    ) -> None:
+        self._check_width(matrix)
+        cells, places = matrix.astype(_DOUBLE, "C"), np.empty((3, len(trees)), _WORD)
+        kernels.run_few_rows(cells, self._forest, trees.start, values, action, out, places)
+
+    def _check_width(self, matrix: Matrix) -> None:
+        if matrix.shape[1] != self.n_columns:  # the kernels would read past the end
+            raise ValueError(f"The matrix has {matrix.shape[1]} columns, not {self.n_columns}.")
+
     def _run(
         self,
         matrix: Matrix,
-        rows: slice | None,
+        rows: slice,
         trees: range,
-        values: NDArray[np.float64],
+        values: Floats,
         action: int,
-        out: NDArray[np.float64],
+        out: Floats,
     ) -> None:
-        n_rows, n_columns = matrix.shape
-        if n_columns != self.n_columns:  # the kernel would read past the end
-            raise ValueError(f"The matrix has {n_columns} columns, not {self.n_columns}.")
-        forest, n_rows = self._forest, n_rows if rows is None else rows.stop - rows.start
-        if n_rows <= _FEW_ROWS and isinstance(matrix, np.ndarray):
-            cells = (matrix if rows is None else matrix[rows]).astype(np.float64, order="C")
-            places = np.empty((3, len(trees)), np.uint64)
-            kernels.run_few_rows(cells, forest, trees.start, values, action, out, places)
-            return
+        self._check_width(matrix)
+        forest, n_rows = self._forest, rows.stop - rows.start
         n_slots = 2 * len(forest.columns) + 2
         width = max(1, min(n_rows, sweeping.BLOCK_ROWS, _BLOCK_CELLS // n_slots))
         sweeps, n_lines = _NO_SWEEPS, 0
@@ -127,7 +132,7 @@ class Predictor:
             n_lines = sweeping.RANKS + 2 * len(sweeps.scales)
         n_totals = values.shape[1] if action == kernels.ADD else 1
         kernels.run_trees(
-            _rows(matrix, rows or slice(0, n_rows)),
+            _rows(matrix, rows),
             n_rows,
             forest,
             trees.start,

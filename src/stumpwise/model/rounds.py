@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.learners import Learners
 from stumpwise.model.outputs import Output
 from stumpwise.model.predictor import Predictor
-from stumpwise.threads import row_blocks
+from stumpwise.threads import cached_property, row_blocks
 
 _STAGED_LEAVES_HELD = 2**22
 
@@ -37,7 +36,7 @@ class TreeRounds:
     def votes(self, X: Any, n_threads: int) -> Floats:
         matrix = self.encode(X, n_threads)
         votes = self.output.summed().start_votes(matrix.shape[0], self.intercept)
-        self._add(matrix, votes, n_threads, slice(None))
+        self._add(matrix, votes, n_threads)
         return votes
 
     def votes_after(self, rounds: Sequence[int], X: Any) -> Iterator[Floats]:
@@ -75,7 +74,9 @@ class TreeRounds:
     def median_candidates(self) -> Floats | None:
         return median.search_table(self.forest.value[self.forest.is_leaf, 0])
 
-    def _add(self, matrix: Matrix, votes: Floats, n_threads: int, rounds: slice) -> None:
+    def _add(
+        self, matrix: Matrix, votes: Floats, n_threads: int, rounds: slice | None = None
+    ) -> None:
         totals = votes if votes.ndim == 2 else votes[:, None]
         to_class = self.output.summed().leaf_names_class
         self._predictor.add(matrix, self._terms, totals, to_class, n_threads, rounds)
