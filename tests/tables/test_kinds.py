@@ -21,6 +21,8 @@ def test_the_remedies_work(column):
 def test_a_real_mix_is_text(column):
     tickets = [*map(str, range(1000, 1030)), *(f"PC {n}" for n in range(10))]
     assert column(*tickets) == tickets
+    diagnoses = [*map(str, range(400, 800)), *["V57", "V58", "V53", "E909"] * 3]
+    assert column(*diagnoses) == diagnoses
     doors = ["2", "3", "4", "5more"] * 5
     assert column(*doors) == doors
 

@@ -17,6 +17,7 @@ from stumpwise.tables.spans import within
 from stumpwise.tables.units import OFFSET, PERCENT, UTC, is_currency, is_familiar
 
 _CONVENTIONS = {"number": DECIMAL_MARKS, "date": DATE_ORDERS[:2]}
+_FEW_WORDS = 3
 _SERIAL_DAY = r"[1-6]\d{4}([.,]\d+)?"
 
 
@@ -211,6 +212,9 @@ def _likeliest_kind(column: Findings) -> Kind:
     seasons = column.clues.get("season")
     if kind == "date" and seasons and seasons.n_cells == column.others["date"].n_cells:
         return "category"
+    many_words = len(column.some_words) > _FEW_WORDS
+    if kind == "number" and many_words and n_strays > max(FEW_VALUES, n_filled / 500):
+        return "category"  # codes, such as the diagnoses 250 and V57
     rare = n_strays <= max(n_filled >= 5, n_filled * (0.1 if measured else 0.05))
-    placeholders = measured and len(column.some_words) <= 3 and n_strays <= n_filled / 2
+    placeholders = measured and not many_words and n_strays <= n_filled / 2
     return kind if rare or placeholders else "category"
