@@ -14,8 +14,9 @@ from sklearn.svm import SVC
 from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data
 
-from stumpwise import AdaBoostClassifier
-from stumpwise.estimators import fitting
+from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressor
+from stumpwise.estimators.fitting import fit_model
+from stumpwise.training.trainer import Trainer
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 ALGORITHMS = ["SAMME", "real", "gentle", "logit"]
@@ -53,16 +54,14 @@ def scales(model):
 @pytest.fixture
 def twin_sizes(monkeypatch):
     """The rows and rounds of each twin that is fitted."""
-    sizes, calibrate = [], fitting.calibrate
+    sizes, boost = [], Trainer.boost
 
-    def watched(model, data, settings, fit_twin, held_out):
-        def fit(rows, settings):
-            sizes.append((len(rows), settings.n_rounds))
-            return fit_twin(rows, settings)
+    def watched(trainer, data, settings, generator=None, **options):
+        if generator is None:
+            sizes.append((len(data), settings.n_rounds))
+        return boost(trainer, data, settings, generator, **options)
 
-        return calibrate(model, data, settings, fit, held_out)
-
-    monkeypatch.setattr(fitting, "calibrate", watched)
+    monkeypatch.setattr(Trainer, "boost", watched)
     return sizes
 
 
@@ -173,7 +172,7 @@ def test_separable_rows_are_confident_but_not_certain(algorithm):
 def test_tiny_data_and_rare_classes(algorithm, y):
     X = np.arange(len(y))[:, None]
     model = AdaBoostClassifier(algorithm=algorithm, max_depth=2).fit(X, y)
-    assert np.isfinite(scales(model)).all()
+    assert np.isfinite(model.predict_log_proba(X)).all()
     for chances, labels in zip(model.staged_predict_proba(X), model.staged_predict(X), strict=True):
         np.testing.assert_array_equal(chances.argmax(axis=1), labels)
 
@@ -250,3 +249,88 @@ def test_deep_trees_that_fit_every_training_row_are_not_left_timid():
     rows, others = np.split(np.random.default_rng(3).permutation(len(y)), [len(y) // 2])
     model = AdaBoostClassifier(n_estimators=100, max_depth=7, min_samples_leaf=2)
     assert_calibrated(model.fit(X[rows], y[rows]), X[others], y[others])
+
+
+def rare_events(n_rows, rate, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 8))
+    risks = X[:, :3] @ [0.7, -0.4, 0.3] + rng.logistic(size=n_rows)
+    return X, risks > np.quantile(risks, 1 - rate)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("n_rows", "rate"), [(3000, 0.02), (8000, 0.01), (16_000, 0.02)])
+@pytest.mark.parametrize(
+    "options", [{}, {"algorithm": "real"}, {"max_depth": 3, "n_estimators": 200}], ids=str
+)
+def test_rare_events_do_no_worse_than_their_base_rate(options, n_rows, rate, seed):
+    model = AdaBoostClassifier(**options).fit(*rare_events(n_rows, rate, seed))
+    X, y = rare_events(30_000, rate, 99)
+    chances = model.predict_proba(X)
+    assert log_loss(y, chances) <= 1.02 * log_loss(y, np.full(len(y), rate))
+    np.testing.assert_array_equal(chances.argmax(axis=1), model.predict(X))
+    assert (np.diff(chances[np.unique(model.votes(X).round(8), True)[1], 1]) > 0).all()
+    if model.max_depth == 1 and n_rows * rate >= 300:
+        for stage in (model, model.truncate(37)):
+            assert stage.predict_proba(X)[:, 1].mean() == pytest.approx(rate, rel=0.1)
+
+
+def test_unequal_classes_get_their_base_rates():
+    shares = [0.75, 0.15, 0.07, 0.03]
+    X, y, X_new, _ = split_problem(8000, 4, flip_y=0, weights=shares, class_sep=0.4)
+    chances = AdaBoostClassifier(algorithm="real").fit(X, y).predict_proba(X_new)
+    np.testing.assert_allclose(chances.mean(axis=0), shares, rtol=0.1)
+
+
+def visits(n_patients, n_visits, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_patients, 6))
+    y = X[:, 0] + rng.logistic(size=n_patients) > 0
+    patients = rng.permutation(np.repeat(np.arange(n_patients), n_visits))
+    return X[patients] + 0.02 * rng.normal(size=(len(patients), 6)), y[patients], patients
+
+
+@pytest.mark.parametrize(
+    ("model", "n_patients"),
+    [
+        (AdaBoostClassifier(n_estimators=200), 400),
+        (AdaBoostClassifier(max_depth=6), 400),
+        (AdaBoostClassifier(max_depth=9), 5000),
+        (AdaBoostClassifier(max_depth=6, early_stopping=True, random_state=0), 2000),
+        (AdaBoostClassifierCV(fixed={"max_depth": 6, "n_estimators": 30}, random_state=0), 400),
+    ],
+)
+def test_groups_give_the_confidence_that_new_groups_bear_out(model, n_patients):
+    X, y, patients = visits(n_patients, 10, 0)
+    model.fit(X, y, groups=[f"patient {number}" for number in patients])
+    X_new, y_new, _ = visits(5000, 1, 1)
+    confidence = model.predict_proba(X_new).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(X_new, y_new), abs=0.05)
+
+
+@pytest.mark.parametrize("kind", [AdaBoostClassifier, AdaBoostRegressor])
+@pytest.mark.parametrize("copies", [False, True])
+def test_early_stopping_parts_neither_groups_nor_copies(kind, copies):
+    X, y, patients = visits(200, 5, 0)
+    X[:, 0], seen = patients, []
+    if copies:
+        X = np.sin(np.outer(patients + 0.5, np.arange(1, 7))) + patients[:, None] * np.eye(6)[0]
+    model = kind(early_stopping=True, validation_fraction=0.2, n_estimators=1)
+    groups = None if copies else patients
+    fit_model(model, X, y * 1.0, after_round=lambda run: seen.append(run.data), groups=groups)
+    assert np.unique(seen[0].matrix[:, 0], return_counts=True)[1].tolist() == [5] * 160
+
+
+@pytest.mark.parametrize("n_groups", [1, 2, 5])
+def test_a_few_large_groups_still_give_the_base_rate(n_groups):
+    X, y = rare_events(6000, 0.05, 0)
+    model = AdaBoostClassifier().fit(X, y, groups=np.arange(len(y)) % n_groups)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.05, rel=0.1)
+
+
+def test_groups_that_cannot_serve_are_refused():
+    X, y, patients = visits(20, 5, 0)
+    with pytest.raises(ValueError, match="one group for each row"):
+        AdaBoostClassifier().fit(X, y, groups=patients[1:])
+    with pytest.raises(ValueError, match="these groups leave none"):
+        AdaBoostClassifier(early_stopping=True).fit(X, y, groups=np.zeros(len(y)))

@@ -1,13 +1,7 @@
 import numpy as np
 import pytest
-from scipy import sparse
 
-from stumpwise.training.calibration.samples import (
-    count_observations,
-    deal_folds,
-    group_copies,
-    scored_sample,
-)
+from stumpwise.training.calibration.samples import count_units, scored_sample
 from stumpwise.training.dataset import Dataset
 
 
@@ -17,39 +11,11 @@ def dataset(X, y=None, weights=None):
     return Dataset(X, None, y, max(y.max() + 1, 2), weights, None)
 
 
-@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csr_array])
-def test_copies_share_a_group_and_no_other_rows_do(form):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(300, 9)) * 10.0 ** np.arange(-12, 15, 3)
-    X[rng.random(X.shape) < 0.1], X[5, 2] = np.nan, np.inf
-    originals = rng.permutation(np.repeat(np.arange(300), 3))
-    groups = group_copies(dataset(form(X[originals])))
-    assert len(set(groups)) == len(set(zip(groups, originals, strict=True))) == 300
-
-
-def test_rows_that_recur_by_themselves_are_not_grouped():
-    rng = np.random.default_rng(0)
-    few_combinations = rng.integers(3, size=(500, 4)).astype(float)
-    assert sorted(group_copies(dataset(few_combinations))) == list(range(500))
-    mostly_empty = rng.normal(size=(500, 6)) * (np.arange(500) < 200)[:, None]
-    assert sorted(group_copies(dataset(mostly_empty))) == list(range(500))
-
-
 @pytest.mark.parametrize("n_copies", [1, 3, 20])
 def test_a_sample_tells_how_many_observations_there_are(n_copies):
     originals = np.random.default_rng(0).permutation(60_000)[:4000] // n_copies
     groups = np.unique(originals, return_inverse=True)[1]
-    assert count_observations(groups, 60_000) == pytest.approx(60_000 / n_copies, rel=0.4)
-
-
-def test_folds_are_even_within_each_class_and_keep_groups_whole():
-    groups = np.repeat(np.arange(100), 2)
-    targets = np.searchsorted([1, 10], groups, side="right")
-    folds = deal_folds(groups, targets, 3)
-    np.testing.assert_array_equal(folds[::2], folds[1::2])
-    assert folds[targets == 0].tolist() == [-1, -1]
-    assert np.bincount(folds[targets == 1]).tolist() == [6, 6, 6]
-    assert np.bincount(folds[targets == 2]).tolist() == [60, 60, 60]
+    assert count_units(groups, 60_000) == pytest.approx(60_000 / n_copies, rel=0.4)
 
 
 def test_the_scored_sample_keeps_a_rare_heavy_class():
@@ -58,3 +24,10 @@ def test_the_scored_sample_keeps_a_rare_heavy_class():
     assert len(sample.data) <= 4000
     assert sample.targets.sum() == 50
     assert np.average(sample.targets, weights=sample.weights) == pytest.approx(0.5, abs=0.01)
+
+
+def test_the_scored_sample_has_the_base_rates_of_a_table_too_large_to_read():
+    y = np.digitize(np.random.default_rng(0).random(400_000), [0.002, 0.1])
+    sample = scored_sample(dataset(np.zeros((len(y), 1)), y))
+    totals = np.bincount(sample.targets, sample.weights)
+    np.testing.assert_allclose(totals / totals.sum(), np.bincount(y) / len(y))

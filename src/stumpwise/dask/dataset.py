@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Integers
 from stumpwise.dask.cluster import Remote
 from stumpwise.dask.host import Each, Partition
+from stumpwise.data.splits import draw_held_out, group_units
 from stumpwise.training.dataset import Dataset, EncodedSchema, spread_rows
+
+_Marked = tuple[Dataset, NDArray[np.bool_]]  # a partition, and which of its rows are held out
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,7 @@ class SpreadDataset:
     schema: EncodedSchema
     n_classes: int
     weighted: bool  # whether there are sample weights
+    grouped: bool
 
     def __len__(self) -> int:
         return int(self.sizes.sum())
@@ -56,18 +60,33 @@ class SpreadDataset:
         return np.sum(self.parts.ask(Dataset.class_sizes), axis=0)
 
     def hold_out(
-        self, n_held: Integers, generator: np.random.RandomState
-    ) -> tuple["SpreadDataset", "SpreadDataset"]:
-        """Each partition gives up its share of each class's held-out rows."""
-        sizes = np.zeros((len(self.sizes), len(n_held)), np.int64)
-        sizes[self.sizes > 0] = self.parts.ask(Dataset.class_sizes)
-        so_far = np.rint(sizes.cumsum(axis=0) * (n_held / sizes.sum(axis=0).clip(1)))
-        held = np.diff(so_far.astype(np.int64), axis=0, prepend=0)
-        pairs = self.parts.make(_hold_out_part, Each(held), generator.randint(2**31), Partition)
+        self, share: float, generator: np.random.RandomState
+    ) -> tuple["SpreadDataset", "SpreadDataset"] | None:
+        seed = generator.randint(2**31)
+        masks = (self._draw_groups if self.grouped else self._draw_rows)(share, seed)
+        held = np.zeros_like(self.sizes)
+        held[self.sizes > 0] = masks.ask(_count_held)
+        if not held.any():
+            return None
         return (
-            replace(self, parts=pairs.make(itemgetter(0)), sizes=(sizes - held).sum(axis=1)),
-            replace(self, parts=pairs.make(itemgetter(1)), sizes=held.sum(axis=1)),
+            replace(self, parts=masks.make(_side, False), sizes=self.sizes - held),
+            replace(self, parts=masks.make(_side, True), sizes=held),
         )
+
+    def _draw_rows(self, share: float, seed: int) -> Remote:
+        """Each partition gives up its part of each class's share, but never a class's last row."""
+        sizes = np.zeros((len(self.sizes), max(self.n_classes, 1)), np.int64)
+        sizes[self.sizes > 0] = self.parts.ask(Dataset.class_sizes)
+        so_far = np.rint(share * sizes.cumsum(axis=0)).clip(0, (sizes.sum(axis=0) - 1).clip(0))
+        counts = np.diff(so_far.astype(np.int64), axis=0, prepend=0)
+        return self.parts.make(_mark_rows, Each(counts), seed, Partition)
+
+    def _draw_groups(self, share: float, seed: int) -> Remote:
+        """A group may span partitions, so the draw is made here, among the groups' classes."""
+        groups, classes = np.unique(np.hstack(self.parts.ask(_classes_of_groups)), axis=1)
+        units = group_units(groups, len(groups))
+        held = draw_held_out(units, classes, share, np.random.default_rng(seed))
+        return self.parts.make(_mark_groups, groups[held])
 
 
 def take_part(data: Dataset, rows: NDArray[np.intp]) -> Dataset | None:
@@ -78,8 +97,28 @@ def take_part(data: Dataset, rows: NDArray[np.intp]) -> Dataset | None:
     return replace(data.take(rows), sample_weights=own)
 
 
-def _hold_out_part(
-    data: Dataset, n_held: Integers, seed: int, here: Partition
-) -> tuple[Dataset | None, Dataset | None]:
-    held = data.draw_by_class(n_held, np.random.RandomState([seed, here.number]))
-    return take_part(data, np.flatnonzero(~held)), take_part(data, np.flatnonzero(held))
+def _classes(data: Dataset) -> NDArray[Any]:
+    return data.targets if data.n_classes else np.zeros(len(data), np.int8)
+
+
+def _classes_of_groups(data: Dataset) -> Integers:
+    return np.unique([np.asarray(data.groups), _classes(data)], axis=1)
+
+
+def _mark_groups(data: Dataset, groups: Integers) -> _Marked:
+    return data, np.isin(np.asarray(data.groups), groups)
+
+
+def _mark_rows(data: Dataset, counts: Integers, seed: int, here: Partition) -> _Marked:
+    generator, held = np.random.default_rng([seed, here.number]), np.zeros(len(data), np.bool_)
+    for label in np.flatnonzero(counts):
+        held[generator.choice(np.flatnonzero(_classes(data) == label), counts[label], False)] = True
+    return data, held
+
+
+def _count_held(marked: _Marked) -> int:
+    return int(marked[1].sum())
+
+
+def _side(marked: _Marked, held: bool) -> Dataset | None:
+    return take_part(marked[0], np.flatnonzero(marked[1] == held))

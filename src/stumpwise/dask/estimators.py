@@ -24,20 +24,21 @@ class _OnCluster(FittedBooster):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
         """Boost on a Dask array or frame, on the current `distributed.Client`'s cluster.
 
-        y and the weights may be Dask collections, partitioned in any way, or be in memory.
+        y, the weights and `groups` may be Dask collections, partitioned in any way, or in memory.
         `X_val` and `y_val` are rows for early stopping to watch, in place of a part of X.
         """
         check_for_cluster(self)
         held_out = (X_val, y_val, sample_weight_val)
         with ExitStack() as stack:
             read = partial(read_spread_rows, current_client(), stack)
-            self.model_ = fit_model(self, X, y, sample_weight, held_out, read=read)
+            self.model_ = fit_model(self, X, y, sample_weight, held_out, read=read, groups=groups)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from distributed import Client
 from numpy.typing import NDArray
 
-from stumpwise.array_types import Floats
+from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.cluster import Cluster, Remote
 from stumpwise.dask.dataset import SpreadDataset, take_part
 from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
-from stumpwise.data.cells import Cells, Label, read_cells
+from stumpwise.data.cells import Cells, Label, is_missing, read_cells
 from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema, TrainingColumns
+from stumpwise.data.splits import group_units
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.data.task import Task
@@ -60,8 +62,9 @@ class GivenPart:
 
     _targets: NDArray[Any]
 
-    def __init__(self, given: tuple[Any, Any, Any], number: int) -> None:
-        self._number, (self._X, self._y, self._sample_weight) = number, unpack(given)
+    def __init__(self, given: tuple[Any, ...], number: int) -> None:
+        self._number = number
+        self._X, self._y, self._sample_weight, self._groups = unpack(given)
 
     def survey(self, classifying: bool) -> Survey | None:
         """Check the weights and the targets. Gives None if no row counts."""
@@ -118,12 +121,24 @@ class GivenPart:
     ) -> Dataset | None:
         with self._naming():
             matrix = schema.encode(self._X, here.n_threads)
+            groups = None if self._groups is None else self._group_keys()
         own = None if self._sample_weight is None else self._own
         encoded = EncodedSchema.of(schema)
         data = Dataset(
-            matrix, encoded, self._targets, n_classes, _divided(self._weights, mean), own
+            matrix, encoded, self._targets, n_classes, _divided(self._weights, mean), own, groups
         )
         return data if self._kept is None else take_part(data, np.flatnonzero(self._kept))
+
+    def _group_keys(self) -> Integers:
+        """A hash of each row's group, which is the same in every partition."""
+        units = group_units(self._groups, len(self._targets))
+        names = np.asarray(self._groups)[np.unique(units, return_index=True)[1]].tolist()
+        keys = bytearray()
+        for unit, name in enumerate(names):
+            name = int(name) if isinstance(name, float) and name.is_integer() else name
+            text = repr((self._number, unit) if is_missing(name) else name)
+            keys += blake2b(text.encode(), digest_size=8).digest()
+        return np.frombuffer(keys, np.int64)[units]
 
     @contextmanager
     def _naming(self) -> Iterator[None]:
@@ -141,7 +156,7 @@ def _positive(weights: Floats) -> NDArray[np.bool_] | None:
     return None if is_even(weights) or weights.all() else weights > 0
 
 
-def _given_part(given: tuple[Any, Any, Any], here: Partition) -> GivenPart:
+def _given_part(given: tuple[Any, ...], here: Partition) -> GivenPart:
     return GivenPart(given, here.number)
 
 
@@ -152,7 +167,7 @@ def _only_if(part: GivenPart, wanted: bool) -> GivenPart | None:
 class _Reading:
     """The steps that training rows and held-out rows share."""
 
-    def __init__(self, cluster: Cluster, classifying: bool, weighted: bool) -> None:
+    def __init__(self, cluster: Cluster, classifying: bool, weighted: bool, grouped: bool) -> None:
         parts = cluster.given.make(_given_part, Partition)
         surveys = parts.ask(GivenPart.survey, classifying)
         self._surveys: list[Survey] = [survey for survey in surveys if survey is not None]
@@ -161,7 +176,7 @@ class _Reading:
                 "There are no rows to learn from: X has 0 samples, or every sample weight is zero."
             )
         self.parts = parts.make(_only_if, Each([survey is not None for survey in surveys]))
-        self._weighted = weighted
+        self._weighted, self._grouped = weighted, grouped
         self._heaviest = max(survey.heaviest for survey in self._surveys)
         self._indices: dict[int, Any] = {survey.number: None for survey in self._surveys}
 
@@ -191,7 +206,10 @@ class _Reading:
     def encode(self, schema: Schema, n_classes: int) -> Dataset:
         parts = self.parts.make(GivenPart.encode, schema, n_classes, self._mean, Partition)
         encoded = EncodedSchema.of(schema)
-        return cast(Dataset, SpreadDataset(parts, self._sizes, encoded, n_classes, self._weighted))
+        return cast(
+            Dataset,
+            SpreadDataset(parts, self._sizes, encoded, n_classes, self._weighted, self._grouped),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,6 +242,7 @@ def read_spread_rows(
     sample_weight: Any,
     parameters: Mapping[str, Any],
     schema: Schema | None = None,
+    groups: Any = None,
 ) -> Intake:
     """As `read_training_rows`. The rows stay on the cluster until `stack` closes."""
     if parameters["derived"]:
@@ -232,12 +251,12 @@ def read_spread_rows(
         )
     classifying, n_jobs = parameters["task"] is Task.CLASSIFICATION, parameters["n_jobs"] or 0
 
-    def open_rows(X: Any, y: Any, sample_weight: Any) -> _Reading:
-        partitions = stack.enter_context(matched_partitions(client, X, y, sample_weight))
+    def open_rows(X: Any, y: Any, sample_weight: Any, groups: Any = None) -> _Reading:
+        partitions = stack.enter_context(matched_partitions(client, X, y, sample_weight, groups))
         cluster = stack.enter_context(Cluster(client, partitions, n_jobs if n_jobs > 0 else None))
-        return _Reading(cluster, classifying, sample_weight is not None)
+        return _Reading(cluster, classifying, sample_weight is not None, groups is not None)
 
-    reading = open_rows(X, y, sample_weight)
+    reading = open_rows(X, y, sample_weight, groups)
     classes = factors = None
     if classifying:
         classes = reading.labels()

@@ -1,4 +1,4 @@
-"""X, y and the weights as partitions on the cluster, cut at the same rows."""
+"""X, y, the weights and the groups as partitions on the cluster, cut at the same rows."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,12 +15,12 @@ from stumpwise.data.table import is_sparse
 from stumpwise.data.targets import as_vector
 from stumpwise.errors import InputError
 
-_NAMES = ("X", "y", "sample_weight")
+_NAMES = ("X", "y", "sample_weight", "groups")
 
 
 @dataclass(frozen=True)
 class InTable:
-    """Stands for y or the weights, where they are a column of X's partitions."""
+    """Stands for y, the weights or the groups, where they are a column of X's partitions."""
 
     heading: str
 
@@ -57,14 +57,16 @@ def in_row_blocks(X: Any) -> Any:
 
 
 @contextmanager
-def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator[list[tuple]]:
+def matched_partitions(
+    client: Client, X: Any, y: Any, weights: Any, groups: Any = None
+) -> Iterator[list[tuple]]:
     """For each partition, what `unpack` takes. X stays where it is, and the others are cut to fit.
 
     The futures are released on leaving, even if a traceback still refers to them.
     """
     if y is None:
         raise InputError("Boosting requires y to be passed, but the target y is None.")
-    given = [in_row_blocks(X) if dask.is_dask_collection(X) else X, y, weights]
+    given = [in_row_blocks(X) if dask.is_dask_collection(X) else X, y, weights, groups]
     _join_columns(given)
     with ExitStack() as stack:
 
@@ -80,7 +82,7 @@ def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator
             pieces[0] = X.futures
         elif 0 not in pieces:
             pieces[0] = [owned(shipped(client, X))]
-        separate = [i for i in (1, 2) if not _is_constant(given[i])]
+        separate = [i for i in (1, 2, 3) if not _is_constant(given[i])]
         lengths = {i: _lengths(client, given[i], pieces[i]) for i in pieces if separate}
         for i in separate:
             if i not in pieces:  # in memory here
@@ -97,24 +99,24 @@ def matched_partitions(client: Client, X: Any, y: Any, weights: Any) -> Iterator
             elif lengths[i] != lengths[0]:
                 pieces[i] = list(map(owned, _recut(client, pieces[i], lengths[i], lengths[0])))
         yield [
-            tuple(pieces[i][number] if i in pieces else given[i] for i in range(3))
+            tuple(pieces[i][number] if i in pieces else given[i] for i in range(4))
             for number in range(len(pieces[0]))
         ]
 
 
-def unpack(partition: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
-    """On a worker: the partition's X, y and weights."""
+def unpack(partition: tuple[Any, ...]) -> tuple[Any, ...]:
+    """On a worker: the partition's X, y, weights and groups."""
     X = partition[0]
     headings = [part.heading for part in partition if isinstance(part, InTable)]
-    y, weights = (X[part.heading] if isinstance(part, InTable) else part for part in partition[1:])
+    columns = [X[part.heading] if isinstance(part, InTable) else part for part in partition[1:]]
     if headings:
         X = X.drop_columns(headings) if hasattr(X, "drop_columns") else X.drop(columns=headings)
-    return X, y, weights
+    return X, *columns
 
 
 def _join_columns(given: list[Any]) -> None:
     """Put columns of X's own frame into X. Computed apart, a shuffle could order them otherwise."""
-    for i in (1, 2):
+    for i in (1, 2, 3):
         if is_frame(given[0]) and is_frame(given[i]) and given[i].ndim == 1:
             from dask.dataframe.dask_expr._expr import are_co_aligned
 

@@ -57,9 +57,9 @@ def spread_score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
     return float(1 - losses.sum() / spread if spread else not losses.any())
 
 
-def _score_sums(partition: tuple[Any, Any, Any], model: Model) -> tuple[Any, ...] | None:
+def _score_sums(partition: tuple[Any, ...], model: Model) -> tuple[Any, ...] | None:
     """The rows' weight and loss, and their targets' mean and squared deviation."""
-    X, y, sample_weight = unpack(partition)
+    X, y, sample_weight, _ = unpack(partition)
     weights = inputs.checked_weights(sample_weight, count_rows(X))
     if not weights.any():
         return None

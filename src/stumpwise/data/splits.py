@@ -20,7 +20,7 @@ ALWAYS_TRAINED_ON = -1
 SURVEYED_ROWS = 2000  # enough to judge how many combinations the columns allow
 
 _SURVEYED_SPARSE_COLUMNS = 256
-_FEWEST_DISTINCT_ROWS = 20  # with fewer, it is a truth table
+_FEWEST_DISTINCT_ROWS = 20  # with fewer, but more than its columns, it is a truth table
 _COMMON = 10  # times the copies of its class's median row
 _DEPENDENCE = 4  # real columns give about this many times the copies that independent ones would
 _MOST_BANDS = 100
@@ -94,7 +94,7 @@ def recurring_rows(sizes: Positions, classes: Positions, surveyed: Matrix) -> ND
     # Either chance fills the combinations as densely as the rows do, or every class has been
     # drawn so often that even its rarer combinations have come many times.
     explained = by_chance >= min(1, copies.max()) or by_chance * copies.min() >= 1
-    if explained or len(sizes) < _FEWEST_DISTINCT_ROWS:
+    if explained or surveyed.shape[1] < len(sizes) < _FEWEST_DISTINCT_ROWS:
         return np.ones(len(sizes), np.bool_)
     recurs = np.zeros(len(sizes), np.bool_)
     for label in np.unique(classes[sizes > _COMMON]):

@@ -65,15 +65,19 @@ class Trainable:
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
         """Boost on the rows X and their targets y. A row with zero weight counts as absent.
 
+        Rows with the same label in `groups`, such as one patient's, stay on one side of the splits
+        that early stopping and calibration make.
         `X_val` and `y_val` are rows for early stopping to watch, in place of a part of X.
         """
-        self.model_ = fit_model(self, X, y, sample_weight, (X_val, y_val, sample_weight_val))
+        held_out = (X_val, y_val, sample_weight_val)
+        self.model_ = fit_model(self, X, y, sample_weight, held_out, groups=groups)
         return self
 
 
@@ -85,10 +89,12 @@ def fit_model(
     given: HeldOut = (None, None, None),
     after_round: Watcher | None = None,
     read: Callable[..., Intake] = read_training_rows,
+    groups: Any = None,
 ) -> Model:
     parameters = checked_parameters(estimator)
     earlier = getattr(estimator, "model_", None) if parameters["warm_start"] else None
-    intake = read(X, y, sample_weight, parameters, earlier and replace(earlier.schema, derived=()))
+    schema = earlier and replace(earlier.schema, derived=())
+    intake = read(X, y, sample_weight, parameters, schema, groups)
     generator = check_random_state(parameters["random_state"])
     data, held_out = _hold_out(intake, given, parameters, generator)
     data, held_out = with_derived(data, held_out, parameters, earlier)
@@ -108,7 +114,7 @@ def fit_model(
         data, settings, generator, earlier=earlier, held_out=held_out, watchers=watchers
     )
     if settings.calibrate:
-        model = calibrate(model, data, settings, trainer.boost, held_out)
+        model = calibrate(model, data, settings, trainer, held_out)
     if stall := find_stall(model, data, settings, trainer):
         warnings.warn(stall.sentence, ConvergenceWarning, stacklevel=3)
         model = model.ended_by(*model.history.ending, stall)
@@ -135,15 +141,14 @@ def _hold_out(
     if asked == "auto" or not asked:
         return data, None
 
-    # The same share of each class, but never a class's last row.
-    sizes = data.class_sizes()
-    n_held = np.minimum(np.ceil(parameters["validation_fraction"] * sizes - 1e-9), sizes - 1)
-    if not (n_held > 0).any():
+    sides = data.hold_out(parameters["validation_fraction"], generator)
+    if sides is None:
+        rows = "these groups leave" if data.grouped else f"n_samples={len(data)} leaves"
         raise InputError(
-            f"early_stopping=True needs rows to hold out, but n_samples={len(data)} leaves none. "
-            "Give X_val and y_val, or set early_stopping=False."
+            f"early_stopping=True needs rows to hold out, but {rows} none. Raise "
+            "validation_fraction, give X_val and y_val, or set early_stopping=False."
         )
-    return data.hold_out(n_held.clip(0).astype(np.int64), generator)
+    return sides
 
 
 def _check_continuable(

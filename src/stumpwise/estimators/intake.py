@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema, learn_schema
+from stumpwise.data.splits import group_units
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.data.task import Task
@@ -64,7 +65,12 @@ class Intake:
 
 
 def read_training_rows(
-    X: Any, y: Any, sample_weight: Any, parameters: Mapping[str, Any], schema: Schema | None = None
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    parameters: Mapping[str, Any],
+    schema: Schema | None = None,
+    groups: Any = None,
 ) -> Intake:
     """Check and encode the rows, less any that weigh nothing. `schema` is an earlier fit's."""
     foreign = parameters.get("estimator") is not None
@@ -97,6 +103,7 @@ def read_training_rows(
         0 if classes is None else len(classes),
         weights,
         None if sample_weight is None else own_weights,
+        None if groups is None else group_units(groups, n_rows),
     )
     data = data if kept is None else data.take(np.flatnonzero(kept))
     return Intake(data, schema, classes, class_weights, kept)

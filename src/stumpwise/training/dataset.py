@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data import splits
 from stumpwise.data.derived.learning import LOOKED_UP, derive
 from stumpwise.data.derived.specs import read_specs
-from stumpwise.data.schema import EncodedSchema
-from stumpwise.data.splits import units_of
-from stumpwise.data.table import Matrix
+from stumpwise.data.fingerprints import fingerprints
+from stumpwise.data.schema import EncodedSchema, learn_schema
+from stumpwise.data.table import Matrix, is_sparse, open_table
+from stumpwise.errors import InputError
 from stumpwise.kernels.growing.grouping import count_classes
 
 
@@ -35,9 +38,14 @@ class Dataset:
     n_classes: int  # 0 in regression
     weights: NDArray[np.float64]  # to start from: positive, and with the class weights applied
     sample_weights: NDArray[np.float64] | None  # the user's own, with mean 1; None if all equal
+    groups: NDArray[np.int64] | None = None  # equal for rows that no split may part
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @property
+    def grouped(self) -> bool:
+        return self.groups is not None
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
         own = None if self.sample_weights is None else self.sample_weights[rows]
@@ -47,6 +55,7 @@ class Dataset:
             targets=self.targets[rows],
             weights=weights_at(self.weights, rows),
             sample_weights=None if own is None else own / own.mean(),
+            groups=None if self.groups is None else self.groups[rows],
         )
 
     def deriving(self, specs: Sequence[Any]) -> "Dataset":
@@ -55,7 +64,7 @@ class Dataset:
         looks_up = any(
             each.kind in LOOKED_UP for each in read_specs(specs, self.schema, self.n_classes, given)
         )
-        units = units_of(given, self.targets) if looks_up else None
+        units = splits.units_of(given, self.targets, self.groups) if looks_up else None
         schema, matrix = derive(
             specs, given, self.schema, self.targets, self.n_classes, self.weights, units
         )
@@ -88,27 +97,53 @@ class Dataset:
         return count_classes(self.targets, self.n_classes)
 
     def hold_out(
-        self, n_held: NDArray[np.int64], generator: np.random.RandomState
-    ) -> tuple["Dataset", "Dataset"]:
-        """The other rows, and `n_held[k]` random rows of each class k."""
-        held = self.draw_by_class(n_held, generator)
+        self, share: float, generator: np.random.RandomState
+    ) -> tuple["Dataset", "Dataset"] | None:
+        """The other rows, and about `share` of each class, in whole units. None if that is none."""
+        units = splits.group_units(row_units(self), len(self))  # numbered as they first appear
+        drawing = np.random.default_rng(generator.randint(2**31))
+        held = splits.draw_held_out(units, self.targets, share, drawing)
+        if not held.any():
+            return None
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
-
-    def draw_by_class(
-        self, counts: NDArray[np.int64], generator: np.random.RandomState
-    ) -> NDArray[np.bool_]:
-        shuffled, sizes = generator.permutation(len(self)), self.class_sizes()
-        if self.n_classes:
-            shuffled = shuffled[np.argsort(self.targets[shuffled], kind="stable")]
-        drawn = np.empty(len(self), np.bool_)
-        drawn[shuffled] = np.arange(len(self)) < np.repeat(np.cumsum(sizes) - sizes + counts, sizes)
-        return drawn
-
-    def _given(self) -> Matrix:
-        return self.matrix[:, : len(self.schema.columns)] if self.schema.derived else self.matrix
 
     def _take_matrix(self, rows: NDArray[np.intp]) -> Matrix:
         return self.matrix[rows]
+
+
+def row_units(data: Dataset) -> splits.Positions:
+    """Each row's unit: its group, or else its copies. On a cluster, this is meant for samples."""
+    if data.grouped:
+        return splits.group_units(data.map_rows(attrgetter("groups")), len(data))
+    keys = data.map_rows(_fingerprints)
+    return splits.copy_units(keys, data.targets, gather(data.sample(splits.SURVEYED_ROWS)))
+
+
+def gather(data: Dataset) -> Matrix:
+    """The rows as numbers, here."""
+    parts = data.attach(_numbers).ask(_itself)
+    if not is_sparse(parts[0]):
+        return np.concatenate(parts)
+    from scipy import sparse
+
+    return sparse.vstack(parts, format="csr")
+
+
+def _numbers(data: Dataset) -> Matrix:
+    """Other learners' rows are as the user gave them."""
+    try:
+        numbers = open_table(data.matrix).numbers()
+        return learn_schema(data.matrix).encode(data.matrix) if numbers is None else numbers
+    except InputError:  # cells that only that learner understands: no row counts as a copy
+        return np.arange(float(len(data)))[:, None]
+
+
+def _fingerprints(data: Dataset) -> NDArray[np.uint64]:
+    return fingerprints(_numbers(data))
+
+
+def _itself(matrix: Matrix) -> Matrix:
+    return matrix
 
 
 def even_weights(n_rows: int) -> NDArray[np.float64]:

@@ -37,7 +37,9 @@ def find_stall(model: Model, data: Dataset, settings: Settings, trainer: Trainer
         return None
 
     generator = np.random.RandomState(0)
-    rest, held_out = sample.hold_out(sample.class_sizes() // 3, generator)
+    if not (sides := sample.hold_out(1 / 3, generator)):
+        return None
+    rest, held_out = sides
     trial = replace(settings, variant="real", max_bins=32, n_threads=1)
     try:
         with trainer.start(rest, trial, generator, None) as booster:

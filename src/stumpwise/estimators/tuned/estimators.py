@@ -54,7 +54,8 @@ class SelfTuning:
         plain = self._plain_type(**{"n_jobs": self.n_jobs, "verbose": self.verbose, **fixed})
         table = self._search(plain, fixed, X, y, sample_weight, groups)
         best = int(table["rank_test_score"].argmin())
-        self.best_estimator_ = plain.set_params(**table["params"][best]).fit(X, y, sample_weight)
+        self.best_estimator_ = plain.set_params(**table["params"][best])
+        plain.fit(X, y, sample_weight, groups=groups)
         self.model_ = self.best_estimator_.model_
         self.cv_results_, self.best_index_ = table, best
         self.best_params_ = dict(table["params"][best])

@@ -19,7 +19,8 @@ from stumpwise.estimators.intake import Intake
 from stumpwise.estimators.tuned.folds import Positions, Split
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities, winners
-from stumpwise.training.calibration.scale import Votes, best_scale
+from stumpwise.training.calibration.scale import Scaling, Votes, fit_scaling
+from stumpwise.training.calibration.twins import with_scalings
 from stumpwise.training.dataset import Dataset
 
 _TOLL = 0.003  # twice the rounds must lower the loss by this share, to be worth their size and time
@@ -29,10 +30,12 @@ def _merits(losses: Sequence[float] | Floats, marks: Sequence[int]) -> Floats:
     return -np.asarray(losses) * (1 + _TOLL * np.log2(marks))
 
 
-def _votes_at(marks: Sequence[int], model: Model, data: Dataset) -> Iterator[tuple[Floats, float]]:
-    """The votes after each of these numbers of rounds, and the scale that calibrates them."""
+def _votes_at(
+    marks: Sequence[int], model: Model, data: Dataset
+) -> Iterator[tuple[Floats, Scaling]]:
+    """The votes after each of these numbers of rounds, and the scaling that calibrates them."""
     for votes in model.votes_after(marks, data.matrix):
-        yield votes, best_scale(Votes(votes, data.targets, data.weights))
+        yield votes, fit_scaling(Votes(votes, data.targets, data.weights))
 
 
 class ClassJudge:
@@ -47,8 +50,8 @@ class ClassJudge:
 
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
         data, losses, accuracies = self._held_out[fold], [], []
-        for votes, scale in _votes_at(marks, model, data):
-            misses = probabilities(votes, scale)
+        for votes, scaling in _votes_at(marks, model, data):
+            misses = probabilities(votes, scaling.slope, scaling.offsets)
             misses[np.arange(len(data)), data.targets] -= 1
             losses.append(np.average((misses * misses).sum(axis=1), weights=data.weights))
             right = winners(votes) == data.targets
@@ -103,9 +106,7 @@ class ScorerJudge:
     def __call__(self, fold: int, model: Model, marks: Sequence[int]) -> Floats:
         data, X = self._folds[fold]
         if self._calibrated:
-            scales = [scale for _, scale in _votes_at(marks, model, data)]
-            every = np.interp(np.arange(model.n_rounds) + 1, marks, scales)
-            model = replace(model, history=replace(model.history, scales=every))
+            model = with_scalings(model, marks, [fit for _, fit in _votes_at(marks, model, data)])
         model = replace(model, schema=self._intake.schema, classes=self._intake.classes)
         y = data.targets if model.classes is None else model.classes[data.targets]
         with self._one_at_a_time:

@@ -1,58 +1,54 @@
-"""A scale for each round's votes, so that probabilities hold on rows that the model never saw.
+"""A slope and offsets for each round's votes, so that probabilities hold on new rows.
 
-The scale that fits the training rows is too large, by as much as the model has overfitted. A
+The slope that fits the training rows is too steep, by as much as the model has overfitted. A
 *twin* measures that: it is boosted alike on a share of the rows, and the others are held out.
-After that share of the rounds it has overfitted about as much as the model, so
+After that share of the rounds it has overfitted about as much as the model, and it costs only the
+square of its share. The model takes the twin's slope on held-out rows, and is surer than that as
+far as the training rows say so and can be trusted:
 
-    model's scale = its scale on training rows * twin's on held-out rows / twin's on training rows
+    slope = held_out * (model's on training / twin's on training) ** (held_out / twin's on training)
 
-and the twin costs only the square of its share. A model that is small beside its training loss
-cannot have overfitted much, and needs no twin. docs/probabilities.md says what is done when.
+The offsets then give each class its base rate.
+docs/probabilities.md says what is done when, and how to measure the constants.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats
+from stumpwise.data.splits import ALWAYS_TRAINED_ON
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import NoEdgeError
-from stumpwise.training.calibration.samples import (
-    Positions,
-    Sample,
-    count_observations,
-    deal_folds,
-    group_copies,
-    pooled,
-    scored_sample,
-)
-from stumpwise.training.calibration.scale import Votes, best_scale, log_loss
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.calibration import samples
+from stumpwise.training.calibration.samples import Sample, scored_sample
+from stumpwise.training.calibration.scale import Scaling, Votes, fit_offsets, fit_scaling
+from stumpwise.training.dataset import Dataset, row_units
 from stumpwise.training.settings import Settings
+from stumpwise.training.trainer import Trainer
 
-# Boosts as the model was boosted, on these rows and settings, from a generator with a fixed seed.
-FitTwin = Callable[[Dataset, Settings], Model]
+# Measured by benchmarks/calibration_constants.py. A model's *complexity* is its leaves for each
+# nat of its whole training loss: by Akaike's argument, about the share by which that loss flatters.
+HARMLESS_COMPLEXITY = 0.025  # up to this, there is no twin
+COMPLEXITY_PER_COST = 9.0  # a twin's cost, as a share of the fit's, is the complexity over this
+LEAST_SHARE = 1 / 8
+LEAST_TWIN_ROWS = 2000  # of a table without twice as many, every row is held out in turn
+LEAST_TWIN_ROUNDS = 8
+LEAST_LOSS = 0.05  # added to the training loss, which may be 0
+LEAST_SLOPE = 0.05  # for votes of size 1: held-out rows can miss a weak signal by luck
 
-_ENOUGH_HELD_OUT_ROWS = 200
-_SHARED_OUT_ROWS = 1_000_000  # between a twin and its held-out rows
-_ROWS_FOR_ONE_TWIN = 4000  # with fewer, three take turns, so that every row is held out once
-_MOST_PARTS = 8  # of the rows, of which a twin trains on one
-_LEAST_TWIN_ROWS = 2000
-_LEAST_TWIN_ROUNDS = 8
-_LEAST_LOSS = 0.05
-_SLIGHT_STRAIN = 0.02  # strain: the numbers fitted, for each nat of the whole training loss
-_SHRINKAGE = 3.0  # of the scale's logarithm for each unit of a slight strain, as measured
-_LEAST_SCALE = 0.05  # of votes whose size is 1: held-out rows can miss a weak signal by luck
+_MOST_TWIN_ROWS = 500_000
+_ENOUGH_HELD_OUT_ROWS = 200, 20  # in all, and of each class
 
 
 class _Twin(NamedTuple):
-    """A twin's votes at each of the model's checkpoints, in units of its training votes' size."""
+    """A twin's votes at the model's checkpoints, in units of its training votes' size."""
 
     share: float
     training: list[Votes]
@@ -63,99 +59,113 @@ def calibrate(
     model: Model,
     data: Dataset,
     settings: Settings,
-    fit_twin: FitTwin,
+    trainer: Trainer,
     held_out: Dataset | None = None,
 ) -> Model:
-    """`model`, which was boosted on `data` and watched on `held_out`, with its scales."""
-    rounds = _checkpoints(model)
+    """`model`, which was boosted on `data` and watched on `held_out`, with slopes and offsets."""
     if data.n_classes == 1:
-        scales = np.ones(len(rounds))
-    elif held_out is not None and len(held_out) >= _ENOUGH_HELD_OUT_ROWS:
-        scored = scored_sample(pooled(held_out))
-        scales = _best_scales(_votes(model, scored, rounds))
+        return model
+    rounds = _checkpoints(model)
+    if held_out is not None and _is_enough(held_out):
+        fits = _fit_stages(_votes(model, scored_sample(held_out), rounds), len(held_out))
     else:
-        scales = _corrected_scales(model, rounds, data, settings, fit_twin)
-    # Between checkpoints, a power of the rounds' total weight: 0 if nothing overfits, -1 at worst.
+        fits = _fit_without_held_out_rows(model, rounds, data, settings, trainer)
+    return with_scalings(model, rounds, fits)
+
+
+def with_scalings(model: Model, rounds: Sequence[int], fits: Sequence[Scaling]) -> Model:
+    """`fits` hold after these numbers of rounds, and the other rounds' lie in between."""
     totals = np.log(np.cumsum(model.history.weights).clip(1e-300))
-    every = np.exp(np.interp(totals, totals[np.subtract(rounds, 1)], np.log(scales)))
-    return replace(model, history=replace(model.history, scales=every))
+    known = np.transpose([[fit.slope, *fit.offsets] for fit in fits])
+    slopes, *offsets = (np.interp(totals, totals[np.subtract(rounds, 1)], k) for k in known)
+    history = replace(model.history, scales=slopes, offsets=np.column_stack(offsets))
+    return replace(model, history=history)
+
+
+def _is_enough(held_out: Dataset) -> bool:
+    in_all, of_each = _ENOUGH_HELD_OUT_ROWS
+    return len(held_out) >= in_all and held_out.class_sizes().min() >= of_each
 
 
 def _checkpoints(model: Model) -> list[int]:
     """Numbers of rounds, each about twice the last. A perfect round is a case of its own."""
-    last = max(model.n_rounds - model.history.ended_perfectly, 1)
-    return sorted({1, model.n_rounds, *(last >> shift for shift in range(last.bit_length()))})
+    last = _ordinary_rounds(model)
+    return sorted({model.n_rounds, *(last >> shift for shift in range(last.bit_length()))})
 
 
-def _corrected_scales(
-    model: Model, rounds: list[int], data: Dataset, settings: Settings, fit_twin: FitTwin
-) -> Floats:
-    pool = pooled(data)
-    scored = scored_sample(pool)
-    groups = group_copies(scored.data)
-    n_scored = int(groups.max()) + 1
-    stages = _votes(model, scored, rounds)
-    sizes = np.array([_size(stage) for stage in stages])
-    stages = [_divided(stage, size) for stage, size in zip(stages, sizes, strict=True)]
-    own = _best_scales(stages, n_scored)
+def _ordinary_rounds(model: Model) -> int:
+    return max(model.n_rounds - model.history.ended_perfectly, 1)
 
-    # Copies and uneven weights both leave fewer rows to learn from.
-    weights = np.bincount(groups, scored.weights) if scored.data is pool else pool.weights
-    n_even = len(data) / len(pool) * weights.sum() ** 2 / (weights * weights).sum()
-    n_rows = min(count_observations(groups, len(data)), n_even)
-    losses = np.array(list(map(log_loss, stages, own)))
-    strains = _freedom(model, rounds) / (n_rows * (losses + _LEAST_LOSS))
-    scales = own * np.exp(-_SHRINKAGE * np.minimum(strains, 0.25))
-    strained = np.flatnonzero(strains > _SLIGHT_STRAIN)
-    if not len(strained):
-        return scales / sizes
 
-    # The more strain, the larger the twin.
-    parts = min(n_rows / _LEAST_TWIN_ROWS, model.n_rounds / _LEAST_TWIN_ROUNDS, _MOST_PARTS)
-    parts = max(min(parts, 3 * strains.max() ** -0.4), 2)
-    pool = data.sample(min(round(2 * len(data) / parts), _SHARED_OUT_ROWS))
-    if pool is not scored.data:
-        groups = group_copies(pool) if n_scored < len(groups) else np.arange(len(pool))
-    twins, wanted = [], [rounds[index] for index in strained]
-    for trains, share in _twin_rows(groups, pool.targets, len(data), parts):
+def _fit_without_held_out_rows(
+    model: Model, rounds: list[int], data: Dataset, settings: Settings, trainer: Trainer
+) -> list[Scaling]:
+    scored = scored_sample(data)
+    units, stages = row_units(scored.data), _votes(model, scored, rounds)
+    n_units = samples.count_units(units, len(data))
+    n_observed = len(data) if data.grouped else n_units  # a group's labels differ, unlike copies'
+    fits = _fit_stages(stages, n_observed)
+
+    # Copies, groups and uneven weights all leave fewer rows to learn from.
+    whole = scored.data is data
+    n_even = samples.even_rows(np.bincount(units, scored.weights)) if whole else scored.n_even
+    n_rows = min(n_units, n_even)
+    losses = np.array([fit.loss for fit in fits])
+    complexities = _count_leaves(model, rounds) / (n_rows * (losses + LEAST_LOSS))
+    overfitted = np.flatnonzero(complexities > HARMLESS_COMPLEXITY).tolist()
+    if not overfitted:
+        return fits
+
+    wanted = min(math.sqrt(complexities.max() / COMPLEXITY_PER_COST), 0.5)
+    # A twin needs rows of each class: a table with a rare one is as small as its information.
+    shares = np.bincount(scored.targets, scored.weights) / scored.weights.sum()
+    n_rows *= min(-shares @ np.log2(shares.clip(1e-300)), 1) or 1
+    share = max(wanted, LEAST_SHARE, LEAST_TWIN_ROWS / n_rows, LEAST_TWIN_ROUNDS / model.n_rounds)
+    pool = samples.random_rows(data, 2 * min(math.ceil(share * len(data)), _MOST_TWIN_ROWS))
+    in_turn = n_rows < 2 * LEAST_TWIN_ROWS
+    twins, their_rounds = [], [rounds[index] for index in overfitted]
+    for trains, share in _twin_rows(pool, n_units, n_units < len(data), in_turn):
         # Another learner may refuse a part of the rows, or a category that it has not seen.
         with suppress(NoEdgeError if isinstance(model.forest, Forest) else Exception):
-            twin = _fit_alike(model, pool.take(np.flatnonzero(trains)), share, settings, fit_twin)
-            twins.append(_score_twin(twin, share, pool, trains, model, wanted))
-    if twins:
-        scales[strained] = _as_twins_show(own[strained], twins, n_scored)
-    return scales / sizes
+            twin = _boost_alike(model, pool.take(np.flatnonzero(trains)), share, settings, trainer)
+            twins.append(_score_twin(twin, share, pool, trains, model, their_rounds))
+
+    sizes = np.array([_size(stages[index]) for index in overfitted])
+    own = np.array([fits[index].slope for index in overfitted]) * sizes
+    slopes = _corrected_slopes(own, twins, n_observed) / sizes
+    for index, slope in zip(overfitted, slopes, strict=True):
+        fits[index] = fit_offsets(stages[index], slope, n_observed)
+    return fits
 
 
-def _freedom(model: Model, rounds: Sequence[int]) -> Floats:
-    """About how many numbers the first rounds have fitted, with a split among 30 columns as 1.5."""
+def _count_leaves(model: Model, rounds: Sequence[int]) -> Floats:
+    """In the first rounds. A split by category counts a leaf for every four that it lists."""
     forest = model.forest
     if not isinstance(forest, Forest):
         return np.full(len(rounds), np.inf)
-    ends = forest.starts[rounds]
-    n_splits, n_categories = (ends - rounds) / 2, forest.category_starts[ends]
-    choice = math.log(100 * len(model.schema.columns)) / math.log(100 * 30)
-    per_split = choice + (forest.value.shape[1] - 1) / 8
-    return (n_splits + np.minimum(rounds, n_splits) / 2) * per_split + n_categories / 4
+    n_nodes = forest.starts[rounds]
+    return (n_nodes + rounds) / 2 + forest.category_starts[n_nodes] / 4
 
 
 def _twin_rows(
-    groups: Positions, targets: NDArray[Any], n_rows: int, parts: float
+    pool: Dataset, n_units: float, has_copies: bool, in_turn: bool
 ) -> Iterator[tuple[NDArray[np.bool_], float]]:
-    """For each twin, a mask of its rows, and their share of all the observations."""
-    n_groups, n_observations = int(groups.max()) + 1, count_observations(groups, n_rows)
-    if n_observations < _ROWS_FOR_ONE_TWIN:
-        folds = deal_folds(groups, targets, 3)
-        masks = [folds != fold for fold in range(3)]
+    """For each twin, a mask of its rows, and their share of all `n_units` units."""
+    units = row_units(pool) if has_copies or pool.grouped else np.arange(len(pool))
+    if in_turn:
+        if n_units < 2 * LEAST_TWIN_ROWS and not pool.grouped:
+            units = samples.in_order_of_value(units, pool)
+        folds = samples.twin_folds(units, pool.targets, 3)
+        masks = [folds != fold for fold in np.setdiff1d(folds, ALWAYS_TRAINED_ON)]
     else:
-        masks = [deal_folds(groups, targets, max(round(parts * n_groups / n_observations), 2)) <= 0]
+        masks = [samples.twin_folds(units, pool.targets, 2) != 1]
     for mask in masks:
         if mask.any() and not mask.all():
-            yield mask, np.count_nonzero(np.bincount(groups[mask])) / n_observations
+            yield mask, np.count_nonzero(np.bincount(units[mask])) / max(n_units, units.max() + 1)
 
 
-def _fit_alike(
-    model: Model, rows: Dataset, share: float, settings: Settings, fit_twin: FitTwin
+def _boost_alike(
+    model: Model, rows: Dataset, share: float, settings: Settings, trainer: Trainer
 ) -> Model:
     def rows_in_share(n_rows: int) -> int:
         return max(min(n_rows, 5), round(n_rows * share))
@@ -165,10 +175,9 @@ def _fit_alike(
         min_samples_leaf=rows_in_share(settings.tree.min_samples_leaf),
         min_samples_split=rows_in_share(settings.tree.min_samples_split),
     )
-    n_ordinary = model.n_rounds - model.history.ended_perfectly
-    n_rounds = math.ceil(share * max(n_ordinary, 1))
+    n_rounds = math.ceil(share * _ordinary_rounds(model))
     settings = replace(settings, n_rounds=n_rounds, target_error=None, verbose=False)
-    twin = fit_twin(rows, replace(settings, tree=tree))
+    twin = trainer.boost(rows, replace(settings, tree=tree))
     # On fewer rows a tree is sooner perfect, which ends the run. Shallower ones let it go on.
     for _ in range(3):
         cut_short = twin.history.ended_perfectly and twin.n_rounds <= min(n_rounds / 2, 20)
@@ -177,7 +186,7 @@ def _fit_alike(
         depth = int(twin.forest.tree(-1).depths().max())
         if depth < 2:
             break
-        twin = fit_twin(rows, replace(settings, tree=replace(tree, max_depth=depth - 1)))
+        twin = trainer.boost(rows, replace(settings, tree=replace(tree, max_depth=depth - 1)))
     return twin
 
 
@@ -189,8 +198,7 @@ def _score_twin(
     model: Model,
     rounds: list[int],
 ) -> _Twin:
-    last = max(twin.n_rounds - twin.history.ended_perfectly, 1)
-    matching = [min(math.ceil(share * n_rounds), last) for n_rounds in rounds]
+    matching = [min(math.ceil(share * n_rounds), _ordinary_rounds(twin)) for n_rounds in rounds]
     # A perfect last tree outvotes all the others. The twin's first tree can play that part.
     outvoted = model.history.ended_perfectly and rounds[-1] == model.n_rounds
     weights = twin.history.weights
@@ -202,20 +210,22 @@ def _score_twin(
         stages[-1] = stages[-1]._replace(votes=stages[-1].votes + extra * first.votes)
         sides.append(stages)
     sizes = list(map(_size, sides[0]))
-    return _Twin(share, *(list(map(_divided, stages, sizes)) for stages in sides))
+    return _Twin(share, *(list(map(Votes.divided, stages, sizes)) for stages in sides))
 
 
-def _as_twins_show(own: Floats, twins: Sequence[_Twin], n_scored: int) -> Floats:
-    """The scales for held-out rows, from the model's `own` for its training rows."""
+def _corrected_slopes(own: Floats, twins: Sequence[_Twin], n_observed: float) -> Floats:
+    """The slopes for new rows, from the model's `own` for its training rows."""
+    if not twins:
+        return own / 2
     shares, *sides = zip(*twins, strict=True)
     training, held_out = (list(map(Votes.join, zip(*side, strict=True))) for side in sides)
-    held = _best_scales(held_out, n_scored).clip(_LEAST_SCALE)
-    scales = own * held / _best_scales(training, n_scored)
-    # With more rows the model deserves the twin's confidence at least, and not many times more.
-    bounded = np.clip(scales, held, held / np.mean(shares) ** 0.8)
-    # Its own scale is a limit too, unless the twin shows that new rows get smaller votes but are
-    # as surely right, as with deep trees.
-    return np.minimum(bounded, np.maximum(own, np.minimum(scales, held)))
+    on_training = np.array([fit.slope for fit in _fit_stages(training, n_observed)])
+    n_held_out = min(n_observed, samples.MOST_SCORED_ROWS)
+    on_held_out = np.array([fit.slope for fit in _fit_stages(held_out, n_held_out)])
+    # More rows deserve the twin's confidence at least, and at most as many times more.
+    surer = np.clip(own / on_training, 1, 1 / np.mean(shares))
+    on_held_out = on_held_out.clip(LEAST_SLOPE)
+    return on_held_out * surer ** np.minimum(on_held_out / on_training, 1)
 
 
 def _votes(model: Model, rows: Sample, rounds: Sequence[int]) -> list[Votes]:
@@ -227,11 +237,11 @@ def _stacked_votes(data: Dataset, model: Model, rounds: Sequence[int]) -> Floats
     return np.array(list(model.votes_after(rounds, data.matrix))).swapaxes(0, 1)
 
 
-def _best_scales(stages: Sequence[Votes], n_rows: int | None = None) -> Floats:
-    scales: list[float] = []
+def _fit_stages(stages: Sequence[Votes], n_rows: float) -> list[Scaling]:
+    fits: list[Scaling] = []
     for stage in stages:
-        scales.append(best_scale(stage, n_rows, guess=scales[-1] if scales else None))
-    return np.array(scales)
+        fits.append(fit_scaling(stage, fits[-1] if fits else None, n_rows))
+    return fits
 
 
 def _size(rows: Votes) -> float:
@@ -240,7 +250,3 @@ def _size(rows: Votes) -> float:
     votes = rows.votes / largest
     squares = votes * votes if votes.ndim == 1 else votes.var(axis=1)
     return largest * math.sqrt(np.average(squares, weights=rows.weights)) or 1.0
-
-
-def _divided(rows: Votes, size: float) -> Votes:
-    return rows._replace(votes=rows.votes / size)
