@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNEL_TESTS := tests/kernels tests/training/test_against_naive.py tests/model/test_predictor.py \
 	tests/model/test_median.py --ignore tests/kernels/test_cache.py
 
-.PHONY: demo test test-bounds lint benchmark
+.PHONY: demo test test-bounds lint api benchmark
 
 demo: .venv/has-stumpwise
 	$(BIN)/stumpwise demo
@@ -20,6 +20,10 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+api: .venv/has-docs
+	$(BIN)/sphinx-build -q -E docs/api build/api
+	@echo "Open build/api/index.html"
 
 benchmark: .venv/has-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

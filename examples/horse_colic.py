@@ -1,6 +1,8 @@
 """Table 7.1 of Harrington's Machine Learning in Action: more stumps, and then overfitting.
 
-The two data files are in Ch07 of https://github.com/pbharrin/machinelearninginaction.
+This is the one example that needs other files: horseColicTraining2.txt and horseColicTest2.txt,
+from the folder Ch07 of https://github.com/pbharrin/machinelearninginaction. Harrington made them
+from the Horse Colic data of Mary McLeish and Matt Cecile, in the UCI Machine Learning Repository.
 
 Run: python examples/horse_colic.py FOLDER
 """
@@ -14,9 +16,11 @@ from matplotlib import pyplot
 from stumpwise import AdaBoostClassifier, plot
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("folder", type=Path, help="has horseColicTraining2.txt and horseColicTest2.txt")
-folder = parser.parse_args().folder
-train, test = (np.loadtxt(folder / f"horseColic{part}2.txt") for part in ("Training", "Test"))
+parser.add_argument("folder", type=Path, nargs="?", default=Path(), help="where the two files are")
+files = [parser.parse_args().folder / f"horseColic{part}2.txt" for part in ("Training", "Test")]
+if not all(file.exists() for file in files):
+    parser.exit(1, f"Cannot find {files[0]} and {files[1]}.\n\n{__doc__}")
+train, test = map(np.loadtxt, files)
 X_train, y_train, X_test, y_test = train[:, :-1], train[:, -1], test[:, :-1], test[:, -1]
 
 # The book's stump: the least weighted error over ten equal steps of each column.

@@ -1,4 +1,4 @@
-"""Under- and overfitting: polynomials of degree 1, 4 and 15 through 30 noisy points of a cosine.
+"""Under- and overfitting on noisy points of a cosine: polynomials, and then AdaBoost.
 
 Run: python examples/polynomial_degrees.py
 """
@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from stumpwise import plot
+from stumpwise import AdaBoostRegressor, plot
 
 
 def curve(x):
@@ -24,8 +24,22 @@ if "tol" in least_squares.get_params():  # its default would quietly regularise 
     least_squares.set_params(tol=1e-16)
 polynomial = Pipeline([("powers", PolynomialFeatures(include_bias=False)), ("fit", least_squares)])
 
-figure = plot.under_and_overfitting(polynomial, x[:, None], y, "powers__degree", [1, 4, 15], curve)
-for panel in figure.axes:
-    print(panel.get_title().replace("\n", ": "))
-figure.savefig("polynomial_degrees.png", dpi=90)
-print("Wrote polynomial_degrees.png")
+
+# Trees never swing beyond their points, so it takes more noise to show them overfitting.
+more_x = generator.rand(150)
+more_y = curve(more_x) + 0.3 * generator.randn(150)
+boosted = AdaBoostRegressor(random_state=0)
+
+figures = {
+    "polynomial_degrees": plot.under_and_overfitting(
+        polynomial, x[:, None], y, "powers__degree", [1, 4, 15], curve
+    ),
+    "boosted_depths": plot.under_and_overfitting(
+        boosted, more_x[:, None], more_y, "max_depth", [1, 3, 10], curve
+    ),
+}
+for name, figure in figures.items():
+    for panel in figure.axes:
+        print(panel.get_title().replace("\n", ": "))
+    figure.savefig(f"{name}.png", dpi=70)
+    print(f"Wrote {name}.png")

@@ -28,10 +28,34 @@ def test_one_tree_underfits_and_boosted_ones_follow_the_curve(run):
 
 
 def test_polynomial_degrees(run):
-    panels = run("polynomial_degrees")["figure"].axes
-    errors = [float(panel.get_title().split()[-3]) for panel in panels]
-    assert errors[:2] == [0.408, 0.0432]
-    assert errors[2] == pytest.approx(1.8e8, rel=0.05)
+    polynomials, boosted = (
+        [float(panel.get_title().split()[-3]) for panel in figure.axes]
+        for figure in run("polynomial_degrees")["figures"].values()
+    )
+    assert polynomials[:2] == [0.408, 0.0432]
+    assert polynomials[2] == pytest.approx(1.8e8, rel=0.05)
+    assert 1.2 * boosted[1] < min(boosted[0], boosted[2])
+
+
+def test_confidence_rated_stumps_halve_the_discrete_ones_error(run):
+    errors = run("four_algorithms")["errors"]
+    assert 0.10 < errors["Discrete"] < 0.13 < errors["one full tree"] < errors["one stump"]
+    assert max(errors[name] for name in ("Real", "Gentle", "LogitBoost")) < 0.065
+
+
+def test_wrong_labels_do_harm_and_are_found(run):
+    found = run("wrong_labels")
+    right, flipped, cleaned = found["errors"].values()
+    assert max(right, cleaned) < flipped
+    assert found["flipped"][found["suspected"]].sum() >= 30
+
+
+def test_the_bound_is_drawn_above_the_training_error(run):
+    edges, product, loss, error = (
+        line.get_ydata() for line in run("training_error_bound")["left"].lines
+    )
+    np.testing.assert_allclose(product, loss)
+    assert (np.diff([error, product, edges], axis=0) >= 0).all()
 
 
 def test_boosting_in_2d(run):

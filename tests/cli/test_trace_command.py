@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from stumpwise import AdaBoostClassifier, read_table, trace
+
 POINTS = "1 2.1 1\n2 1.1 1\n1.3 1 -1\n1 1 -1\n"
 
 
@@ -22,6 +24,22 @@ def test_li_hangs_example(run):
     printed = run("trace", "data.csv", "--rounds", 2).out
     assert "Round 2: if id <= 8.5 then 1 else -1\n  error 0.2142857   alpha 0.6496415" in printed
     assert "Round 3" not in printed
+
+
+def test_a_printed_trace_is_the_commands_table(run):
+    Path("data.csv").write_text("x,y\n0,a\n1,b\n2,b\n3,a\n4,a\n")
+    textbook = AdaBoostClassifier(criterion="error", target_error=0)
+    table = read_table("data.csv")
+    record = trace(textbook, table.select(["x"]), table["y"])
+    assert run("trace", "data.csv").out == f"{record}\n"
+
+
+def test_regression_is_traced_on_request(run):
+    Path("data.csv").write_text("x,y\n0,1\n1,2\n2,10\n3,14\n4,12\n")
+    arguments = "trace", "data.csv", "--task", "regression", "--test", "data.csv", "--rounds", 1
+    assert "Round 1: if x <= 1.5 then 1.5 else 12\n" in run(*arguments).out
+    result = run(*arguments, "--json").json
+    assert result["rounds"][0]["losses"] == pytest.approx([0.25, 0.25, 1, 1, 0])
 
 
 def test_harringtons_five_points(run):

@@ -1,5 +1,7 @@
 """The textbooks' examples, through the estimator and through `trace`."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,9 +104,91 @@ def test_categories_and_rows_that_weigh_nothing():
 
 
 @pytest.mark.parametrize(
+    ("algorithm", "n_classes"),
+    [("samme", 2), ("samme", 3), ("samme", 7), ("real", 2), ("gentle", 2)],
+)
+@pytest.mark.parametrize("seed", range(8))
+def test_the_product_of_z_is_the_exponential_loss_and_bounds_the_error(algorithm, n_classes, seed):
+    generator = np.random.default_rng(seed)
+    X = generator.normal(size=(120, 3))
+    y = (
+        (X[:, 0] * X[:, 1] + X[:, 2] + generator.normal(size=120)).argsort().argsort()
+        * n_classes
+        // 120
+    )
+    weights = generator.exponential(size=120) if seed % 2 else np.ones(120)
+    settings = {"max_depth": 1 + seed % 3, "learning_rate": 1 if seed < 5 else 0.4}
+    estimator = booster(algorithm, n_estimators=25, subsample=0.7 if seed == 4 else 1.0, **settings)
+    record = trace(estimator, X, y, sample_weight=weights)
+    assert len(record.rounds) > 5
+    product, leads = 1.0, np.zeros(120)
+    for step in record.rounds:
+        product *= step.z
+        if n_classes == 2:
+            leads = (2 * y - 1) * step.votes
+        else:
+            leads += np.where(step.predictions == y, step.alpha, -step.alpha)
+        loss = np.average(np.exp(-leads), weights=weights)
+        assert [step.z_product, step.exponential_loss, loss] == pytest.approx([product] * 3, 1e-10)
+        assert step.ensemble_error <= product
+        if (algorithm, n_classes, settings["learning_rate"]) == ("samme", 2, 1):
+            assert step.z == pytest.approx(2 * np.sqrt(step.error * (1 - step.error)))
+            assert product <= step.edge_bound
+        else:
+            assert step.edge_bound is None
+
+
+@pytest.mark.parametrize("algorithm", ["real", "logit"])
+def test_no_z_is_shown_where_the_weights_follow_another_rule(algorithm):
+    record = trace(booster(algorithm, n_estimators=2), *noisy_rows(60, 3))
+    assert record.rounds[0].z is None
+    assert "Z" not in str(record)
+
+
+@pytest.mark.parametrize("resample", [True, False])
+@pytest.mark.parametrize(
+    ("loss", "of_misses"),
+    [("linear", np.abs), ("square", np.square), ("exponential", lambda m: 1 - np.exp(-m))],
+)
+def test_a_regressors_trace_follows_druckers_steps(loss, of_misses, resample):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = X[:, 0] ** 2 + X[:, 1]
+    estimator = booster("r2", n_estimators=5, loss=loss, resample=resample, learning_rate=0.8)
+    record = trace(estimator, X, y, X_new=X[:3])
+    weights, stages = record.start_weights, estimator.fit(X, y).staged_predict(X)
+    for step, tree, medians in zip(record.rounds, estimator, stages, strict=True):
+        misses = np.abs(tree.predict(X) - y)
+        np.testing.assert_allclose(step.losses, of_misses(misses / misses.max()), atol=1e-12)
+        assert step.error == pytest.approx(weights @ step.losses)
+        assert step.beta == pytest.approx(step.error / (1 - step.error))
+        assert step.alpha == pytest.approx(-0.8 * np.log(step.beta))
+        weights = weights * step.beta ** (0.8 * (1 - step.losses))
+        weights /= weights.sum()
+        np.testing.assert_allclose(step.weights, weights)
+        np.testing.assert_array_equal([*step.medians, *step.new_medians], [*medians, *medians[:3]])
+    assert "weighted median" in str(record)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_thresholds_are_printed_as_a_person_would_write_them(dtype):
+    record = trace(AdaBoostClassifier(), np.array([[42.2], [42.3], [42.4]], dtype), list("aab"))
+    assert "Round 1: if x0 <= 42.35 then a else b\n" in str(record)
+
+
+def test_a_notebook_gets_a_table_in_which_labels_stay_text():
+    X, y = pd.DataFrame({"<b>": [0, 1, 2]}), ["<script>", "<script>", "a&b\x1b"]
+    page = ElementTree.fromstring(trace(AdaBoostClassifier(), X, y, X, [1, 0, 1])._repr_html_())
+    summary, rows, _new_rows = page.iter("table")
+    assert summary[1][0][1].text == "if <b> <= 1 then <script> else a&b\\x1b"
+    assert [row[0].text for row in rows[1]] == ["1", "3"]
+
+
+@pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (AdaBoostRegressor(), "follows an AdaBoostClassifier"),
+        (KNeighborsClassifier(), "follows stumpwise's AdaBoostClassifier"),
+        (AdaBoostRegressor(loss="robust"), 'Set loss to "linear"'),
+        (AdaBoostRegressor(loss="least_squares"), 'Set loss to "linear"'),
         (AdaBoostClassifier(early_stopping=True), "none can be held out"),
         (AdaBoostClassifier(KNeighborsClassifier(1)), "needs the built-in trees"),
     ],

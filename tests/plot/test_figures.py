@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_s
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
-from stumpwise import AdaBoostClassifier, AdaBoostRegressor, plot
+from stumpwise import AdaBoostClassifier, AdaBoostRegressor, plot, trace
 from stumpwise.errors import InputError
 
 pytestmark = [pytest.mark.usefixtures("pyplot"), pytest.mark.filterwarnings("ignore:Glyph")]
@@ -142,6 +142,29 @@ def test_points_are_sized_by_their_weights_going_into_the_round():
         plot.boosting_in_2d(model, X[:20], y[:20])
 
 
+@pytest.mark.parametrize("labels", ["aaabbbaaab", "aaabbbcccb"])
+def test_one_column_shows_each_stump_and_then_the_whole(labels):
+    X, y = np.arange(10.0)[:, None], list(labels)
+    model = AdaBoostClassifier(n_estimators=3).fit(X, y)
+    *steps, last = plot.boosting_in_1d(model, X, y).axes
+    for ax, stump in zip(steps, model, strict=True):
+        x, predicted = ax.lines[-1].get_data()
+        assert (model.classes_[predicted] == stump.predict(x[:, None])).all()
+    x, curve = last.lines[-1].get_data()
+    votes = model.votes(x[:, None])
+    assert (curve == (votes if votes.ndim == 1 else votes.argmax(axis=1))).all()
+
+
+def test_the_heaviest_rows_weights_are_drawn(two):
+    model, X, y = two
+    record = trace(model, X, y)
+    weights = np.column_stack([record.start_weights, *(each.weights for each in record.rounds)])
+    ax = plot.row_weights(record, top=5).axes[0]
+    rows = [int(label.get_text()) - 1 for label in ax.get_yticklabels()]
+    np.testing.assert_array_equal(ax.images[0].get_array(), weights[rows])
+    assert weights[rows].sum() == pytest.approx(np.sort(weights.sum(axis=1))[-5:].sum())
+
+
 def test_validation_curve(two):
     _, X, y = two
     tree = DecisionTreeClassifier(random_state=0)
@@ -197,6 +220,8 @@ def test_a_given_axes_is_used_and_pyplot_left_alone(two, pyplot):
         (lambda model, X, y: plot.roc(model, X, y + 1), "but the classes are"),
         (lambda model, X, y: plot.roc(model, X, y * 0), "one class"),
         (lambda model, X, y: plot.error_by_round(model), "nothing to draw"),
+        (lambda model, X, y: plot.row_weights(model), "draws a trace"),
+        (lambda model, X, y: plot.error_bound(trace(AdaBoostRegressor(), X, y)), "no normaliser"),
         (lambda model, X, y: plot.importances(DecisionTreeClassifier().fit(X, y)), "stumpwise"),
     ],
 )

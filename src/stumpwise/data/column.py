@@ -70,11 +70,11 @@ class Column:
         """What to call each code."""
         return [*map(str, self.categories), *["(rare categories)"] * bool(self.pooled)]
 
-    def spell(self, threshold: float, number_format: str = "") -> str:
+    def spell(self, threshold: float) -> str:
         """A threshold as a reader would write it: in a column of dates, as a date."""
         if self.kind == "date" and abs(threshold) < _LATEST_SECOND:
             return str(np.datetime_as_string(np.datetime64(round(threshold * 1e6), "us"), "auto"))
-        text = format(threshold, number_format or ".15g")
+        text = f"{threshold:.15g}"
         # Halfway between two float32s, the digits after the seventh are not the user's.
         few_bits = abs(threshold) < 1e6 and math.ldexp(math.frexp(threshold)[0], 36).is_integer()
         return f"{threshold:.7g}" if few_bits and len(text) > 13 else text
@@ -219,3 +219,8 @@ def _parsed_dates(cells: Cells) -> Cells:
             raise InputError(f"it held dates in training, but now holds {label!r}. Convert it")
     distinct = read_cells(moments)
     return distinct._replace(values=distinct.values[positions])
+
+
+def spell_number(value: float) -> str:
+    """A computed number as a reader would write it: seven figures, or all of its whole part."""
+    return f"{value:.1f}".removesuffix(".0") if 1e6 <= abs(value) < 1e15 else f"{value:.7g}"

@@ -14,21 +14,25 @@ from stumpwise.plot.scores import (
     predicted_against_true,
     roc,
 )
-from stumpwise.plot.two_columns import boosting_in_2d
+from stumpwise.plot.traces import error_bound, row_weights
+from stumpwise.plot.weak_learners import boosting_in_1d, boosting_in_2d
 
 __all__ = [
     "against_one_tree",
+    "boosting_in_1d",
     "boosting_in_2d",
     "calibration",
     "confusion_matrix",
     "effect",
     "effects",
+    "error_bound",
     "error_by_round",
     "importances",
     "margins",
     "precision_recall",
     "predicted_against_true",
     "roc",
+    "row_weights",
     "under_and_overfitting",
     "validation_curve",
 ]
