@@ -10,7 +10,7 @@ from benchmarks.timing import N_THREADS
 
 SECTIONS = (
     "headline", "fitting", "exact", "catching_up", "predicting", "explaining", "reading", "startup",
-    "scaling", "kernels", "accuracy", "calibration", "cluster",
+    "scaling", "kernels", "accuracy", "calibration", "holdouts", "cluster",
 )  # fmt: skip
 
 

@@ -14,6 +14,8 @@ from stumpwise.array_types import Floats
 
 Interval = tuple[float, float]
 
+_MOST_LEVERAGE = 0.3  # beyond it, a few groups would give an interval too wide to use
+
 
 class Sampling(NamedTuple):
     """How the scored rows came to be."""
@@ -74,7 +76,15 @@ def r2_interval(misses: Floats, deviations: Floats, sampling: Sampling) -> Inter
         return np.nan, np.nan
     if not unexplained:
         return 1.0, 1.0
-    reach = sampling.multiple * sampling.variance(misses / unexplained - deviations / total) ** 0.5
+
+    def influences(squares: Floats) -> Floats:
+        """Each unit's share, enlarged by its leverage (MacKinnon and White, 1985)."""
+        sums = np.bincount(sampling.units, sampling.weights * squares)
+        shares = sums / sums.sum()
+        return shares / np.sqrt(1 - shares.clip(max=_MOST_LEVERAGE))
+
+    spread = (influences(misses) - influences(deviations)).std() * sampling.n_units**0.5
+    reach = sampling.multiple * spread
     high, low = 1 - unexplained / total * np.exp([-reach, reach])
     return float(low), float(high)
 
