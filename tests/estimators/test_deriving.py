@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -10,6 +11,8 @@ from sklearn.naive_bayes import GaussianNB
 import stumpwise
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
 from stumpwise.errors import InputError
+from stumpwise.estimators.intake import read_training_rows
+from stumpwise.estimators.parameters import checked_parameters
 from stumpwise.explain.effects import column_effect
 from stumpwise.formats.model_record import from_record, to_record
 from stumpwise.model.model import Model
@@ -146,6 +149,27 @@ def test_means_of_noise_bring_no_confidence(seed, early_stopping):
     model.set_params(algorithm="real", learning_rate=0.3, random_state=seed).fit(X[:3000], y[:3000])
     loss = -np.log(model.predict_proba(X[3000:])[np.arange(3000), y[3000:]]).mean()
     assert loss < 1.02 * np.log(2)
+
+
+def test_no_target_of_a_twins_held_out_rows_reaches_any_row():
+    X, y = sales()
+    data = read_training_rows(X, y, None, checked_parameters(AdaBoostRegressor())).data
+    trains = np.arange(len(y)) % 2 == 0
+    other = replace(data, targets=np.where(trains, y, -y))
+    one, another = (rows.deriving(DERIVED).taught_by(trains).matrix for rows in (data, other))
+    assert_array_equal(one, another)
+
+
+def test_a_groups_own_label_teaches_nothing():
+    rng = np.random.default_rng(0)
+    patients = np.arange(2000) // 10
+    X = pd.DataFrame({"patient": pd.Categorical(patients), "x": rng.random(2000)})
+    data = read_training_rows(
+        X, rng.random(200)[patients], None, checked_parameters(AdaBoostRegressor())
+    ).data
+    assert (
+        not replace(data, groups=patients).deriving([["mean", 0], ["count", 0]]).matrix[:, 2:].any()
+    )
 
 
 def test_a_warm_start_goes_on_with_the_same_rows_only(tmp_path):

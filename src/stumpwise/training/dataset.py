@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stumpwise.data import splits
 from stumpwise.data.derived.learning import LOOKED_UP, derive
-from stumpwise.data.derived.specs import read_specs
+from stumpwise.data.derived.specs import as_spec, read_specs
 from stumpwise.data.fingerprints import fingerprints
 from stumpwise.data.schema import EncodedSchema, learn_schema
 from stumpwise.data.table import Matrix, is_sparse, open_table
@@ -74,6 +74,17 @@ class Dataset:
         """These rows as new rows, with the derived columns that others taught `schema`."""
         return replace(self, matrix=schema.extend(self._given()), schema=schema)
 
+    def taught_by(self, trains: NDArray[np.bool_]) -> "Dataset":
+        """The same rows, with means from those that `trains` marks alone. The rest are new rows."""
+        derivations = [column.derivation for column in self.schema.derived]
+        if not any(each.kind == "mean" for each in derivations):
+            return self
+        specs = [as_spec(each, self.schema) for each in derivations]
+        training = self.take(np.flatnonzero(trains)).deriving(specs)
+        whole = self.extended(training.schema)
+        whole.matrix[trains] = training.matrix
+        return whole
+
     def sample(self, n_rows: int) -> "Dataset":
         """At most `n_rows` rows, from all over the table. They are the same every time."""
         return self if len(self) <= n_rows else self.take(spread_rows(len(self), n_rows))
@@ -106,6 +117,9 @@ class Dataset:
         if not held.any():
             return None
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
+    def _given(self) -> Matrix:
+        return self.matrix[:, : len(self.schema.columns)] if self.schema.derived else self.matrix
 
     def _take_matrix(self, rows: NDArray[np.intp]) -> Matrix:
         return self.matrix[rows]

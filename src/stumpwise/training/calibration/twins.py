@@ -127,8 +127,9 @@ def _fit_without_held_out_rows(
     for trains, share in _twin_rows(pool, n_units, n_units < len(data), in_turn):
         # Another learner may refuse a part of the rows, or a category that it has not seen.
         with suppress(NoEdgeError if isinstance(model.forest, Forest) else Exception):
-            twin = _boost_alike(model, pool.take(np.flatnonzero(trains)), share, settings, trainer)
-            twins.append(_score_twin(twin, share, pool, trains, model, their_rounds))
+            rows = pool.taught_by(trains)
+            twin = _boost_alike(model, rows.take(np.flatnonzero(trains)), share, settings, trainer)
+            twins.append(_score_twin(twin, share, rows, trains, model, their_rounds))
 
     sizes = np.array([_size(stages[index]) for index in overfitted])
     own = np.array([fits[index].slope for index in overfitted]) * sizes
