@@ -117,6 +117,8 @@ def test_categories_are_matched_by_label_not_by_code():
         ([1, 2], ["1", "2"]),
         (["1", "2"], [1.0, 2.0]),
         ([1, 2], ["1.0", "2.0"]),
+        (["1", "2"], ["1.0", "2.0"]),
+        (["False", "True"], ["false", "TRUE"]),
         (["-1", "1.5"], [-1, 1.5]),
         (["False", "True"], [False, True]),
         (["FALSE", "TRUE"], [False, True]),
@@ -288,6 +290,12 @@ def test_mostly_unknown_labels_warn_where_they_matter_and_are_news():
         schema.encode(rows, used={0, 1})
 
 
+def test_codes_that_pass_for_labels_give_a_warning():
+    X = pd.DataFrame({"grade": pd.Categorical(["1", "2", "3", "4"])})
+    with pytest.warns(UnknownLabelsWarning, match=r"'grade'.*codes"):
+        learn_schema(X).encode(X.assign(grade=X.grade.cat.codes), used={0})
+
+
 TEXT_FORMS = {
     "pandas": lambda cells: pd.DataFrame({"x0": cells}),
     "polars": lambda cells: pl.DataFrame({"x0": cells}),
@@ -323,7 +331,7 @@ def test_numbers_held_as_text(form, seed):
         ["0", "1", "2", "3+"],
         ["18_25", "26_40"],
         ["None", ""],
-        [str(2**60), str(2**60 + 1)],
+        [str(-(2**60)), str(-(2**60) - 1)],
     ],
 )
 def test_text_that_only_looks_like_numbers_is_categories(cells):

@@ -16,6 +16,7 @@ from stumpwise.data.cells import Cells, Label, as_float, read_cells
 from stumpwise.data.spellings import (
     NO_VALUE,
     holds_numbers,
+    plainest,
     spelled_date,
     spelled_number,
     spelled_value,
@@ -100,7 +101,7 @@ class Column:
                 return self._encode_dates(cells)
             if cells.kind == "date":
                 raise InputError("it held numbers in training but holds dates now. Convert it")
-            return cells.values if cells.labels is None else _parsed_numbers(cells)
+            return cells.values if cells.labels is None else parsed_numbers(cells)
 
     def encode_cell(self, cell: Any) -> float | None:
         """The quick way for one Python object, or None if it is not just what training saw."""
@@ -139,10 +140,12 @@ class Column:
             present = positions >= 0
             unknown = positions[present & np.isnan(encoded)]
             if len(unknown):
-                self._check_unknown(labels[unknown[0]], len(unknown), int(present.sum()))
+                self._check_unknown(labels, labels[unknown[0]], len(unknown), int(present.sum()))
         return encoded
 
-    def _check_unknown(self, example: Label, n_unknown: int, n_present: int) -> None:
+    def _check_unknown(
+        self, labels: list[Label], example: Label, n_unknown: int, n_present: int
+    ) -> None:
         only_words = not (self._values or self._spelled_values)
         if only_words and n_unknown == n_present and not isinstance(example, str):
             raise InputError(
@@ -151,13 +154,16 @@ class Column:
             )
         n_expected = self.known_share * n_present
         if n_present - n_unknown < n_expected / 2 and n_expected > 0.5:
-            # The same words for any rows, so that a stream of batches shows them once.
-            warnings.warn(
-                f"Column {self.name!r}: most of its labels were not seen in training, and count "
-                f"as missing. Check that they are spelled like {next(iter(self.codes))!r}.",
-                UnknownLabelsWarning,
-                stacklevel=2,
-            )
+            finding = "most of its labels were not seen in training, and count as missing"
+        elif self.known_share == 1 and set(labels) - {-1} == set(range(self.n_codes)):
+            finding = "it seems to hold its labels' codes, some of which pass for other labels"
+        else:
+            return
+        # The same words for any rows, so that a stream of batches shows them once.
+        advice = f"Check that they are spelled like {next(iter(self.codes))!r}"
+        warnings.warn(
+            f"Column {self.name!r}: {finding}. {advice}.", UnknownLabelsWarning, stacklevel=2
+        )
 
     def _code(self, label: Label) -> float:
         """A reader that guesses types gives 7 in one file where it gave "7" in another."""
@@ -165,7 +171,12 @@ class Column:
             return self.codes[label]
         if not isinstance(label, str):
             return self._values.get(label, self._spelled_values.get(label, math.nan))
-        return self._values.get(spelled_value(label), math.nan) if self._values else math.nan
+        code = self._plainest_texts.get(plainest(label), math.nan)
+        return self._values.get(spelled_value(label), code) if self._values else code
+
+    @cached_property
+    def _plainest_texts(self) -> dict[str, int]:
+        return {plainest(k): code for k, code in self.codes.items() if isinstance(k, str)}
 
     @cached_property
     def _values(self) -> dict[Any, int]:
@@ -196,7 +207,7 @@ def naming(name: str) -> Iterator[None]:
         raise InputError(f"Column {name!r}: {error}.") from None
 
 
-def _parsed_numbers(cells: Cells) -> NDArray[np.float64]:
+def parsed_numbers(cells: Cells) -> NDArray[np.float64]:
     positions, labels = cells.as_labels()
     numbers = np.full(len(labels) + 1, np.nan)
     for position in np.unique(positions[positions >= 0]).tolist():

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats
-from stumpwise.data.cells import EXACT_BELOW, Cells, read_cells
-from stumpwise.data.column import Column, naming
-from stumpwise.data.derived.columns import Derivation, DerivedColumn, appended
+from stumpwise.data.cells import EXACT_BELOW, Cells, Label, read_cells
+from stumpwise.data.column import Column, naming, parsed_numbers
+from stumpwise.data.derived.calculator import Calculator
+from stumpwise.data.derived.columns import Derivation, DerivedColumn
 from stumpwise.data.table import Matrix, Table, is_dense_matrix, is_sparse, open_table
 from stumpwise.errors import InputError
 from stumpwise.threads import cached_property, map_on_threads
@@ -111,7 +112,7 @@ class Schema:
 
     def extend(self, matrix: Matrix) -> Matrix:
         """The features of new rows whose given columns are already encoded."""
-        return appended(matrix, len(self.derived), lambda j: self.derived[j].compute(matrix))
+        return self._calculator.extend(matrix) if self.derived else matrix
 
     def encode_given(
         self, X: Any, n_threads: int = 1, used: Container[int] | None = None
@@ -177,6 +178,10 @@ class Schema:
                 f"{len(self.columns)} features as input. Give it the columns it was fitted on."
             )
         return range(len(self.columns))
+
+    @cached_property
+    def _calculator(self) -> Calculator:
+        return Calculator(self.derived)
 
     def _name(self, derivation: Derivation) -> str:
         kind, sources, factor, class_index = derivation
@@ -259,13 +264,17 @@ class TrainingColumns:
             cells = read_cells(column, exact_integers=chosen)
             if chosen:
                 return Cells("category", *cells.as_labels(), declared=True)
+            if cells.labels is not None and not _has_text(cells.labels):
+                if self._from_dtype:
+                    return cells._replace(declared=True)
+                cells = Cells("number", parsed_numbers(cells))
             if cells.kind == "number":
                 _check_apart(column, cells)
-        if cells.labels is None or any(isinstance(label, str) and label for label in cells.labels):
-            return cells
-        if self._from_dtype:
-            return cells._replace(declared=True)
-        return Cells("number", Column("").encode(column))
+        return cells
+
+
+def _has_text(labels: Sequence[Label]) -> bool:
+    return any(isinstance(label, str) and label for label in labels)
 
 
 def _holds_floats(values: Any) -> bool:

@@ -9,6 +9,8 @@ from stumpwise.data.cells import EXACT_BELOW, Label, as_float
 from stumpwise.errors import InputError
 
 _LEADING_ZERO = re.compile(r"\s*[-+]?0\d")
+_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
+_ZERO_FRACTION = re.compile(r"(?<=\d)\.0$")
 NO_VALUE = ("", "None", "<NA>", "nan", "NaT")  # what a missing value becomes as text
 _BOOLEANS = {"false": False, "true": True}
 _MOST_PLACEHOLDERS = 3
@@ -27,7 +29,9 @@ def spelled_number(label: Label) -> float | None:
         number = float(label)
     except ValueError:
         return None
-    return int(label) if EXACT_BELOW <= abs(number) < math.inf and label.isdecimal() else number
+    return (
+        int(label) if EXACT_BELOW <= abs(number) < math.inf and _WHOLE.fullmatch(label) else number
+    )
 
 
 def spelled_date(label: Label) -> datetime | None:
@@ -46,6 +50,11 @@ def spelled_value(text: str) -> float | None:
         return None if math.isnan(number) else number
     moment = spelled_date(text)
     return None if moment is None else as_float(moment)
+
+
+def plainest(text: str) -> str:
+    """What is left of "TRUE" and "true", or "1.0" and "1", without the type they passed through."""
+    return text.lower() if text.lower() in _BOOLEANS else _ZERO_FRACTION.sub("", text)
 
 
 def holds_numbers(counts: Mapping[Label, int]) -> bool:

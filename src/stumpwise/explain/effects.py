@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.data.derived.calculator import Calculator
 from stumpwise.data.derived.columns import DerivedColumn
 from stumpwise.data.schema import EncodedSchema
 from stumpwise.data.table import is_sparse
@@ -61,11 +62,15 @@ def column_effect(
     rows = _dense(matrix[sample_rows(len(cells), ROWS_AVERAGED)][:, kept])
     narrow = EncodedSchema(tuple(map(schema.feature, kept)), named=False)
     on_kept, outputs = replace(model, schema=narrow, forest=forest.reading(kept)), []
-    following = {j: _reading(schema.derived[j - len(schema.columns)], kept) for j in followers}
+    following = Calculator(
+        [_reading(schema.derived[j - len(schema.columns)], kept) for j in followers]
+    )
+    followed = np.empty((len(followers), len(rows)))
     for probe in [*probes, np.nan]:
         rows[:, kept.searchsorted(column)] = probe
-        for feature, derived in following.items():
-            rows[:, kept.searchsorted(feature)] = derived.compute(rows)
+        if followers:
+            following.fill(rows, followed)
+            rows[:, kept.searchsorted(followers)] = followed.T
         outputs.append(np.atleast_1d(respond(on_kept, rows).mean(axis=0)))
     return Effect(probes, np.array(outputs)[:-1], outputs[-1], exact, cells)
 

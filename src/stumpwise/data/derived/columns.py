@@ -1,23 +1,12 @@
 """The two forms of a learned derived column. Every export needs to write only these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from typing import Literal, NamedTuple
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.data.table import Matrix, is_sparse
 
 Operator = Literal["+", "*", "/", "//", "%"]
-
-_OPERATIONS: dict[Operator, Callable[[Any, Any], Any]] = {
-    "+": np.add,
-    "*": np.multiply,
-    "/": np.divide,
-    "//": lambda a, b: np.floor(a / b),
-    "%": lambda a, b: a - np.floor(a / b) * b,
-}
 
 
 class Derivation(NamedTuple):
@@ -69,63 +58,19 @@ class Arithmetic:
             return first, [("/", last)]
         return last, [("*", factor if kind == "sum" else -factor), ("+", first)]
 
-    def compute(self, matrix: Matrix) -> Floats:
-        start, steps = self.formula
-        values = column_of(matrix, start.position)
-        with np.errstate(all="ignore"):
-            for operator, operand in steps:
-                right = column_of(matrix, *operand) if isinstance(operand, Source) else operand
-                values = _OPERATIONS[operator](values, right)
-        return np.where(np.isfinite(values), values, np.nan)
-
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """The value at a row's key (see `keys_of`), or 0 where the key is not listed."""
+    """The value at a row's key, or 0 where the key is not listed.
+
+    A key is a category's code, or for a pair `first * (n_codes[1] + 1) + second`. A missing or
+    unknown category has the code `n_codes` here.
+    """
 
     derivation: Derivation
     n_codes: tuple[int, ...]  # of each source
     keys: Integers  # ascending, and at least one
     values: Floats
 
-    def compute(self, matrix: Matrix) -> Floats:
-        keys = keys_of(matrix, self.derivation.sources, self.n_codes)
-        places = self.keys.searchsorted(keys)
-        listed = self.keys.take(places, mode="clip") == keys
-        return np.where(listed, self.values.take(places, mode="clip"), 0.0)
-
 
 DerivedColumn = Arithmetic | Lookup
-
-
-def keys_of(matrix: Matrix, sources: Sequence[int], n_codes: Sequence[int]) -> Integers:
-    """A category's code, or for a pair `first * (n_codes[1] + 1) + second`.
-
-    A missing or unknown category has the code `n_codes` here.
-    """
-    keys: Any = 0
-    for source, size in zip(sources, n_codes, strict=True):
-        keys = keys * (size + 1) + np.fmin(matrix[:, source], size).astype(np.int64)
-    return keys
-
-
-def column_of(matrix: Matrix, position: int) -> Floats:
-    values = matrix[:, [position]].toarray()[:, 0] if is_sparse(matrix) else matrix[:, position]
-    return values.astype(np.float64, copy=False)
-
-
-def appended(matrix: Matrix, n_more: int, make: Callable[[int], Floats]) -> Matrix:
-    """`matrix`, followed by the columns `make(0)`, `make(1)`, ..."""
-    if not n_more:
-        return matrix
-    if is_sparse(matrix):
-        from scipy import sparse
-
-        more = sparse.csr_matrix(np.column_stack([make(j) for j in range(n_more)]))
-        return sparse.hstack([matrix, more], format="csr")
-    n_rows, n_given = matrix.shape
-    whole = np.empty((n_rows, n_given + n_more), order="F")
-    whole[:, :n_given] = matrix
-    for j in range(n_more):
-        whole[:, n_given + j] = make(j)
-    return whole

@@ -9,14 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.data.derived.columns import (
-    Arithmetic,
-    Derivation,
-    DerivedColumn,
-    Lookup,
-    appended,
-    keys_of,
-)
+from stumpwise.data.derived.calculator import Calculator, appended, cells_of, keys_of
+from stumpwise.data.derived.columns import Arithmetic, Derivation, DerivedColumn, Lookup
 from stumpwise.data.derived.specs import read_specs
 from stumpwise.data.schema import Schema
 from stumpwise.data.table import Matrix
@@ -47,31 +41,33 @@ def derive(
     rows, come from all the rows.
     """
     derivations = read_specs(specs, schema, n_classes, matrix)
+    if not derivations:
+        return replace(schema, derived=()), matrix
     if any(derivation.kind in LOOKED_UP for derivation in derivations):
         row_units = np.arange(len(targets)) if units is None else units
         folds, weights = _deal(row_units, seed), weights / weights.mean()
     learned: list[DerivedColumn] = []
-    tally = None
 
-    def training_values(index: int) -> Floats:
-        nonlocal tally
-        derivation = derivations[index]
-        if derivation.kind not in LOOKED_UP:
-            learned.append(Arithmetic(derivation))
-            return learned[-1].compute(matrix)
-        if tally is None or tally.sources != derivation.sources:
-            tally = _Tally(matrix, schema, derivation.sources)
-        if derivation.kind == "count":
-            table, values = tally.shares(row_units)
-        else:
-            wanted = derivation.class_index
-            table, values = tally.means(
-                targets if wanted is None else targets == wanted, weights, folds
-            )
-        learned.append(tally.lookup(derivation, table))
-        return tally.where_listed(values)
+    def fill(out: Floats) -> None:
+        tally = None
+        for place, derivation in enumerate(derivations):
+            if derivation.kind not in LOOKED_UP:
+                learned.append(Arithmetic(derivation))
+                Calculator(learned[-1:]).fill(matrix, out[place : place + 1])
+                continue
+            if tally is None or tally.sources != derivation.sources:
+                tally = _Tally(matrix, schema, derivation.sources)
+            if derivation.kind == "count":
+                table, values = tally.shares(row_units)
+            else:
+                wanted = derivation.class_index
+                table, values = tally.means(
+                    targets if wanted is None else targets == wanted, weights, folds
+                )
+            learned.append(tally.lookup(derivation, table))
+            out[place] = tally.where_listed(values)
 
-    extended = appended(matrix, len(derivations), training_values)
+    extended = appended(matrix, len(derivations), fill)
     return replace(schema, derived=tuple(learned)), extended
 
 
@@ -86,7 +82,7 @@ class _Tally:
     def __init__(self, matrix: Matrix, schema: Schema, sources: tuple[int, ...]) -> None:
         self.sources = sources
         self._n_codes = tuple(int(schema.n_codes[source]) for source in sources)
-        keys = keys_of(matrix, sources, self._n_codes)
+        keys = keys_of(cells_of(matrix, list(sources)), self._n_codes)
         self._keys, self._places = _distinct(keys, math.prod(size + 1 for size in self._n_codes))
         self._sizes = np.bincount(self._places)
         self._listed = np.ones(len(self._keys), np.bool_)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpwise.data.derived.columns import DATE_PARTS, Derivation, column_of
+from stumpwise.data.derived.calculator import cells_of
+from stumpwise.data.derived.columns import DATE_PARTS, Derivation
 from stumpwise.data.schema import Schema
 from stumpwise.data.table import Matrix
 from stumpwise.errors import InputError
@@ -108,8 +109,7 @@ def _class_index(given: Any, n_classes: int) -> int | None:
 
 def _standardising_factor(matrix: Matrix, sources: Sequence[int]) -> float:
     """What gives the second column the first one's spread. A split needs no more than that."""
-    columns = [column_of(matrix, source) for source in sources]
-    finite = [values[np.isfinite(values)] for values in columns]
+    finite = [values[np.isfinite(values)] for values in cells_of(matrix, list(sources))]
     with np.errstate(all="ignore"):
         first, second = (values.std() if len(values) else np.float64(0) for values in finite)
         factor = first / second
