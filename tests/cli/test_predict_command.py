@@ -115,7 +115,8 @@ def test_a_spoilt_model_is_one_message_and_the_output_is_kept(refused, shop, spo
 def test_it_works_in_a_pipe_without_the_slow_libraries(run, shop, start):
     report = "print(*{'sklearn', 'pandas', 'matplotlib'} & set(sys.modules), file=sys.stderr)"
     before = f"import atexit, sys; atexit.register(lambda: {report})"
-    process = start("predict", "model.json", "-", before=before, stdin=subprocess.PIPE)
+    extras = ("--reasons", 2, "--keep-all")
+    process = start("predict", "model.json", "-", *extras, before=before, stdin=subprocess.PIPE)
     out, err = process.communicate(Path("shop.csv").read_bytes())
-    assert out.decode() == run("predict", "model.json", "shop.csv").out
+    assert out.decode() == run("predict", "model.json", "shop.csv", *extras).out
     assert err.splitlines()[-1] == b""

@@ -43,3 +43,9 @@ def test_times_are_not_pairs(read):
 def test_an_index_below_the_base_is_refused(read):
     with pytest.raises(InputError, match=r"line 2, '0:1' has the index 0"):
         read("1 1:1\n0 0:1\n", index_base=1)
+
+
+def test_a_few_rows_with_a_huge_index_are_not_trained_on(tmp_path):
+    (path := tmp_path / "data").write_text("0 1:1\n1 33554432:1\n")
+    with pytest.raises(InputError, match="only 2 values but the index 33,554,432"):
+        libsvm.training_matrix(read_table(path))

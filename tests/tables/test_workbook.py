@@ -1,5 +1,6 @@
 import io
 import re
+import struct
 import zipfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -86,7 +87,14 @@ def test_a_stray_cell_far_from_the_table_is_refused(read):
         </table:table-row><table:table-row><table:table-cell table:number-columns-repeated="90"/>
         <table:table-cell office:value-type="float" office:value="1"/></table:table-row>"""
     ods = (WORKBOOKS / "sales.ods").read_bytes()
-    for content in (saved.getvalue(), edited(ods, rb"</table:table>", far + b"</table:table>")):
+    xlsb, dimensions = (WORKBOOKS / "sales.xlsb").read_bytes(), b"\x94\x01\x10"
+    for content in (
+        saved.getvalue(),
+        edited(ods, rb"</table:table>", far + b"</table:table>"),
+        edited(
+            xlsb, b"(?s)%b.{16}" % dimensions, dimensions + struct.pack("<4I", 0, 999999, 0, 95)
+        ),
+    ):
         with pytest.raises(InputError, match=r"reaches to row (999|1,000),\d+ .*stray cells"):
             read(content)
 

@@ -12,7 +12,7 @@ MAX_EMPTY_SHEET_CELLS = 3_000_000
 MOST_EMPTY_FOR_EACH_FILLED = 50  # besides those
 MAX_WORKBOOK_EXPANSION = 200
 MAX_LIBSVM_INDEX = 2**25
-MAX_UNUSED_LIBSVM_INDEX = 2**21  # in training, where each column takes memory
+MAX_UNUSED_LIBSVM_INDEX = 2**20  # in training, where each column takes memory
 MAX_CLASSES = 2_000
 
 

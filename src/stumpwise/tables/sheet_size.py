@@ -4,6 +4,7 @@ A sheet is held as a full rectangle, so one stray cell in a far corner would use
 """
 
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 
@@ -18,6 +19,8 @@ from stumpwise.tables.limits import (
 _XLSX_CELL = re.compile(rb"""<(?:\w+:)?c (?:[^>]* )??r=["']([A-Z]{1,3})(\d+)[^>]*(?<!/)>""")
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)([ />][^<]*)")
 _ODS_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,18})"')
+_XLSB_DIMENSIONS = re.compile(rb"(?s)\x94\x01\x10(.{16})")  # the record BrtWsDim
+_XLSB_CELL_BYTES = 10  # at least
 _SMALL_BYTES = 2**27
 
 
@@ -30,6 +33,9 @@ def check_sheets(archive: zipfile.ZipFile) -> None:
             )
         if re.fullmatch(r"xl/worksheets/[^/]*\.xml", part.filename):
             _check_xlsx(_whole_tags(archive, part))
+        elif re.fullmatch(r"xl/worksheets/[^/]*\.bin", part.filename):
+            with archive.open(part) as records:
+                _check_xlsb(records.read(512), part.file_size)
         elif part.filename == "content.xml":
             _check_ods(_whole_tags(archive, part))
 
@@ -60,6 +66,12 @@ def _check_xlsx(chunks: Iterator[bytes]) -> None:
         n_rows, n_filled = max(n_rows, *(int(row[:18]) for row in rows)), n_filled + len(cells)
     n_columns = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(last_column)))
     check_extent(n_rows, n_columns, n_filled)
+
+
+def _check_xlsb(start: bytes, n_bytes: int) -> None:
+    if declared := _XLSB_DIMENSIONS.search(start):
+        _, last_row, _, last_column = struct.unpack("<4I", declared[1])
+        check_extent(last_row + 1, last_column + 1, n_bytes // _XLSB_CELL_BYTES)
 
 
 def _check_ods(chunks: Iterator[bytes]) -> None:
