@@ -41,6 +41,23 @@ def _compare_probabilities(
     _report(f"predict_proba, {job}", ours, "XGBoost", theirs, target)
 
 
+def _one_row_with_text(X: np.ndarray, labels: np.ndarray) -> None:
+    import pandas as pd
+    from lightgbm import LGBMClassifier
+
+    frame = pd.DataFrame(X[:20_000, :16]).add_prefix("x")
+    for name, n_categories in zip(frame.columns, (2, 3, 5, 10, 20, 40), strict=False):
+        frame[name] = "level " + pd.qcut(frame[name], n_categories, labels=False).astype(str)
+    # LightGBM takes text only in a categorical dtype, and is not charged for converting it.
+    declared = frame.astype(dict.fromkeys(frame.columns[:6], "category"))
+    shared = {"n_estimators": 200, "max_depth": 3, "n_jobs": N_THREADS}
+    model = stumpwise.AdaBoostClassifier(early_stopping=False, **shared).fit(frame, labels[:20_000])
+    peer = LGBMClassifier(verbose=-1, **shared).fit(declared, labels[:20_000])
+    ours = seconds(partial(model.predict_proba, frame[:1]), number=200)
+    theirs = seconds(partial(peer.predict_proba, declared[:1]), number=200)
+    _report("predict_proba, 200 trees, one row with text", ours, "LightGBM", theirs, 10)
+
+
 def _classification(X: np.ndarray, y: np.ndarray) -> None:
     import pandas as pd
     import polars as pl
@@ -64,6 +81,7 @@ def _classification(X: np.ndarray, y: np.ndarray) -> None:
     for name, n_categories in zip(frame.columns, (2, 5, 10, 20, 40, 200), strict=False):
         frame[name] = pd.qcut(frame[name], n_categories, labels=False).astype("category")
     _compare_probabilities("depth 3, categories", _classifiers(frame, labels, 3), frame)
+    _one_row_with_text(X, labels)
     tenths = np.searchsorted(np.quantile(y, np.arange(1, 10) / 10), y)
     _compare_probabilities("depth 3, ten classes", _classifiers(X, tenths, 3), X[:50_000])
 

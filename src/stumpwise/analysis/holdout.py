@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stumpwise.analysis.identifiers import label_keys
 from stumpwise.analysis.labelled_rows import NO_LABEL, LabelledRows
-from stumpwise.data.fingerprints import fingerprints, scrambled
+from stumpwise.data.fingerprints import scrambled
 from stumpwise.data.schema import Schema, learn_schema
 from stumpwise.data.splits import copy_units, draw_held_out, surveyed_rows
 
@@ -35,7 +35,7 @@ def plan_cut(rows: LabelledRows, seed: int) -> Cut | None:
     if rows.groups is None:
         schema = learn_schema(rows.features)
         matrix = schema.encode(rows.X)
-        keys = fingerprints(matrix)
+        keys = rows.fingerprints(schema, matrix)
         alone = np.bincount(units := copy_units(keys, targets, surveyed_rows(matrix)))[units] == 1
         recurring, counts = np.unique(keys[alone], return_counts=True)
         cut = UnitCut(schema, recurring[counts > 1], no_keys, no_keys > 0, seed)
@@ -72,7 +72,7 @@ class UnitCut:
     def keys(self, rows: LabelledRows) -> Keys:
         if self.schema is None:
             return rows.group_keys()
-        return self.parted(fingerprints(self.schema.encode(rows.X)), rows)
+        return self.parted(rows.fingerprints(self.schema), rows)
 
     def parted(self, keys: Keys, rows: LabelledRows) -> Keys:
         return np.where(np.isin(keys, self.recurring), scrambled(rows.rows), keys)

@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.data.fingerprints import digest, scrambled
+from stumpwise.data.fingerprints import digest, fingerprints, scrambled
+from stumpwise.data.schema import Schema
+from stumpwise.data.table import Matrix
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.model import Model
@@ -64,10 +66,18 @@ class LabelledRows:
         """Numbers, or each label's position in `classes` (-1 for none) or among those present."""
         if self.task != CLASSIFICATION:
             return self.y
-        labels = self.y.tolist()
-        known = sorted(set(labels), key=str) if classes is None else classes.tolist()
-        position_of = {label: position for position, label in enumerate(known)}
-        return np.array([position_of.get(label, -1) for label in labels], np.intp)
+        labels, positions = self._labels
+        if classes is None:
+            return positions
+        position_of = {label: position for position, label in enumerate(classes.tolist())}
+        return np.array([position_of.get(label, -1) for label in labels], np.intp)[positions]
+
+    def fingerprints(self, schema: Schema, encoded: Matrix | None = None) -> NDArray[np.uint64]:
+        """They are kept, so that the rows need not be `encoded` again for an equal schema."""
+        if schema.columns not in self._fingerprints:
+            matrix = schema.encode_given(self.X) if encoded is None else encoded
+            self._fingerprints[schema.columns] = fingerprints(matrix)
+        return self._fingerprints[schema.columns]
 
     def groups_to_keep_whole(self) -> NDArray[np.int64] | None:
         """For an estimator's `groups`. In time order, a group's past may teach its future."""
@@ -91,7 +101,19 @@ class LabelledRows:
         return {name: getattr(self, name) for name in fields}
 
     def digest(self, model: Model) -> int:
-        return digest(model.schema.encode_given(self.X), self.targets(model.classes))
+        return digest(self.fingerprints(model.schema), self.targets(model.classes))
+
+    @cached_property
+    def _labels(self) -> tuple[list[Any], NDArray[np.intp]]:
+        each = self.y.tolist()
+        position_of = {label: position for position, label in enumerate(sorted(set(each), key=str))}
+        return list(position_of), np.fromiter(
+            map(position_of.__getitem__, each), np.intp, len(each)
+        )
+
+    @cached_property
+    def _fingerprints(self) -> dict[Any, NDArray[np.uint64]]:
+        return {}
 
 
 def joined(arrays: Sequence[Any]) -> Any:

@@ -17,7 +17,7 @@ from stumpwise.dask.dataset import SpreadDataset, take_part
 from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
-from stumpwise.data.cells import Cells, Label, is_missing, read_cells
+from stumpwise.data.cells import Label, TypedCells, is_missing, read_cells
 from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema, TrainingColumns
 from stumpwise.data.splits import group_units
 from stumpwise.data.table import open_table
@@ -51,7 +51,7 @@ class Kinds(NamedTuple):
     kinds: list[str]  # empty if all are plain numbers
 
 
-def _kind(cells: Cells) -> str:
+def _kind(cells: TypedCells) -> str:
     if cells.kind == "category" and not cells.declared:
         return "text"
     return "zoned date" if cells.zoned else cells.kind

@@ -21,7 +21,7 @@ _FLOAT_TYPES = {float, int, type(None), np.float64, np.float32, np.int64}  # as 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-class Cells(NamedTuple):
+class TypedCells(NamedTuple):
     """Floats with NaN for missing or, where `labels` is given, positions in it with -1."""
 
     kind: Literal["number", "date", "category"]
@@ -80,7 +80,7 @@ def is_missing(value: Any) -> bool:
     return isinstance(value, _NUMBERS + _DATES) and bool(value != value)
 
 
-def read_cells(column: Any, exact_integers: bool = False) -> Cells:
+def read_cells(column: Any, exact_integers: bool = False) -> TypedCells:
     """Read a 1-D NumPy array, or a pandas, polars or Arrow column.
 
     With `exact_integers`, whole numbers come as labels: a float64 would merge long identifiers.
@@ -101,17 +101,17 @@ def narrowest_float(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     return np.float32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else np.float64
 
 
-def _from_numpy(values: NDArray[Any], exact_integers: bool) -> Cells:
+def _from_numpy(values: NDArray[Any], exact_integers: bool) -> TypedCells:
     kind = values.dtype.kind
     if kind == "b":
-        return Cells("category", values.astype(np.int8), [False, True])
+        return TypedCells("category", values.astype(np.int8), [False, True])
     if kind in "iu" and exact_integers:
         distinct, positions = np.unique(values, return_inverse=True)
-        return Cells("category", positions, distinct.tolist())
+        return TypedCells("category", positions, distinct.tolist())
     if kind in "fiu":
-        return Cells("number", values.astype(narrowest_float(values.dtype), copy=False))
+        return TypedCells("number", values.astype(narrowest_float(values.dtype), copy=False))
     if kind in "Mm":
-        return Cells("date" if kind == "M" else "number", _seconds(values))
+        return TypedCells("date" if kind == "M" else "number", _seconds(values))
     if kind == "c":
         raise InputError("Complex data not supported: give the real and imaginary parts apart")
     return _from_objects(values.tolist(), exact_integers)
@@ -127,10 +127,10 @@ def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(np.isnat(times), np.nan, whole + ticks / _TICKS_PER_SECOND[unit])
 
 
-def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
+def _from_objects(objects: list[Any], exact_integers: bool) -> TypedCells:
     types = set(map(type, objects))
     if types <= _FLOAT_TYPES and not exact_integers:
-        return Cells("number", np.array(objects, dtype=np.float64))
+        return TypedCells("number", np.array(objects, dtype=np.float64))
     try:
         distinct = {value: position for position, value in enumerate(dict.fromkeys(objects))}
     except TypeError as error:
@@ -144,11 +144,11 @@ def _from_objects(objects: list[Any], exact_integers: bool) -> Cells:
     if present and all(isinstance(value, _DATES) for value in present):
         seconds = np.array([as_float(value) for value in distinct])
         zoned = any(getattr(value, "tzinfo", None) is not None for value in present)
-        return Cells("date", seconds[positions], zoned=zoned)
+        return TypedCells("date", seconds[positions], zoned=zoned)
     numeric = all(isinstance(value, _NUMBERS) for value in present)
     boolean = numeric and types & {bool, np.bool_} and all(value in (0, 1) for value in present)
     if numeric and not boolean and not exact_integers:
-        return Cells("number", np.array([as_float(value) for value in distinct])[positions])
+        return TypedCells("number", np.array([as_float(value) for value in distinct])[positions])
     return _from_distinct(positions, list(distinct))
 
 
@@ -171,15 +171,17 @@ def as_float(value: Any) -> float:
     return float(value)
 
 
-def _from_distinct(positions: NDArray[Any], distinct: list[Any], declared: bool = False) -> Cells:
+def _from_distinct(
+    positions: NDArray[Any], distinct: list[Any], declared: bool = False
+) -> TypedCells:
     missing = [is_missing(value) for value in distinct]
     if any(missing):
         positions = np.where(np.array([*missing, True])[positions], -1, positions)
     labels = ["" if gap else as_label(v) for v, gap in zip(distinct, missing, strict=True)]
-    return Cells("category", positions, labels, declared)
+    return TypedCells("category", positions, labels, declared)
 
 
-def _from_pandas(series: Any, exact_integers: bool) -> Cells:
+def _from_pandas(series: Any, exact_integers: bool) -> TypedCells:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return _from_numpy(series.to_numpy(), exact_integers)
@@ -191,17 +193,17 @@ def _from_pandas(series: Any, exact_integers: bool) -> Cells:
         return _from_numpy(series.dt.to_timestamp().to_numpy(), exact_integers)
     if dtype.kind == "f" or (dtype.kind in "iu" and not exact_integers):
         precision = narrowest_float(getattr(dtype, "numpy_dtype", np.dtype(np.float64)))
-        return Cells("number", series.astype(precision).to_numpy(precision, na_value=np.nan))
+        return TypedCells("number", series.astype(precision).to_numpy(precision, na_value=np.nan))
     positions, distinct = series.factorize()
     return _from_distinct(positions, distinct.tolist(), dtype.name == "category")
 
 
-def _from_arrow(array: Any, exact_integers: bool) -> Cells:
+def _from_arrow(array: Any, exact_integers: bool) -> TypedCells:
     import pyarrow as pa
 
     types, dtype = pa.types, array.type
     if types.is_null(dtype):
-        return Cells("number", np.full(len(array), np.nan, dtype=np.float32))
+        return TypedCells("number", np.full(len(array), np.nan, dtype=np.float32))
     if types.is_nested(dtype):
         raise InputError(f"each cell must be a string, a number or a date, not a {dtype}")
     if types.is_time(dtype) or isinstance(dtype, pa.BaseExtensionType):
@@ -219,7 +221,7 @@ def _from_arrow(array: Any, exact_integers: bool) -> Cells:
     if types.is_integer(dtype) and not exact_integers:
         precision = np.dtype(narrowest_float(np.dtype(str(dtype))))
         floats = array.cast(pa.from_numpy_dtype(precision), safe=False)
-        return Cells("number", _unpack(floats, precision, np.nan))
+        return TypedCells("number", _unpack(floats, precision, np.nan))
     if not types.is_dictionary(dtype):
         array = array.dictionary_encode()
     if isinstance(array, pa.ChunkedArray):

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.data.cells import Cells, Label, as_float, read_cells
+from stumpwise.data.cells import Label, TypedCells, as_float, read_cells
 from stumpwise.data.spellings import (
     NO_VALUE,
     holds_numbers,
@@ -118,7 +118,7 @@ class Column:
         alike = isinstance(cell, datetime) and (cell.tzinfo is not None) == self.zoned
         return as_float(cell) if alike else None
 
-    def _encode_dates(self, cells: Cells) -> NDArray[np.float64]:
+    def _encode_dates(self, cells: TypedCells) -> NDArray[np.float64]:
         if cells.labels is not None:
             cells = _parsed_dates(cells)
         if cells.kind != "date":
@@ -131,7 +131,7 @@ class Column:
             )
         return cells.values
 
-    def _encode_labels(self, cells: Cells, used: bool) -> NDArray[np.floating[Any]]:
+    def _encode_labels(self, cells: TypedCells, used: bool) -> NDArray[np.floating[Any]]:
         positions, labels = cells.as_labels()
         precision = np.float32 if self.n_codes <= 2**24 else np.float64
         codes = np.array([*map(self._code, labels), np.nan], dtype=precision)
@@ -207,7 +207,7 @@ def naming(name: str) -> Iterator[None]:
         raise InputError(f"Column {name!r}: {error}.") from None
 
 
-def parsed_numbers(cells: Cells) -> NDArray[np.float64]:
+def parsed_numbers(cells: TypedCells) -> NDArray[np.float64]:
     positions, labels = cells.as_labels()
     numbers = np.full(len(labels) + 1, np.nan)
     for position in np.unique(positions[positions >= 0]).tolist():
@@ -220,7 +220,7 @@ def parsed_numbers(cells: Cells) -> NDArray[np.float64]:
     return numbers[positions]
 
 
-def _parsed_dates(cells: Cells) -> Cells:
+def _parsed_dates(cells: TypedCells) -> TypedCells:
     positions, labels = cells.as_labels()
     moments = np.full(len(labels) + 1, None)
     for position in np.unique(positions[positions >= 0]).tolist():

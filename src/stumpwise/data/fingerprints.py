@@ -36,6 +36,6 @@ def scrambled(keys: NDArray[np.integer], salt: int = 0) -> NDArray[np.uint64]:
     return bits ^ (bits >> 31)
 
 
-def digest(matrix: Matrix, targets: NDArray[np.number]) -> int:
-    """One number for all the rows, in any order. Those of parts add up, modulo 2**64."""
-    return int(scrambled(scrambled(fingerprints(matrix)) + fingerprints(targets[:, None])).sum())
+def digest(keys: NDArray[np.uint64], targets: NDArray[np.number]) -> int:
+    """One number for all the rows' fingerprints, in any order. Parts' add up, modulo 2**64."""
+    return int(scrambled(scrambled(keys) + fingerprints(targets[:, None])).sum())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats
-from stumpwise.data.cells import EXACT_BELOW, Cells, Label, read_cells
+from stumpwise.data.cells import EXACT_BELOW, Label, TypedCells, read_cells
 from stumpwise.data.column import Column, naming, parsed_numbers
 from stumpwise.data.derived.calculator import Calculator
 from stumpwise.data.derived.columns import Derivation, DerivedColumn
@@ -257,17 +257,17 @@ class TrainingColumns:
     def name(self, position: int) -> str:
         return f"x{position}" if self._table.names is None else self._table.names[position]
 
-    def cells(self, position: int) -> Cells:
+    def cells(self, position: int) -> TypedCells:
         """Labels that are not `declared` are text, which may yet prove to be numbers."""
         column, chosen = self._table.column(position), position in self._chosen
         with naming(self.name(position)):
             cells = read_cells(column, exact_integers=chosen)
             if chosen:
-                return Cells("category", *cells.as_labels(), declared=True)
+                return TypedCells("category", *cells.as_labels(), declared=True)
             if cells.labels is not None and not _has_text(cells.labels):
                 if self._from_dtype:
                     return cells._replace(declared=True)
-                cells = Cells("number", parsed_numbers(cells))
+                cells = TypedCells("number", parsed_numbers(cells))
             if cells.kind == "number":
                 _check_apart(column, cells)
         return cells
@@ -281,7 +281,7 @@ def _holds_floats(values: Any) -> bool:
     return getattr(getattr(values, "dtype", None), "kind", None) == "f"
 
 
-def _check_apart(column: Any, cells: Cells) -> None:
+def _check_apart(column: Any, cells: TypedCells) -> None:
     """Refuse whole numbers that differ, but are equal as floats."""
     if _holds_floats(column) or not (np.abs(cells.values) >= EXACT_BELOW).any():
         return

@@ -14,7 +14,7 @@ from stumpwise.threads import map_on_threads, row_blocks
 _LEAST_COVER = 1e-100
 
 
-class Layout:
+class ShapleyLayout:
     def __init__(self, model: Model, purpose: str = "Explaining") -> None:
         forest = self.forest = model.trees(purpose)
         splits = ~forest.is_leaf

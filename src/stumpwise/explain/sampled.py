@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpwise.data.table import Matrix
-from stumpwise.explain.paths import Layout
+from stumpwise.explain.paths import ShapleyLayout
 from stumpwise.explain.summed import summed_shapley
 from stumpwise.kernels.predicting.shapley import Floats, Integers
 from stumpwise.kernels.predicting.shapley_median import (
@@ -37,7 +37,7 @@ class Order(NamedTuple):
 
 
 def median_shapley(
-    layout: Layout, weights: Floats, matrix: Matrix, predictions: Floats, n_threads: int
+    layout: ShapleyLayout, weights: Floats, matrix: Matrix, predictions: Floats, n_threads: int
 ) -> tuple[Floats, float]:
     """The values, [rows, used features], and the base value."""
     forest, roots = layout.forest, layout.forest.starts[:-1]
@@ -71,7 +71,7 @@ def median_shapley(
     return values, float(origin + base)
 
 
-def _orders(layout: Layout) -> list[Order]:
+def _orders(layout: ShapleyLayout) -> list[Order]:
     """The same orders for every row and every call; each drawn one is also taken backwards."""
     n_columns, splits = len(layout.features), ~layout.forest.is_leaf
     pairs = np.unique(layout.forest.tree_of_node[splits] * n_columns + layout.trees.column[splits])

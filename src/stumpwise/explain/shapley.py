@@ -10,7 +10,7 @@ from stumpwise.data.schema import EncodedSchema
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
-from stumpwise.explain.paths import Layout
+from stumpwise.explain.paths import ShapleyLayout
 from stumpwise.explain.sampled import median_shapley
 from stumpwise.explain.summed import summed_shapley
 from stumpwise.model.model import Model
@@ -105,7 +105,7 @@ def _by_used_column(
     model: Model, X: Any, n_threads: int, units: str
 ) -> tuple[Matrix, NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
     """X's features, the columns used, their values, and one row's base values."""
-    layout, schema = Layout(model), model.schema
+    layout, schema = ShapleyLayout(model), model.schema
     columns = schema.columns_behind(layout.features)
     matrix = schema.encode(X, n_threads, set(columns))
     values, base = _by_used_feature(model, layout, matrix, n_threads, units)
@@ -114,7 +114,7 @@ def _by_used_column(
 
 
 def _by_used_feature(
-    model: Model, layout: Layout, matrix: Matrix, n_threads: int, units: str
+    model: Model, layout: ShapleyLayout, matrix: Matrix, n_threads: int, units: str
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     forest, weights = layout.forest, model.history.weights
     if not model.output.adds_up:

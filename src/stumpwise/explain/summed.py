@@ -5,14 +5,14 @@ from functools import cache
 import numpy as np
 
 from stumpwise.data.table import Matrix
-from stumpwise.explain.paths import Layout
+from stumpwise.explain.paths import ShapleyLayout
 from stumpwise.kernels.predicting.shapley import Floats, Integers, Path, Payouts, add_shapley_values
 
 _ROWS_PER_BLOCK = 256
 
 
 def summed_shapley(
-    layout: Layout,
+    layout: ShapleyLayout,
     amounts: Floats,
     outputs: Integers,
     n_outputs: int,

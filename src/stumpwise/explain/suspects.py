@@ -20,7 +20,7 @@ from stumpwise.data.splits import units_of
 from stumpwise.data.table import Matrix, is_sparse, open_table
 from stumpwise.data.targets import class_positions, read_targets
 from stumpwise.explain.margins import leads
-from stumpwise.explain.paths import Layout
+from stumpwise.explain.paths import ShapleyLayout
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 
@@ -147,7 +147,7 @@ def _neighbours_mean(
     means = np.zeros((len(rows), n_outputs))
     for number in rounds:
         tree = model.trees("Suspects").tree(number - 1)
-        layout, n_nodes = Layout(replace(model, forest=tree)), len(tree.feature)
+        layout, n_nodes = ShapleyLayout(replace(model, forest=tree)), len(tree.feature)
         nodes = tree.leaves(matrix, model.schema.categorical, n_threads)[:, 0]
         n_others = layout.subtree_sums(np.bincount(nodes, minlength=n_nodes)) - 1
         cells = np.bincount(nodes * n_outputs + outputs, amounts, n_nodes * n_outputs)
