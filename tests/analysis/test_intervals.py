@@ -42,10 +42,11 @@ def test_the_area_follows_weights_and_ties_and_one_lucky_event_proves_nothing():
     rng = np.random.default_rng(0)
     events, weights = rng.random(500) < 0.2, rng.random(500)
     scores = (rng.normal(size=500) + events).round()
-    area, is_clear = area_under_roc(events, scores, sampling(np.arange(500), weights))
-    assert (area, is_clear) == (
+    area, (low, _) = area_under_roc(events, scores, sampling(np.arange(500), weights))
+    assert (area, low > 0.5) == (
         pytest.approx(roc_auc_score(events, scores, sample_weight=weights)),
         True,
     )
     rows = np.arange(30)
-    assert area_under_roc(rows == 29, 1.0 * rows, sampling(rows)) == (pytest.approx(1), False)
+    area, (low, _) = area_under_roc(rows == 29, 1.0 * rows, sampling(rows))
+    assert low < 0.5 < 0.99 < area

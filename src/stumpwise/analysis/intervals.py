@@ -14,6 +14,7 @@ from stumpwise.array_types import Floats
 
 Interval = tuple[float, float]
 
+FEW_EVENTS = 30
 _MOST_LEVERAGE = 0.3  # beyond it, a few groups would give an interval too wide to use
 
 
@@ -91,8 +92,8 @@ def r2_interval(misses: Floats, deviations: Floats, sampling: Sampling) -> Inter
 
 def area_under_roc(
     is_positive: NDArray[np.bool_], scores: Floats, sampling: Sampling
-) -> tuple[float, bool]:
-    """The area, and whether it is clearly above a half (DeLong and others, 1988)."""
+) -> tuple[float, Interval]:
+    """The area, and its interval (DeLong and others, 1988)."""
     ranks = np.unique(scores, return_inverse=True)[1]
     share = sampling.mean(is_positive)
 
@@ -105,6 +106,7 @@ def area_under_roc(
     area = sampling.mean(won * is_positive) / share
     variance = sampling.variance((won - area) / np.where(is_positive, share, 1 - share))
     # A few events that all rank first show no spread, though chance could have put them there.
-    n_events = (len(np.unique(sampling.units[side])) for side in (is_positive, ~is_positive))
-    by_chance = sum(1 / (12 * n) for n in n_events)
-    return area, area - 0.5 > sampling.multiple * max(variance, by_chance) ** 0.5
+    n_events = [len(np.unique(sampling.units[side])) for side in (is_positive, ~is_positive)]
+    by_chance = sum(1 / (12 * n) for n in n_events) if min(n_events) < FEW_EVENTS else 0
+    reach = sampling.multiple * max(variance, by_chance) ** 0.5
+    return area, (max(area - reach, 0.0), min(area + reach, 1.0))

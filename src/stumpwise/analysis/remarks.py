@@ -18,6 +18,8 @@ STANDINGS = {
     "beats": "It beats the baseline.",
     "ranks": "It ranks the rows better than chance, but its probabilities are no better than the "
     "baseline's.",
+    "promising": "It ranks the rare class above the other, but too few of its rows were scored to "
+    "rule out luck.",
     "unclear": "It does not clearly beat the baseline.",
     "too few": "There are too few independent rows to compare it with the baseline.",
 }
@@ -26,7 +28,11 @@ STANDINGS = {
 def interval_remark(scores: Scores) -> str:
     if np.isnan(scores.interval).any():
         return ""
-    return f"On other rows like these, expect {_expectation(scores)} (a 95% interval)."
+    expected = f"On other rows like these, expect {_expectation(scores)} (a 95% interval)"
+    if not scores.has_rare_class or scores.auc_interval is None:
+        return f"{expected}."
+    low, high = scores.auc_interval
+    return f"{expected}, and an area under ROC between {low:.3f} and {high:.3f}."
 
 
 def standing_remark(scores: Scores) -> str:

@@ -9,21 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.analysis import intervals
-from stumpwise.analysis.intervals import Interval, Sampling
+from stumpwise.analysis.intervals import FEW_EVENTS, Interval, Sampling
 from stumpwise.analysis.labelled_rows import LabelledRows, joined
 from stumpwise.array_types import Floats
 from stumpwise.data.fingerprints import scrambled
 from stumpwise.data.splits import units_of
 from stumpwise.model.model import Model
 
-# "ranks": only its order of the rows is clearly better than chance.
-Standing = Literal["beats", "ranks", "unclear", "too few"]
+# "ranks": only its order of the rows is clearly better than chance. "promising": it seems to be,
+# but a rare class has too few rows to prove it.
+Standing = Literal["beats", "ranks", "promising", "unclear", "too few"]
 
 FEWEST_ROWS, FEWEST_UNITS = 10, 5
-_RARE = 0.3  # of an even share of the rows
+_RARE = 0.15  # of the rows
 _SPANS = 10, 30  # the fewest and the most that rows in time order are cut into
 _THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 _MOST_THRESHOLDS = 6
+_PROMISING_AREA = 0.6
 
 
 class Score(NamedTuple):
@@ -55,6 +57,7 @@ class Scores:
     confusion: NDArray[np.int64] | None = None  # rows counted by [true, predicted] label
     positive: Any = None  # a label, with two classes
     thresholds: Sequence[AtThreshold] = ()
+    auc_interval: Interval | None = None
 
     def __getitem__(self, key: str) -> Score:
         return {score.key: score for score in self.scores}[key]
@@ -62,7 +65,7 @@ class Scores:
     @property
     def has_rare_class(self) -> bool:
         """One of two classes is so rare that the error says little."""
-        return bool(self.thresholds) and self["error"].baseline < _RARE / 2
+        return bool(self.thresholds) and self["error"].baseline < _RARE
 
     def as_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"rows": self.n_rows}
@@ -152,7 +155,8 @@ def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
         Score("error", "error", sampling.mean(wrong), sampling.mean(truth != commonest), True),
         Score("balanced_accuracy", "balanced accuracy", recalls.mean(), 1 / len(recalls), True),
     ]
-    beats, ranks = sampling.is_clearly_positive(1.0 * (truth != commonest) - wrong), False
+    beats = sampling.is_clearly_positive(1.0 * (truth != commonest) - wrong)
+    otherwise: Standing = "unclear"
     if given.of_truth is not None and n_labels == model.n_classes > 1:
         ours = -np.log(given.of_truth.clip(np.finfo(float).eps))
         theirs = np.log(1 / shares[truth])
@@ -160,10 +164,14 @@ def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
         beats |= sampling.is_clearly_positive(theirs - ours)
 
     positive, thresholds = labels[model.positive] if model.n_classes == 2 else None, []
+    auc_interval = None
     if given.of_positive is not None and n_labels == 2 and present.all():
         is_positive = truth == model.positive
-        area, ranks = intervals.area_under_roc(is_positive, given.of_positive, sampling)
-        beats |= ranks and scores[-1].model < scores[-1].baseline
+        area, auc_interval = intervals.area_under_roc(is_positive, given.of_positive, sampling)
+        if auc_interval[0] > 0.5:
+            beats, otherwise = beats or scores[-1].model < scores[-1].baseline, "ranks"
+        elif area >= _PROMISING_AREA and shares.min() < _RARE:
+            otherwise = "promising" if np.bincount(truth).min() < FEW_EVENTS else "unclear"
         ruled = _flagging(0, predicted == model.positive, is_positive, sampling)
         flat = _flagging(0, np.full(len(truth), commonest == model.positive), is_positive, sampling)
         scores += [
@@ -180,11 +188,12 @@ def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
         f"always {labels[commonest]!r}",
         scores,
         intervals.share_interval(wrong, sampling),
-        _standing(sampling, beats, ranks),
+        _standing(sampling, "beats" if beats else otherwise),
         labels,
         confusion.reshape(n_labels, n_labels),
         positive,
         thresholds,
+        auc_interval,
     )
 
 
@@ -218,11 +227,10 @@ def _regression_scores(truth: Floats, predicted: Floats, sampling: Sampling) -> 
         Score("mae", "mean absolute error", sampling.mean(ours), sampling.mean(theirs)),
     ]
     interval = intervals.r2_interval(ours**2, theirs**2, sampling)
-    standing = _standing(sampling, beats=interval[0] > 0, ranks=False)
+    standing = _standing(sampling, "beats" if interval[0] > 0 else "unclear")
     return Scores(len(truth), f"always {mean:.6g}", scores, interval, standing)
 
 
-def _standing(sampling: Sampling, beats: bool, ranks: bool) -> Standing:
-    if len(sampling.units) < FEWEST_ROWS or sampling.n_units < FEWEST_UNITS:
-        return "too few"
-    return "beats" if beats else "ranks" if ranks else "unclear"
+def _standing(sampling: Sampling, found: Standing) -> Standing:
+    is_enough = len(sampling.units) >= FEWEST_ROWS and sampling.n_units >= FEWEST_UNITS
+    return found if is_enough else "too few"

@@ -80,7 +80,7 @@ def _within_classes(fit: Floats, truth: NDArray[np.intp]) -> Floats:
         return fit
     order, places = np.lexsort((fit, truth)), np.empty(len(fit))
     places[order] = np.arange(len(fit)) - (np.cumsum(sizes) - sizes)[truth[order]]
-    return (places + 0.5) / sizes[truth]
+    return places / sizes[truth]
 
 
 def _features(model: Model, X: Any, targets: NDArray[Any] | None, n_threads: int) -> Matrix:

@@ -76,7 +76,7 @@ def calibration(
         came_true, claimed = true == probabilities.argmax(axis=1), probabilities.max(axis=1)
         subject = "the predicted class"
     ax = style.panel(ax)
-    CalibrationDisplay.from_predictions(
+    display = CalibrationDisplay.from_predictions(
         came_true,
         claimed,
         n_bins=n_bins,
@@ -84,9 +84,11 @@ def calibration(
         pos_label=True,
         ref_line=False,
         ax=ax,
-    ).line_.set(color=style.BLUE, marker="o", markersize=5)
+    )
+    display.line_.set(color=style.BLUE, marker="o", markersize=5)
     style.add_legend(ax, [_diagonal(ax)], ["perfectly calibrated"], loc="upper left")
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    top = min(1.3 * max(display.prob_true.max(), display.prob_pred.max(), 1e-4), 1)  # if it is rare
+    ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     style.name_axes(ax, f"Probability of {subject}", "Share that came true")
     return style.figure_of(ax)
 
@@ -193,7 +195,8 @@ def _curve_of_each_class(
         lines += ax.plot(curve.x, curve.y, drawstyle=curve.drawstyle, **look)
     labels = [f"{name} ({measure} {curve.area:.3f})" for curve, name in named]
     labels += [f"{len(others):,} stronger class{'es' * (len(others) > 1)}"] * bool(others)
-    style.add_legend(ax, lines[: len(labels)], labels, loc=corner)
+    is_low = curves[-1][0].area < 0.4
+    style.add_legend(ax, lines[: len(labels)], labels, loc="upper right" if is_low else corner)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="auto")
     return ax
 

@@ -58,19 +58,19 @@ def judge(
             f"then rose to {shown(last)}.{both} Fewer rounds, shallower trees or a lower learning "
             "rate should do better.",
         )
+    against = f"Its {error} is {shown(last)} and the baseline's is {shown(baseline)}.{both}"
     if standing == "ranks":
-        return Verdict(
-            STANDINGS[standing],
-            f"Its {error} is {shown(last)} and the baseline's is {shown(baseline)}.{both} Rely on "
-            "its order of the rows, and not on its probabilities.",
-        )
+        advice = "Rely on its order of the rows, and not on its probabilities."
+        return Verdict(STANDINGS[standing], f"{against} {advice}")
+    if standing == "promising":
+        return Verdict(STANDINGS[standing], f"{against} More rows of that class would settle it.")
     if standing == "unclear":
         cause = "It has learned those rows' noise. " if has_gap else ""
         return Verdict(
             "It overfits, and does not clearly beat the baseline."
             if has_gap
             else STANDINGS[standing],
-            f"Its {error} is {shown(last)} and the baseline's is {shown(baseline)}.{both} {cause}"
+            f"{against} {cause}"
             "These columns may say too little about the target, or the rows be too few.",
         )
     halfway = held_out[: (n_rounds + 1) // 2].min()
