@@ -147,7 +147,13 @@ class Column:
         self, labels: list[Label], example: Label, n_unknown: int, n_present: int
     ) -> None:
         only_words = not (self._values or self._spelled_values)
-        if only_words and n_unknown == n_present and not isinstance(example, str):
+        # In a file, codes are text like everything else.
+        not_text = not isinstance(example, str) or (
+            self.known_share == 1
+            and example != ""
+            and all(self._could_be_code(label) for label in labels if label)
+        )
+        if only_words and n_unknown == n_present and not_text:
             raise InputError(
                 f"it held text such as {next(iter(self.codes))!r} in training, but holds none now. "
                 "Give the labels as they were written, not their codes or values made from them"
@@ -164,6 +170,10 @@ class Column:
         warnings.warn(
             f"Column {self.name!r}: {finding}. {advice}.", UnknownLabelsWarning, stacklevel=2
         )
+
+    def _could_be_code(self, label: Label) -> bool:
+        number = spelled_number(label)
+        return number is not None and -1 <= number < self.n_codes and number == int(number)
 
     def _code(self, label: Label) -> float:
         """A reader that guesses types gives 7 in one file where it gave "7" in another."""

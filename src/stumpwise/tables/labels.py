@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stumpwise.data.spellings import spelled_date
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.readings import as_numpy, matches
 
@@ -60,6 +61,8 @@ def map_cells(spell: Callable[[str], str], cells: pa.Array) -> pa.Array:
 def label_key(label: str) -> str:
     """What the spellings of one label share: Yes and yes, or 1 and 1.0, but not a and A."""
     label = re.sub(_WHOLE_NUMBER, r"\1", plain(label))
+    if label[4:5] == "-" and len(label) >= len("2024-01-31") and (moment := spelled_date(label)):
+        return moment.isoformat()
     words = _WORD.findall(label)
     if not any(w.isalpha() and (len(w) > 2 or w.lower() in _SHORT_WORDS) for w in words):
         return label
