@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import numba
@@ -25,6 +28,26 @@ def test_every_task_of_every_loop_runs_once(n_threads):
     with helpers(board, n_threads):
         post_loops(board, visits)
     np.testing.assert_array_equal(visits.sum(axis=1), np.arange(1000, 0, -1))
+
+
+OVERRUN = """
+import numba, numpy
+from stumpwise.kernels.runtime.team import idle_board, parallel
+
+@parallel
+def overrun(task, thread, cells):
+    cells[task] = 1
+
+numba.njit(lambda board, cells: overrun(board, 3, (cells,)))(idle_board(), numpy.zeros(2))
+"""
+
+
+def test_with_bounds_checking_a_task_that_overruns_ends_the_process(tmp_path):
+    variables = os.environ | {"NUMBA_BOUNDSCHECK": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", OVERRUN]
+    ended = subprocess.run(command, env=variables, cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode != 0
+    assert ended.stdout == "An index is out of bounds in overrun.\n"
 
 
 def test_helpers_end_with_the_block_even_on_ctrl_c():

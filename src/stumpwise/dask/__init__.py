@@ -5,7 +5,8 @@ intake, bins      classes, weights, categories and bin edges, merged from all pa
 dataset, rows     stand-ins for local rows, through which the local training code runs
 cluster, host     calls to where the partitions are, and recovery when a worker is lost
 partitions        X, y and the weights as matching partitions
-folder*, tasks    the commands on a folder of files
+in_process        the same training with no cluster, to compile its kernels
+folders/, tasks   the commands on a folder of files
 """
 
 from importlib.util import find_spec

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.dask.dataset import SpreadDataset
+from stumpwise.dask.dataset import ClusterDataset
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.grouping import CLASS_INDEX
@@ -19,7 +19,7 @@ _MAX_SUMMARY_ROWS = 1_000_000
 _SAMPLED_SPARSE_CELLS = 4_000_000
 
 
-def merged_bins(data: SpreadDataset, settings: Settings) -> Bins:
+def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
     """As locally: quantiles of a sample, but a bin for every value where there are few."""
     max_bins, schema = settings.max_bins, data.schema
     assert max_bins is not None
@@ -48,7 +48,7 @@ def merged_bins(data: SpreadDataset, settings: Settings) -> Bins:
     return cutting.join_cuts([cuts[column] for column in sorted(cuts)], schema, "quantile")
 
 
-def no_rows(data: SpreadDataset, bins: Bins) -> Dataset:
+def no_rows(data: ClusterDataset, bins: Bins) -> Dataset:
     shape = (0, len(bins.categorical))
     matrix = sparse.csr_array(shape) if len(bins.zero_bins) else np.empty(shape)
     targets = np.empty(0, CLASS_INDEX if data.n_classes else np.float64)
@@ -97,7 +97,7 @@ def _cuts_from_tallies(tallies: tuple[tuple[Floats, Integers], ...], max_bins: i
     return cutting.sampled_cuts(np.repeat(distinct, copies), max_bins)
 
 
-def _sparse_bins(data: SpreadDataset, settings: Settings, n_stored: int) -> Bins:
+def _sparse_bins(data: ClusterDataset, settings: Settings, n_stored: int) -> Bins:
     n_rows, uniform = len(data), settings.binning == "uniform"
     n_wanted = max(_SAMPLED_SPARSE_CELLS * n_rows // max(n_stored, 1), 1)
     sample = data if uniform else data.sample(min(n_wanted, _MAX_SUMMARY_ROWS))

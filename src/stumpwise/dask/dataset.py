@@ -18,7 +18,7 @@ _Marked = tuple[Dataset, NDArray[np.bool_]]  # a partition, and which of its row
 
 
 @dataclass(frozen=True, eq=False)
-class SpreadDataset:
+class ClusterDataset:
     """Has `Dataset`'s methods. Those that give a value for each row are meant for samples."""
 
     parts: Remote  # a Dataset in each partition that has rows
@@ -45,7 +45,7 @@ class SpreadDataset:
     def attach(self, maker: Callable[..., Any], *arguments: Any) -> Remote:
         return self.parts.make(maker, *arguments)
 
-    def take(self, rows: NDArray[np.intp]) -> "SpreadDataset":
+    def take(self, rows: NDArray[np.intp]) -> "ClusterDataset":
         """`rows` are in ascending order."""
         ends = np.cumsum(self.sizes)
         own = np.split(rows, rows.searchsorted(ends[:-1]))
@@ -53,7 +53,7 @@ class SpreadDataset:
         sizes = np.array([len(some) for some in own])
         return replace(self, parts=self.parts.make(take_part, Each(own)), sizes=sizes)
 
-    def sample(self, n_rows: int) -> "SpreadDataset":
+    def sample(self, n_rows: int) -> "ClusterDataset":
         return self if len(self) <= n_rows else self.take(spread_rows(len(self), n_rows))
 
     def class_sizes(self) -> Integers:
@@ -61,7 +61,7 @@ class SpreadDataset:
 
     def hold_out(
         self, share: float, generator: np.random.RandomState
-    ) -> tuple["SpreadDataset", "SpreadDataset"] | None:
+    ) -> tuple["ClusterDataset", "ClusterDataset"] | None:
         seed = generator.randint(2**31)
         masks = (self._draw_groups if self.grouped else self._draw_rows)(share, seed)
         held = np.zeros_like(self.sizes)

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import dask
 
-from stumpwise.dask.intake import read_spread_rows
+from stumpwise.dask.intake import read_cluster_rows
 from stumpwise.dask.partitions import current_client
-from stumpwise.dask.predicting import Method, lazily, spread_score
+from stumpwise.dask.predicting import Method, cluster_score, lazily
 from stumpwise.errors import InputError
 from stumpwise.estimators import classifier, regressor
 from stumpwise.estimators.fitted import FittedBooster
@@ -37,7 +37,7 @@ class _OnCluster(FittedBooster):
         check_for_cluster(self)
         held_out = (X_val, y_val, sample_weight_val)
         with ExitStack() as stack:
-            read = partial(read_spread_rows, current_client(), stack)
+            read = partial(read_cluster_rows, current_client(), stack)
             self.model_ = fit_model(self, X, y, sample_weight, held_out, read=read, groups=groups)
         return self
 
@@ -48,7 +48,7 @@ class _OnCluster(FittedBooster):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R². A Dask collection is scored where its partitions are."""
         if dask.is_dask_collection(X):
-            return spread_score(self._model, X, y, sample_weight)
+            return cluster_score(self._model, X, y, sample_weight)
         return super().score(X, y, sample_weight)
 
     def _answer(self, method: Method, X: Any) -> Any:

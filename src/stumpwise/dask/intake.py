@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.cluster import Cluster, Remote
-from stumpwise.dask.dataset import SpreadDataset, take_part
+from stumpwise.dask.dataset import ClusterDataset, take_part
 from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
@@ -208,12 +208,12 @@ class _Reading:
         encoded = EncodedSchema.of(schema)
         return cast(
             Dataset,
-            SpreadDataset(parts, self._sizes, encoded, n_classes, self._weighted, self._grouped),
+            ClusterDataset(parts, self._sizes, encoded, n_classes, self._weighted, self._grouped),
         )
 
 
 @dataclass(frozen=True, eq=False)
-class SpreadIntake(Intake):
+class ClusterIntake(Intake):
     open_rows: Callable[[Any, Any, Any], _Reading]
 
     def tree_booster(
@@ -224,7 +224,7 @@ class SpreadIntake(Intake):
         earlier: Model | None,
     ) -> AbstractContextManager[Booster]:
         settings = replace(settings, max_bins=settings.max_bins or DEFAULT_BINS)  # for "auto"
-        return cluster_booster(cast(SpreadDataset, data), settings, generator, earlier)
+        return cluster_booster(cast(ClusterDataset, data), settings, generator, earlier)
 
     def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         reading = self.open_rows(X, y, sample_weight)
@@ -234,7 +234,7 @@ class SpreadIntake(Intake):
         return reading.encode(self.schema, self.data.n_classes)
 
 
-def read_spread_rows(
+def read_cluster_rows(
     client: Client,
     stack: ExitStack,
     X: Any,
@@ -264,7 +264,7 @@ def read_spread_rows(
     reading.weigh(factors)
     schema = schema or _merged_schema(reading.parts, parameters["categorical_features"])
     data = reading.encode(schema, 0 if classes is None else len(classes))
-    return SpreadIntake(data, schema, classes, factors, None, open_rows)
+    return ClusterIntake(data, schema, classes, factors, None, open_rows)
 
 
 def _merged_schema(parts: Remote, categorical_features: Any) -> Schema:

@@ -40,7 +40,7 @@ def lazily(method: Method, model: Model, X: Any) -> da.Array:
     return X.map_blocks(_answer, method, shipped, empty, meta=empty, dtype=empty.dtype, **shape)
 
 
-def spread_score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
+def cluster_score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
     """Accuracy or R², from each partition's sums."""
     client = current_client()
     with (
@@ -50,11 +50,11 @@ def spread_score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
         sums = [each for each in cluster.given.ask(_score_sums, model) if each is not None]
     if not sums:
         raise InputError("There is nothing to score: X has no rows, or every weight is zero.")
-    weights, losses, means, spreads = np.transpose(sums)
+    weights, losses, means, squares = np.transpose(sums)
     if model.classes is not None:
         return float(1 - losses.sum() / weights.sum())
-    spread = spreads.sum() + weights @ (means - np.average(means, weights=weights)) ** 2
-    return float(1 - losses.sum() / spread if spread else not losses.any())
+    variation = squares.sum() + weights @ (means - np.average(means, weights=weights)) ** 2
+    return float(1 - losses.sum() / variation if variation else not losses.any())
 
 
 def _score_sums(partition: tuple[Any, ...], model: Model) -> tuple[Any, ...] | None:

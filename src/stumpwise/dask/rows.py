@@ -15,7 +15,7 @@ import numpy as np
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.bins import merged_bins, no_rows
-from stumpwise.dask.dataset import SpreadDataset
+from stumpwise.dask.dataset import ClusterDataset
 from stumpwise.dask.host import Call, Each, Partition
 from stumpwise.kernels.growing.arrays import NODE, Bins, HistogramSource, RowNumbers, Tree
 from stumpwise.kernels.growing.pooling import add_histograms
@@ -123,7 +123,7 @@ class ClusterRows:
     in_process = False
     max_raw_rows = 0
 
-    def __init__(self, data: SpreadDataset, settings: Settings) -> None:
+    def __init__(self, data: ClusterDataset, settings: Settings) -> None:
         bins, indices = merged_bins(data, settings), np.cumsum(data.sizes > 0) - 1
         self.shards = data.attach(_new_shard, settings, bins, Partition, Each(indices.tolist()))
         self._data, self._cluster = data, self.shards.cluster
@@ -211,7 +211,7 @@ class ClusterRows:
 
 @contextmanager
 def cluster_booster(
-    data: SpreadDataset,
+    data: ClusterDataset,
     settings: Settings,
     generator: np.random.RandomState,
     earlier: Model | None = None,

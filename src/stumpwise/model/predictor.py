@@ -163,7 +163,7 @@ class Predictor:
         return self._sweeps.scales["size"].clip(max=sweeping.MOST_TO_COUNT).sum()
 
 
-def _rows(matrix: Matrix, rows: slice) -> kernels.Rows:
+def _rows(matrix: Matrix, rows: slice) -> kernels.MatrixCells:
     if isinstance(matrix, np.ndarray):
         if not matrix.flags.forc:
             matrix, rows = np.ascontiguousarray(matrix[rows]), slice(0, None)
@@ -178,5 +178,7 @@ def _rows(matrix: Matrix, rows: slice) -> kernels.Rows:
         columns = _read_only(np.ascontiguousarray(matrix.indices[stored], dtype=np.int32))
         starts = _read_only(starts - starts[0])
     if cells.dtype == np.float32:
-        return kernels.Rows(_read_only(cells), _NO_DOUBLES, steps[0], steps[1], starts, columns)
-    return kernels.Rows(_NO_SINGLES, _read_only(cells), steps[0], steps[1], starts, columns)
+        return kernels.MatrixCells(
+            _read_only(cells), _NO_DOUBLES, steps[0], steps[1], starts, columns
+        )
+    return kernels.MatrixCells(_NO_SINGLES, _read_only(cells), steps[0], steps[1], starts, columns)

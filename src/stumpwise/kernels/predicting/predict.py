@@ -57,7 +57,7 @@ TREE = np.dtype(
 )
 
 
-class Rows(NamedTuple):
+class MatrixCells(NamedTuple):
     """Dense or CSR rows of either precision as one type, so that one compilation serves all."""
 
     singles: NDArray[np.float32]  # the cells, flat; one of these two is empty
@@ -117,7 +117,7 @@ def run_few_rows(
 
 @kernel
 def run_trees(
-    rows: Rows,
+    rows: MatrixCells,
     n_rows: int,
     forest: PackedForest,
     first_tree: int,
@@ -185,7 +185,7 @@ def run_trees(
 
 
 @subroutine
-def _load_dense(rows: Rows, first: int, size: int, columns: Integers, block: Floats) -> bool:
+def _load_dense(rows: MatrixCells, first: int, size: int, columns: Integers, block: Floats) -> bool:
     """Says whether any value is missing. If none is, the odd slots are left as they were."""
     step, single, any_missing = unsigned(rows.row_step), len(rows.singles) > 0, False
     for pair in range(len(columns)):
@@ -206,7 +206,7 @@ def _load_dense(rows: Rows, first: int, size: int, columns: Integers, block: Flo
 
 @subroutine
 def _load_sparse(
-    rows: Rows, first: int, size: int, width: int, slots: Integers, block: Floats
+    rows: MatrixCells, first: int, size: int, width: int, slots: Integers, block: Floats
 ) -> bool:
     """First wipes the last block's cells, which costs far less than wiping thousands of slots."""
     single, last_column = len(rows.singles) > 0, unsigned(len(slots) - 1)

@@ -17,10 +17,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.runtime.compiler import kernel, subroutine
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 class Trees(NamedTuple):

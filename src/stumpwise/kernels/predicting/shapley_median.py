@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stumpwise.kernels.predicting.shapley import Floats, Integers, Trees, route
+from stumpwise.array_types import Floats, Integers
+from stumpwise.kernels.predicting.shapley import Trees, route
 from stumpwise.kernels.runtime.compiler import kernel, subroutine
 
 

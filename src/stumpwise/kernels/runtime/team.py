@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numpy.typing import NDArray
 
 from stumpwise.kernels.runtime.compiler import kernel, subroutine
@@ -105,9 +105,14 @@ def parallel(function: Callable[..., None]) -> Any:
             task, thread, address = entry.args
             unpacked = cgutils.unpack_tuple(inner, inner.load(inner.inttoptr(address, packed.type)))
             result = compiled.overloads[task_signature.args]
-            context.call_internal_no_propagate(
+            status, _ = context.call_internal_no_propagate(
                 inner, result.fndesc, task_signature, [task, thread, *unpacked]
             )
+            if config.BOUNDSCHECK:  # type: ignore[attr-defined]
+                with cgutils.if_unlikely(inner, status.is_error):  # a task has no way to raise
+                    cgutils.printf(inner, f"An index is out of bounds in {function.__name__}.\n")
+                    _call_c(inner, "fflush", cgutils.voidptr_t(None))
+                    _call_c(inner, "abort")
             context.add_linking_libs([result.library])
             inner.ret_void()
             addresses = [builder.ptrtoint(pointer, _INT64) for pointer in (entry, packed)]
@@ -116,6 +121,11 @@ def parallel(function: Callable[..., None]) -> Any:
         return types.void(board, types.int64, arguments), generate
 
     return loop
+
+
+def _call_c(builder: Any, name: str, *arguments: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 @intrinsic
