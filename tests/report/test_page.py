@@ -10,8 +10,9 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
-from stumpwise.analysis.labelled_rows import CLASSIFICATION, REGRESSION, LabelledRows
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.cli import main
+from stumpwise.data.task import Task
 from stumpwise.report import evidence_from_rows, write_report
 
 
@@ -129,13 +130,13 @@ def test_no_input_is_overwritten(table, fit, tmp_path, capsys):
     assert [path.read_bytes() for path in sorted(tmp_path.iterdir())] == before
 
 
-@pytest.mark.parametrize("task", [CLASSIFICATION, REGRESSION])
+@pytest.mark.parametrize("task", [Task.CLASSIFICATION, Task.REGRESSION])
 def test_a_million_rows_make_a_small_page(task, tmp_path):
     rng = np.random.default_rng(0)
     X = pa.table({name: rng.normal(size=10**6) for name in "abcde"})
     y = sum(column.to_numpy() for column in X.columns) + 2 * rng.normal(size=10**6)
-    y = np.digitize(y, [-2, 0, 2]) if task == CLASSIFICATION else y
-    booster = AdaBoostClassifier if task == CLASSIFICATION else AdaBoostRegressor
+    y = np.digitize(y, [-2, 0, 2]) if task == Task.CLASSIFICATION else y
+    booster = AdaBoostClassifier if task == Task.CLASSIFICATION else AdaBoostRegressor
     model = booster(n_estimators=20, max_depth=3, random_state=0).fit(X[:2000], y[:2000]).model_
     data = LabelledRows(X, y, None, np.arange(10**6), "y", task)
     write_report(evidence_from_rows(model, data, 0, 2), tmp_path / "report.html")

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 from sklearn.datasets import load_breast_cancer
 
-from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows, kinds_note
+from stumpwise.analysis.labelled_rows import LabelledRows, kinds_note
+from stumpwise.data.task import Task
 
 
 def demo_data() -> LabelledRows:
@@ -16,4 +17,6 @@ def demo_data() -> LabelledRows:
         "The target is 'diagnosis': benign or malignant.",
         kinds_note(X),
     )
-    return LabelledRows(X, y, None, np.arange(len(y)), "diagnosis", CLASSIFICATION, notes=notes)
+    return LabelledRows(
+        X, y, None, np.arange(len(y)), "diagnosis", Task.CLASSIFICATION, notes=notes
+    )

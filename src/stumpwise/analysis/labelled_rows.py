@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from stumpwise.data.fingerprints import digest, fingerprints, scrambled
 from stumpwise.data.schema import Schema
 from stumpwise.data.table import Matrix
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.model import Model
@@ -23,8 +24,8 @@ from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.wording import counted
 
-CLASSIFICATION, REGRESSION = "classification", "regression"
 NO_LABEL = 0  # among hashed labels, a missing one
+_SPANS = 10, 30  # the fewest and the most that rows in time order are cut into
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class LabelledRows:
     weights: NDArray[np.float64] | None
     rows: NDArray[np.intp]  # each row's position among the file's rows of data
     target: str
-    task: str
+    task: Task
     file_columns: tuple[str, ...] = ()
     profile: FileProfile = field(default_factory=FileProfile)  # how the columns were read
     dropped: dict[str, str] = field(default_factory=dict)  # why, by column
@@ -64,7 +65,7 @@ class LabelledRows:
 
     def targets(self, classes: NDArray[Any] | None = None) -> NDArray[Any]:
         """Numbers, or each label's position in `classes` (-1 for none) or among those present."""
-        if self.task != CLASSIFICATION:
+        if self.task != Task.CLASSIFICATION:
             return self.y
         labels, positions = self._labels
         if classes is None:
@@ -80,10 +81,10 @@ class LabelledRows:
         return self._fingerprints[schema.columns]
 
     def groups_to_keep_whole(self) -> NDArray[np.int64] | None:
-        """For an estimator's `groups`. In time order, a group's past may teach its future."""
-        if self.groups is None or self.times is not None:
-            return None
-        return self.group_keys().view(np.int64)
+        """For an estimator's `groups`. In time order, they are spans of time."""
+        if self.times is not None:
+            return scrambled(spans_of_time(self.times), int(self.rows[0])).view(np.int64)
+        return None if self.groups is None else self.group_keys().view(np.int64)
 
     def group_keys(self) -> NDArray[np.uint64]:
         """A row without a group stands alone."""
@@ -93,7 +94,7 @@ class LabelledRows:
         )
 
     def class_sizes(self) -> Counter[Any]:
-        return Counter(self.y.tolist() if self.task == CLASSIFICATION else ())
+        return Counter(self.y.tolist() if self.task == Task.CLASSIFICATION else ())
 
     def remembered(self) -> dict[str, Any]:
         """The fields of a model that say what file it was fitted on."""
@@ -114,6 +115,12 @@ class LabelledRows:
     @cached_property
     def _fingerprints(self) -> dict[Any, NDArray[np.uint64]]:
         return {}
+
+
+def spans_of_time(times: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Each row's, of some with equally many rows. Neighbours in time are alike, and err alike."""
+    n_spans = int(np.clip(len(times) ** 0.5, *_SPANS))
+    return np.argsort(np.argsort(times, kind="stable")) * n_spans // len(times)
 
 
 def joined(arrays: Sequence[Any]) -> Any:

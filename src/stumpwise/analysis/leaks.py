@@ -5,9 +5,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.data.schema import learn_schema
 from stumpwise.data.splits import surveyed_rows, units_of
+from stumpwise.data.task import Task
 
 _MOST_ROWS = 20_000
 _FEWEST_DIFFERENCES = 15  # between neighbours in a random order: with fewer, chance could fool it
@@ -26,7 +27,7 @@ def find_leaks(rows: LabelledRows) -> list[str]:
     keys = units_of(matrix, targets) if rows.groups is None else rows.group_keys()
     speakers = np.sort(np.unique(keys, return_index=True)[1])
     matrix, targets, n_rows = matrix[speakers], targets[speakers], len(speakers)
-    are_classes = rows.task == CLASSIFICATION
+    are_classes = rows.task == Task.CLASSIFICATION
     if are_classes:
         by_chance = 1 - ((np.bincount(targets) / n_rows) ** 2).sum()
     else:

@@ -11,16 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stumpwise.analysis.comparing import Tally, check_units, notes_on
-from stumpwise.analysis.labelled_rows import (
-    CLASSIFICATION,
-    REGRESSION,
-    LabelledRows,
-    as_quantities,
-    reading_notes,
-    usable_rows,
-)
+from stumpwise.analysis.labelled_rows import LabelledRows, as_quantities, reading_notes, usable_rows
 from stumpwise.analysis.roles import with_split
 from stumpwise.data.schema import Schema, learn_schema
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.model import Model
@@ -54,7 +48,9 @@ class Expected(NamedTuple):
 
     @classmethod
     def after_fitting(cls, data: LabelledRows) -> "Expected":
-        classes = np.array(sorted(set(data.y.tolist()))) if data.task == CLASSIFICATION else None
+        classes = (
+            np.array(sorted(set(data.y.tolist()))) if data.task == Task.CLASSIFICATION else None
+        )
         schema = learn_schema(data.features)
         return cls(schema, data.target, classes, data.file_columns, data.profile, data.split)
 
@@ -264,7 +260,7 @@ def read_scored_data(
         else:
             y = _as_known_classes(answers[target].take(rows), classes, file, allow_new_labels)
         table = table if len(rows) == len(table) else table.take(rows)
-        task = REGRESSION if classes is None else CLASSIFICATION
+        task = Task.REGRESSION if classes is None else Task.CLASSIFICATION
         data = LabelledRows(match.features(table), y, weights, rows, target, task)
         return with_split(replace(data, notes=(*match.notes(), *notes)), expected.split, table)
 

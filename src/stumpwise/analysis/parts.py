@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.base import clone
 
 from stumpwise.analysis.holdout import Cut, forward_splits, in_time_order
-from stumpwise.analysis.labelled_rows import CLASSIFICATION, REGRESSION, LabelledRows
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.analysis.request import Request
+from stumpwise.data.task import Task
 from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
 from stumpwise.model.model import Model
 
-_SEARCHES = {CLASSIFICATION: AdaBoostClassifierCV, REGRESSION: AdaBoostRegressorCV}
+_SEARCHES = {Task.CLASSIFICATION: AdaBoostClassifierCV, Task.REGRESSION: AdaBoostRegressorCV}
 
 Answer = TypeVar("Answer")
 Combined = TypeVar("Combined")
@@ -82,7 +83,12 @@ class LocalRows:
 
         def refit(other: LocalRows) -> Model:
             rows = in_time_order(other.rows)
-            return clone(search.best_estimator_).fit(rows.features, rows.y, rows.weights).model_
+            groups = rows.groups_to_keep_whole()
+            return (
+                clone(search.best_estimator_)
+                .fit(rows.features, rows.y, rows.weights, groups=groups)
+                .model_
+            )
 
         return Tuned(search.model_, search.best_params_, refit)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from stumpwise.analysis.labelled_rows import CLASSIFICATION
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.parameters import checked_parameters
@@ -21,8 +21,8 @@ class Request(NamedTuple):
     threshold: float | None = None
     notes: tuple[str, ...] = ()  # on what the check decided
 
-    def checked(self, task: str, class_sizes: Counter[Any]) -> "Request":
-        estimator = AdaBoostClassifier() if task == CLASSIFICATION else AdaBoostRegressor()
+    def checked(self, task: Task, class_sizes: Counter[Any]) -> "Request":
+        estimator = AdaBoostClassifier() if task == Task.CLASSIFICATION else AdaBoostRegressor()
         if foreign := sorted(set(self.fixed) - set(estimator.get_params())):
             raise InputError(
                 f"--{foreign[0].replace('_', '-')} does not apply to {task}. "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stumpwise.analysis import intervals
 from stumpwise.analysis.intervals import FEW_EVENTS, Interval, Sampling
-from stumpwise.analysis.labelled_rows import LabelledRows, joined
+from stumpwise.analysis.labelled_rows import LabelledRows, joined, spans_of_time
 from stumpwise.array_types import Floats
 from stumpwise.data.fingerprints import scrambled
 from stumpwise.data.splits import units_of
@@ -22,7 +22,6 @@ Standing = Literal["beats", "ranks", "promising", "unclear", "too few"]
 
 FEWEST_ROWS, FEWEST_UNITS = 10, 5
 _RARE = 0.15  # of the rows
-_SPANS = 10, 30  # the fewest and the most that rows in time order are cut into
 _THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 _MOST_THRESHOLDS = 6
 _PROMISING_AREA = 0.6
@@ -128,12 +127,8 @@ def answers(model: Model, rows: LabelledRows, n_threads: int = 1) -> Answers:
 
 def score_answers(model: Model, parts: list[Answers]) -> Scores:
     given = Answers(*map(joined, zip(*parts, strict=True)))
-    n_rows = len(given.y)
-    weights = np.ones(n_rows) if given.weights is None else given.weights
-    units: NDArray[Any] = given.units
-    if given.times is not None:  # neighbours in time err alike
-        n_spans = int(np.clip(n_rows**0.5, *_SPANS))
-        units = np.argsort(np.argsort(given.times, kind="stable")) * n_spans // n_rows
+    weights = np.ones(len(given.y)) if given.weights is None else given.weights
+    units = given.units if given.times is None else spans_of_time(given.times)
     sampling = Sampling(weights, np.unique(units, return_inverse=True)[1])
     if model.classes is None:
         return _regression_scores(given.y, given.predicted, sampling)

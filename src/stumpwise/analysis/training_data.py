@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stumpwise.analysis.labelled_rows import (
-    CLASSIFICATION,
-    REGRESSION,
     LabelledRows,
     as_quantities,
     is_numeric,
@@ -32,6 +30,7 @@ from stumpwise.analysis.roles import (
     useless_columns,
     with_split,
 )
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.limits import MAX_CLASSES
@@ -53,8 +52,8 @@ def training_data(file: TableFile, roles: Roles, overview: Overview | None = Non
     table, weight = read_columns(file, file.columns, roles), roles.weight
     rows, weights, row_notes = usable_rows(file, table, target, weight)
     answers = table[target].take(rows)
-    task = roles.task or _likely_task(answers)
-    if task == REGRESSION:
+    task = Task(roles.task) if roles.task else _likely_task(answers)
+    if task == Task.REGRESSION:
         y = as_quantities(file, table, target, rows)
         what = f"regression, from {y.min():g} to {y.max():g}"
     else:
@@ -89,20 +88,20 @@ def training_data(file: TableFile, roles: Roles, overview: Overview | None = Non
         more = f" and {counted(len(reasons) - 20, 'other')}" if len(reasons) > 20 else ""
         notes.append(f"Dropped {', '.join(reasons[:20])}{more}; --use COL keeps a column.")
     notes += [kinds_note(X), *islice(_likely_typos(table.drop_columns(left_out)), 5)]
-    read_later = {*X.column_names, data.split.time, target if task == REGRESSION else None}
+    read_later = {*X.column_names, data.split.time, target if task == Task.REGRESSION else None}
     profile = file.profile(
         table.select([name for name in table.column_names if name in read_later])
     )
     return replace(data, X=X, profile=profile, dropped=dropped, notes=tuple(notes))
 
 
-def _likely_task(answers: pa.ChunkedArray) -> str:
+def _likely_task(answers: pa.ChunkedArray) -> Task:
     """Numbers are classes if there are two of them, or a few whole ones that each recur."""
     if not is_numeric(answers):
-        return CLASSIFICATION
+        return Task.CLASSIFICATION
     values = as_numpy(answers.unique().cast(pa.float64(), safe=False))
     few = len(values) <= min(MOST_NUMBERED_CLASSES, len(answers) / 2)
-    return CLASSIFICATION if len(values) <= 2 or (few and _whole(values)) else REGRESSION
+    return Task.CLASSIFICATION if len(values) <= 2 or (few and _whole(values)) else Task.REGRESSION
 
 
 def _whole(values: NDArray[np.float64]) -> bool:

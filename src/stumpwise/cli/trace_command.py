@@ -38,11 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from stumpwise.analysis.labelled_rows import CLASSIFICATION
     from stumpwise.analysis.matching import Expected, open_matched
-    from stumpwise.analysis.training_data import Roles, read_training_data
+    from stumpwise.analysis.roles import Roles
+    from stumpwise.analysis.training_data import read_training_data
+    from stumpwise.data.task import Task
 
-    options, task = shared.read_options(arguments), arguments.task or CLASSIFICATION
+    options, task = shared.read_options(arguments), arguments.task or Task.CLASSIFICATION
     roles = Roles(arguments.target, task, drop=arguments.drop, drop_identifiers=False)
     data = read_training_data(arguments.data, options, roles)
     new_rows, notes = None, list(data.notes)
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     note(*notes)
     note_compiling()
     textbook: Any = AdaBoostRegressor(max_depth=1, resample=False)
-    if task == CLASSIFICATION:
+    if task == Task.CLASSIFICATION:
         textbook = AdaBoostClassifier(criterion="error", target_error=0, probability="sklearn")
     textbook.set_params(
         n_estimators=arguments.rounds,

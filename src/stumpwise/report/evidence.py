@@ -61,7 +61,9 @@ def fit_twin(model: Model, rows: LabelledRows, n_threads: int) -> Model:
     """A model with the same settings, fitted on other rows."""
     twin = clone(as_estimator(model))
     twin.set_params(n_jobs=n_threads, verbose=False, random_state=twin.random_state or 0)
-    fitted = twin.fit(rows.features, rows.y, rows.weights).model_
+    fitted = twin.fit(
+        rows.features, rows.y, rows.weights, groups=rows.groups_to_keep_whole()
+    ).model_
     return replace(fitted, target=model.target, positive=model.positive, rule=model.rule)
 
 

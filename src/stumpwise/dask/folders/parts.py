@@ -12,18 +12,20 @@ import pyarrow as pa
 from distributed import Future
 
 from stumpwise.analysis.holdout import Cut
-from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows, joined
+from stumpwise.analysis.labelled_rows import LabelledRows, joined
 from stumpwise.analysis.parts import Answer, Combined, Tuned, fitted_search, sides
 from stumpwise.analysis.request import Request
 from stumpwise.dask.estimators import AdaBoostClassifier, AdaBoostRegressor, check_for_cluster
 from stumpwise.dask.folders.training_files import FolderData, joined_tables
 from stumpwise.dask.partitions import Blocks, InTable
 from stumpwise.dask.tasks import Tasks
+from stumpwise.data.task import Task
 from stumpwise.model.model import Model
 from stumpwise.training.dataset import spread_rows
 
 _DEEPEST_CHOSEN = 8  # each further level doubles the histograms that travel
 _TARGET, _WEIGHT = InTable("__stumpwise_y__"), InTable("__stumpwise_sample_weight__")
+_GROUP = InTable("__stumpwise_groups__")
 
 
 class FolderRows:
@@ -33,7 +35,9 @@ class FolderRows:
         sizes = tasks.client.gather(tasks.map(_count, files))
         self._files = [file for file, size in zip(files, sizes, strict=True) if size]
         self._n_rows = sum(sizes)
-        self._estimator = AdaBoostClassifier if folder.task == CLASSIFICATION else AdaBoostRegressor
+        self._estimator = (
+            AdaBoostClassifier if folder.task == Task.CLASSIFICATION else AdaBoostRegressor
+        )
 
     def __len__(self) -> int:
         return self._n_rows
@@ -75,7 +79,9 @@ class FolderRows:
         def refit(rows: FolderRows) -> Model:
             unfitted = self._estimator(**chosen, n_jobs=request.n_jobs, verbose=request.verbose)
             tables = self._tasks.map(_as_table, rows._files)
-            model = unfitted.fit(Blocks(tables), _TARGET, self._folder.weight and _WEIGHT).model_
+            weights = None if self._folder.weight is None else _WEIGHT
+            groups = None if self._folder.expected.split.kind == "random" else _GROUP
+            model = unfitted.fit(Blocks(tables), _TARGET, weights, groups=groups).model_
             _release(tables)
             return model
 
@@ -111,7 +117,7 @@ def _asked(rows: LabelledRows, each: Callable[[LabelledRows], Answer], step: int
     if step == 1:
         return each(rows)
     picks = spread_rows(len(rows), math.ceil(len(rows) / step))
-    if rows.task == CLASSIFICATION:
+    if rows.task == Task.CLASSIFICATION:
         targets = rows.targets()
         labels, firsts = np.unique(targets, return_index=True)
         picks = np.union1d(picks, firsts[~np.isin(labels, targets[picks])])
@@ -130,10 +136,12 @@ def _on_joined(job: Callable[[LabelledRows], Answer], samples: list[LabelledRows
 
 
 def _as_table(rows: LabelledRows) -> pa.Table:
-    table = rows.features.append_column(_TARGET.heading, pa.array(rows.y))
-    if rows.weights is None:
-        return table
-    return table.append_column(_WEIGHT.heading, pa.array(rows.weights))
+    table = rows.features
+    given = {_TARGET: rows.y, _WEIGHT: rows.weights, _GROUP: rows.groups_to_keep_whole()}
+    for column, values in given.items():
+        if values is not None:
+            table = table.append_column(column.heading, pa.array(values))
+    return table
 
 
 def _choose_settings(request: Request, sample: LabelledRows) -> dict[str, Any]:

@@ -13,13 +13,14 @@ import pyarrow.parquet
 from distributed import Future
 from numpy.typing import NDArray
 
-from stumpwise.analysis.labelled_rows import CLASSIFICATION, LabelledRows, as_floats, is_numeric
+from stumpwise.analysis.labelled_rows import LabelledRows, as_floats, is_numeric
 from stumpwise.analysis.matching import Expected, open_matched, read_scored_data
 from stumpwise.analysis.roles import Overview, Roles, headings_of, read_columns, resolve_roles
 from stumpwise.analysis.training_data import MOST_NUMBERED_CLASSES, training_data
 from stumpwise.dask.folders.files import Folder, has_rows, reading_note
 from stumpwise.dask.tasks import Tasks
 from stumpwise.data.schema import Column, Schema
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.tables import ReadOptions, open_file
@@ -63,7 +64,7 @@ class FolderData:
 
     n_rows: int
     target: str
-    task: str
+    task: Task
     dropped: dict[str, str]
     notes: tuple[str, ...]
     expected: Expected
@@ -159,7 +160,7 @@ def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.i
     filled = [pc.index(column.is_valid(), True).as_py() for column in rows.columns]
     answers, firsts = rows[target], np.empty(0, np.intp)
     if len(rows) and not pa.types.is_nested(answers.type):
-        labels = task == CLASSIFICATION or not is_numeric(answers)
+        labels = task == Task.CLASSIFICATION or not is_numeric(answers)
         distinct = answers.unique()[: 1 + (MAX_CLASSES if labels else MOST_NUMBERED_CLASSES)]
         firsts = as_numpy(pc.index_in(distinct, answers.combine_chunks()))
     return np.array([*firsts, *(row for row in filled if row >= 0)], np.intp)
