@@ -306,13 +306,14 @@ class TableFile:
         batches, cast = list(islice(rest, 2)), {}
         if len(batches) == 2 and self.grid.casts_numbers:
             cells = self._cells(wanted, batches[0])
-            found = self._survey(wanted, cells)
-            other_uses = {c.position for c in wanted if c.verbatim or c.kind == "date"}
-            plain = {j for j in found if cells[j].is_plain()} - other_uses
+            other_uses = {
+                c.position for c in wanted if c.verbatim or c.kind in ("date", "category")
+            }
+            plain = [j for j in cells if j not in other_uses and cells[j].is_plain()]
             if plain:
                 with suppress(NotPlainNumbers):
-                    batches, rest = list(self.grid.batches(plain)), iter(())
-                    cast = {position: found[position] for position in plain}
+                    batches, rest = list(self.grid.batches(set(plain))), iter(())
+                    cast = {position: cells[position].findings() for position in plain}
         batches.extend(rest)
         self._count_rows(sum(map(len, batches)))
         return pa.concat_tables(batches), cast
