@@ -346,6 +346,7 @@ class Run:
     trees: list = field(default_factory=list)
     weights: list = field(default_factory=list)
     errors: list = field(default_factory=list)
+    start: object = 0.0  # the votes before the first round
 
     def drawn(self):
         """For each row, 0 if this round's tree does not see it, or 1 / its chance to be seen."""
@@ -362,7 +363,8 @@ class Run:
         return grow(self.X, table, copies, rules, criterion, guide)
 
     def votes(self, X):
-        return sum(w * tree.predict(X) for w, tree in zip(self.weights, self.trees, strict=True))
+        rounds = zip(self.weights, self.trees, strict=True)
+        return self.start + sum(w * tree.predict(X) for w, tree in rounds)
 
     def median(self, X):
         predictions = np.column_stack([tree.predict(X) for tree in self.trees])
@@ -445,7 +447,9 @@ def multi_label(run, y, w, algorithm):
 def logit(run, y, w):
     """LogitBoost (Friedman, Hastie and Tibshirani, 2000), with the response bounded by 4."""
     n_classes, w = y.max() + 1, w / w.mean()
-    is_class, scores = np.eye(n_classes)[y], np.zeros((len(y), n_classes))
+    is_class = np.eye(n_classes)[y]
+    priors = np.log(w @ is_class) - np.log(w @ is_class).mean()
+    run.start, scores = priors[1] if n_classes == 2 else priors, np.tile(priors, (len(y), 1))
     outputs = slice(1 if n_classes == 2 else 0, None)
     while True:
         p, drawn = softmax(scores, axis=1), run.drawn()
@@ -492,6 +496,48 @@ def r2(run, y, w, loss, generator=None, share=1.0):
         w = w * beta ** ((1 - losses) * run.learning_rate)
 
 
+def weighted_quantile(values, w, level):
+    """Halfway between the least and the greatest value that minimise the pinball loss."""
+    values, w = values[w > 0], w[w > 0]
+    order = np.argsort(values)
+    shares = w[order].cumsum() / w.sum()
+    return sum(values[order][np.argmax(shares > level + e)] for e in (-1e-10, 1e-10)) / 2
+
+
+def additive(run, y, w, loss, quantile=0.5):
+    """Friedman (2001): LS_Boost, LAD_TreeBoost at any quantile, and M_TreeBoost; and Poisson's."""
+    w, l2 = w / w.mean(), run.smoothing(0.0)
+    level, mean = quantile if loss == "quantile" else 0.5, np.average(y, weights=w)
+    starts = {"least_squares": mean, "poisson": np.log(abs(mean))}
+    run.start = starts.get(loss, weighted_quantile(y, w, level))
+    scores = np.full(len(y), run.start)
+    while True:
+        copies = run.drawn() > 0
+        seen, misses, curvatures = w * copies, y - scores, np.ones(len(y))
+        pulls, is_miss = misses, np.abs(misses) > 1e-13 * np.ptp(y)
+        if loss == "poisson":
+            pulls, curvatures = (y - np.exp(scores)) / mean, np.exp(scores) / mean
+        elif loss == "quantile":
+            pulls = (level - (misses < 0)) * is_miss
+        elif loss == "huber":
+            reach = weighted_quantile(np.abs(misses), w * is_miss, 0.9)
+            pulls = misses.clip(-reach, reach)
+        g, h = seen * pulls, seen * curvatures
+        tree, explained = run.grow(np.column_stack([g, h]), copies, "squared_error"), 0.0
+        for leaf, rows in tree.leaves(run.X):
+            leaf.value = g[rows].sum() / (h[rows].sum() + l2)
+            explained += leaf.value * g[rows].sum()
+            if loss == "poisson":
+                leaf.value = np.log(1 + leaf.value) if leaf.value > 0 else leaf.value
+            elif loss != "least_squares":
+                step = weighted_quantile(misses[rows], seen[rows], level)
+                if loss == "huber":
+                    step += np.average((misses[rows] - step).clip(-reach, reach), 0, seen[rows])
+                leaf.value = step * seen[rows].sum() / (seen[rows].sum() + l2)
+        yield tree, run.learning_rate, 1 - explained / (g * ratio(g, h)).sum()
+        scores += run.learning_rate * tree.predict(run.X)
+
+
 def boost(
     X,
     y,
@@ -504,13 +550,15 @@ def boost(
     follow=None,
     draws=None,
     n_trusted=0,
-    **r2_options,
+    **options,
 ):
     """Classes are 0, 1, ... and weights are above 0. A first round with no edge is not kept."""
     run = Run(np.asarray(X, np.float64), rules, learning_rate, follow, draws, n_trusted)
     w = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
     if algorithm == "r2":
-        rounds = r2(run, y, w, **r2_options)
+        rounds = r2(run, y, w, **options)
+    elif algorithm == "additive":
+        rounds = additive(run, y, w, **options)
     elif algorithm in ("real", "gentle"):
         rounds = (confidence_rated if y.max() == 1 else multi_label)(run, y, w, algorithm)
     else:

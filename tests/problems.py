@@ -11,6 +11,7 @@ from stumpwise.estimators.fitting import fit_model
 from stumpwise.training.boosting import NoEdgeError
 
 ALGORITHMS = ("samme", "real", "gentle", "logit", "r2")
+ADDITIVE_LOSSES = ("least_squares", "huber", "quantile", "poisson")
 NUMBER_KINDS = ("normal", "coarse", "skewed", "zeros", "missing", "infinite", "constant", "copy")
 KINDS = (*NUMBER_KINDS, "few categories", "many categories")
 
@@ -133,7 +134,9 @@ def assert_agrees_with_naive(problem, tolerance=1e-9):
             np.bincount(y).min() / np.bincount(y)[y],
         )
     options = {"loss": given["loss"]} if algorithm == "r2" else {}
-    if given.get("resample"):
+    if algorithm == "r2" and given["loss"] in ADDITIVE_LOSSES:
+        algorithm, options = "additive", options | {"quantile": given["quantile"]}
+    elif given.get("resample"):
         options |= {"generator": np.random.RandomState(given["random_state"])}
         options, drawn = options | {"share": given["subsample"]}, []
     if model is None or model.history.weights[0] <= naive.CHANCE:

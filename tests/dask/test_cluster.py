@@ -45,6 +45,7 @@ def kill_busiest_worker(client):
     [
         (AdaBoostClassifier(max_depth=2, early_stopping=True, n_iter_no_change=4), 3),
         (AdaBoostRegressor(), 0),
+        (AdaBoostRegressor(loss="huber", subsample=0.8, early_stopping=True), 0),
     ],
 )
 def test_a_killed_worker_changes_nothing(

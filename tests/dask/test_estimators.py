@@ -155,6 +155,7 @@ def test_early_stopping_watches_rows_on_the_workers(client, n_classes, capsys):
     fitted = getattr(stumpwise.dask, name)(**settings, random_state=0)
     fitted.fit(spread(X), y, X_val=spread(X_val, 200), y_val=y_val)
     assert_same_model(fitted, local)
+    assert fitted.validation_score_ == pytest.approx(local.validation_score_)
 
     fitted.set_params(verbose=True, validation_fraction=0.25).fit(spread(X), y)
     assert "no gain on the held-out rows" in fitted.stop_reason_
@@ -167,6 +168,7 @@ def test_what_cannot_be_done_is_refused_with_the_reason(client):
     for estimator, arguments, reason in [
         (AdaBoostClassifier(max_bins=None), (X, y), "exact splits.*only histograms travel"),
         (AdaBoostClassifier(GaussianNB()), (X, y), "GaussianNB would need all the rows"),
+        (AdaBoostClassifier(early_stopping=True, scoring="f1"), (X, y), 'Use scoring="loss"'),
         (AdaBoostClassifier(), (X, y[:-1]), "X has 2000 rows and y has 1999"),
         (AdaBoostClassifier(), (X[:, 0], y), "rows and columns"),
         (AdaBoostClassifier(), (X, X), "y should be a 1d array"),

@@ -10,6 +10,8 @@ from spreading import UNEVEN, assert_same_model, coarse_rows, pinned, spread
 import stumpwise
 from stumpwise import dask as on_dask
 from stumpwise.dask import rows
+from stumpwise.data.task import Task
+from stumpwise.training.variants import variant_names
 
 ALGORITHMS = [(name, k) for name in ("SAMME", "real", "gentle", "logit") for k in (2, 4)]
 
@@ -23,9 +25,10 @@ def pair(n_classes, **parameters):
 
 @pytest.mark.parametrize("n_workers", [1, 2, 3])
 def test_each_algorithm_gives_the_local_model(client, n_workers):
-    losses = [({"loss": loss}, 0) for loss in ("linear", "square", "exponential", "robust")]
+    losses = [({"loss": loss}, 0) for loss in variant_names(Task.REGRESSION)]
     for choice, n_classes in [({"algorithm": name}, k) for name, k in ALGORITHMS] + losses:
         X, y = coarse_rows(n_classes)
+        y = np.abs(y) if choice == {"loss": "poisson"} else y
         ours, local = pair(n_classes, n_estimators=4, max_depth=2 + (n_workers == 3), **choice)
         local.fit(X, y)
         ours.fit(pinned(client, X, UNEVEN, n_workers), spread(y))
@@ -47,6 +50,8 @@ def test_each_algorithm_gives_the_local_model(client, n_workers):
         (2, {"target_error": 0.16, "n_estimators": 100, "max_depth": 2}),
         (2, {"learning_rate": 4, "n_estimators": 20}),
         (0, {"min_samples_leaf": 0.02, "categorical_features": [1]}),
+        (0, {"loss": "least_squares", "l2_regularization": 3.0}),
+        (0, {"loss": "quantile", "quantile": 0.9}),
     ],
 )
 def test_settings_and_weights_mean_what_they_do_locally(client, n_classes, parameters):
@@ -108,6 +113,8 @@ def test_warm_start_equals_one_run(client, n_classes, algorithm):
         (0, {"resample": True}, 15_000),
         (0, {"resample": True}, -1),
         (0, {"subsample": 0.5}, 15_000),
+        (0, {"loss": "huber", "subsample": 0.5, "learning_rate": 0.5}, 15_000),
+        (0, {"loss": "quantile", "learning_rate": 0.5}, 25_000),
     ],
 )
 def test_as_accurate_on_continuous_columns_and_with_draws(client, n_classes, parameters, chunks):

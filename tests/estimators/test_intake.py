@@ -99,6 +99,7 @@ def test_early_stopping_keeps_the_round_that_is_best_on_the_held_out_rows(algori
     (X, X_val), (y, y_val), weights = np.split(X, 2), np.split(y, 2), np.arange(300) % 3
     whole = booster(algorithm, n_estimators=400, max_depth=3).fit(X, y)
     stopped = clone(whole).set_params(early_stopping=True, n_iter_no_change=10)
+    stopped.set_params(scoring="loss" if algorithm == "r2" else "accuracy")
     stopped.fit(X, y, X_val=X_val, y_val=y_val, sample_weight_val=weights)
 
     best, least = 0, np.inf

@@ -7,7 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, make_friedman1
 
 from stumpwise import AdaBoostClassifier, AdaBoostRegressor
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The run diverged")
 
 
 def friedman(seed, n_rows):
@@ -50,14 +50,15 @@ def test_a_run_that_learns_real_extremes_is_not_cut(seed):
     X = np.random.default_rng(seed).random((2000, 4))
     y = X[:, 3] + 100 * (X[:, :3] > 0.9).sum(axis=1).clip(1) - 100
     model = AdaBoostRegressor(max_depth=4, random_state=seed).fit(X, y)
-    assert "extreme targets" not in model.stop_reason_
+    assert "diverged" not in model.stop_reason_
     assert model.score(X, y) > 0.95
 
 
-def test_california_is_not_cut(data_dir):
+def test_on_california_it_is_no_worse_than_its_first_tree(data_dir):
     X = pd.read_csv(data_dir / "california.csv.gz")
     y = X.pop("median_house_value")
-    assert "diverged" not in AdaBoostRegressor(random_state=0).fit(X, y).stop_reason_
+    model = AdaBoostRegressor(random_state=0).fit(X[::2], y[::2])
+    assert model.score(X[1::2], y[1::2]) >= model.truncate(1).score(X[1::2], y[1::2])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -65,7 +66,8 @@ def test_california_is_not_cut(data_dir):
 def test_a_classifier_at_a_high_rate_is_cut_back_and_says_so(seed, learning_rate):
     X, y = load_breast_cancer(return_X_y=True)
     trains = np.random.default_rng(seed).random(len(y)) < 0.7
-    model = AdaBoostClassifier(learning_rate=learning_rate).fit(X[trains], y[trains])
+    with pytest.warns(match="diverged.*Try a lower learning_rate"):
+        model = AdaBoostClassifier(learning_rate=learning_rate).fit(X[trains], y[trains])
     assert model.score(X[~trains], y[~trains]) > 0.85
     assert "diverged" in model.stop_reason_
     assert "learning_rate" in model.stop_reason_

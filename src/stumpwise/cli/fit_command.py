@@ -3,6 +3,8 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
@@ -10,6 +12,7 @@ from stumpwise.cli import cluster
 from stumpwise.cli.outputs import check_output
 from stumpwise.cli.results import note_cautions, say_fit
 from stumpwise.cli.terminal import note, note_compiling, say_json
+from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.threads import thread_count
 
@@ -29,6 +32,28 @@ def _choice(*choices: str) -> dict[str, Any]:
     return {"choices": choices, "type": str.lower}
 
 
+@dataclass(frozen=True)
+class _VariantNames:
+    """Read from the table only when they are needed, as it takes long to import."""
+
+    task: Task
+
+    def __iter__(self) -> Iterator[str]:
+        from stumpwise.training.variants import variant_names
+
+        return iter(variant_names(self.task))
+
+
+def _variant_choice(task: Task, meaning: str) -> dict[str, Any]:
+    def parse(text: str) -> str:
+        from stumpwise.estimators.parameters import canonical_variant_name
+
+        return canonical_variant_name(text)
+
+    shown = {"metavar": "NAME", "help": f"{meaning}: %(choices)s"}
+    return {"choices": _VariantNames(task), "type": parse, **shown}
+
+
 def _count(least: int, meaning: str, unlimited: bool = False) -> dict[str, Any]:
     parse = shared.whole_number(least)
     return {"metavar": "N", "type": _or_none(parse) if unlimited else parse, "help": meaning}
@@ -39,8 +64,9 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "n_estimators": _count(1, "rounds of boosting"),
     "max_depth": _count(1, "1 for stumps; none for no limit", unlimited=True),
     "learning_rate": {"metavar": "RATE", "type": shared.positive_number},
-    "algorithm": _choice("samme", "real", "gentle", "logit", "samme.r") | {"help": "for classes"},
-    "loss": _choice("linear", "square", "exponential", "robust") | {"help": "for regression"},
+    "algorithm": _variant_choice(Task.CLASSIFICATION, "for classes"),
+    "loss": _variant_choice(Task.REGRESSION, "for numbers"),
+    "quantile": {"metavar": "SHARE", "type": shared.share, "help": "that --loss quantile predicts"},
     "criterion": _choice("gini", "entropy", "error", "squared_error"),
     "max_leaf_nodes": _count(2, "the most leaves in a tree", unlimited=True),
     "min_samples_leaf": _count(1, "the fewest rows in a leaf"),

@@ -70,7 +70,10 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
         The share of the rows that each tree sees.
     early_stopping : "auto" or bool, default="auto"
         True stops on held-out rows, and keeps the best round. "auto" holds nothing out, but cuts
-        a run that clearly diverged back to its best round. False does neither.
+        a run that clearly diverged back to its best round, and warns. False does neither.
+    scoring : str, callable or None, default="loss"
+        What early stopping watches. "loss" is the log loss of the calibrated votes.
+        Or any scikit-learn scorer, which gets the rows as numbers; None is `score`.
     validation_fraction : float, default=0.1
         The share of the rows to hold out, unless `fit` is given `X_val`.
     n_iter_no_change : int, default=50

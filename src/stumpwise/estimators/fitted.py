@@ -36,7 +36,7 @@ class FittedBooster(BaseEstimator):
     n_jobs: int | None
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """For each row, the class with most votes, or the weighted median of the rounds."""
+        """For each row, the class with most votes, or the rounds' weighted median or sum."""
         return self._model_for(X).predict(X, self._threads_for(X))
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
@@ -128,6 +128,15 @@ class FittedBooster(BaseEstimator):
         return self._model.history.stop_reason
 
     @property
+    def validation_score_(self) -> NDArray[np.float64]:
+        """The held-out score before the first round, and after each that ran. Higher is better.
+
+        So its best entry is at `n_estimators_`. It is empty if no rows were held out.
+        """
+        scores = self._model.history.validation_scores
+        return np.empty(0) if scores is None else scores.copy()
+
+    @property
     def estimator_weights_(self) -> NDArray[np.float64]:
         """Each round's weight (for SAMME, twice the books' alpha), then 0 up to `n_estimators`."""
         doubled = variant_of(self._model).discrete
@@ -135,12 +144,18 @@ class FittedBooster(BaseEstimator):
 
     @property
     def estimator_errors_(self) -> NDArray[np.float64]:
-        """Each round's weighted error or average loss, then ones up to `n_estimators`."""
+        """Each round's weighted error or average loss, then ones up to `n_estimators`.
+
+        With an additive loss, it is the share of the squared gradient that the tree leaves.
+        """
         return self._padded(self._model.history.errors, 1)
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of a tree's fall in impurity, averaged by the rounds' weights."""
+        """Each column's share of a tree's fall in impurity, averaged by the rounds' weights.
+
+        With an additive loss, it is the column's share of the fall over all the trees.
+        """
         return self._model.feature_importances()
 
     @property

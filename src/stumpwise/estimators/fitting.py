@@ -16,6 +16,8 @@ from stumpwise.estimators.foreign import foreign_booster
 from stumpwise.estimators.inputs import target_name
 from stumpwise.estimators.intake import Intake, read_training_rows
 from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
+from stumpwise.estimators.scoring import held_out_curve
+from stumpwise.model.ending import SETBACKS
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Watcher
@@ -53,6 +55,7 @@ class Trainable:
     derived: Sequence[Any] | None = None
     subsample: float = 1.0
     early_stopping: bool | str = "auto"
+    scoring: str | Callable[..., float] | None = "loss"
     validation_fraction: float = 0.1
     n_iter_no_change: int = 50
     warm_start: bool = False
@@ -110,14 +113,19 @@ def fit_model(
         else partial(foreign_booster, learner, intake.classes)
     )
     watchers = [after_round] if after_round else []
+    curve = (
+        None if held_out is None else held_out_curve(estimator, held_out, intake.classes, settings)
+    )
     model = trainer.boost(
-        data, settings, generator, earlier=earlier, held_out=held_out, watchers=watchers
+        data, settings, generator, earlier=earlier, held_out=curve, watchers=watchers
     )
     if settings.calibrate:
         model = calibrate(model, data, settings, trainer, held_out)
     if stall := find_stall(model, data, settings, trainer):
-        warnings.warn(stall.sentence, ConvergenceWarning, stacklevel=3)
         model = model.ended_by(*model.history.ending, stall)
+    for event in model.history.ending:
+        if event.cause in SETBACKS:
+            warnings.warn(event.sentence, ConvergenceWarning, stacklevel=3)
     return replace(
         model,
         schema=replace(intake.schema, derived=data.schema.derived),
@@ -164,6 +172,7 @@ def _check_continuable(
         "classes": intake.classes is not None
         and not np.array_equal(intake.classes, np.asarray(earlier.classes)),
         "algorithm": VARIANTS[before.variant].title != VARIANTS[settings.variant].title,
+        "quantile": settings.variant == "quantile" and before.quantile != settings.quantile,
         "kind of estimator": isinstance(earlier.forest, Forest)
         != (parameters["estimator"] is None),
     }

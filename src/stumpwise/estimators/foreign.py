@@ -26,6 +26,7 @@ from stumpwise.training.dataset import Dataset
 from stumpwise.training.rows import Answer, Leaves
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants import choose_variant
+from stumpwise.training.variants.additive import Additive
 from stumpwise.training.variants.base import Variant
 
 
@@ -218,6 +219,12 @@ def foreign_booster(
     earlier: Model | None = None,
 ) -> AbstractContextManager[Booster]:
     variant = choose_variant(settings, data.n_classes)
+    if isinstance(variant, Additive):
+        raise InputError(
+            f'loss="{settings.variant}" sets the values in the leaves of the built-in trees, so it '
+            f"cannot boost this {type(template).__name__}. Leave out `estimator`, or use "
+            'loss="linear".'
+        )
     learner = ForeignLearner(
         template, data, classes, variant, classes is None and settings.resample
     )

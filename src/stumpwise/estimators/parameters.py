@@ -80,7 +80,13 @@ def _is_learner(value: Any) -> bool:
     return not isinstance(value, type) and all(hasattr(value, name) for name in ("fit", "predict"))
 
 
-def _variant_name(given: str) -> str:
+def _is_scorer_name(value: Any) -> bool:
+    from sklearn.metrics import get_scorer_names
+
+    return isinstance(value, str) and value in get_scorer_names()
+
+
+def canonical_variant_name(given: str) -> str:
     return _ALIASES.get(given.lower(), given.lower())
 
 
@@ -88,7 +94,7 @@ def _variant_rule(task: Task) -> Rule:
     names = variant_names(task)
     spelled = [f'"{name}"'.replace("samme", "SAMME") for name in names]
     wanted = f"{', '.join(spelled[:-1])} or {spelled[-1]}"
-    return wanted, lambda value: isinstance(value, str) and _variant_name(value) in names
+    return wanted, lambda value: isinstance(value, str) and canonical_variant_name(value) in names
 
 
 _NONE = _one_of(None)
@@ -135,6 +141,13 @@ _RULES: dict[str, Rule] = {
     "binning": ('"quantile" or "uniform"', _one_of("quantile", "uniform")),
     "subsample": ("a share above 0 and at most 1", _number(0, 1, "(]")),
     "early_stopping": ('"auto", True or False', _one_of("auto"), _flag),
+    "quantile": ("a share between 0 and 1, such as 0.9", _number(0, 1)),
+    "scoring": (
+        '"loss", None, a name from sklearn.metrics.get_scorer_names() or a scorer',
+        _one_of("loss", None),
+        callable,
+        _is_scorer_name,
+    ),
     "validation_fraction": ("a share between 0 and 1", _number(0, 1)),
     "n_iter_no_change": ("a whole number, 1 or more", _whole(1)),
     "n_jobs": ("None or a whole number other than 0", _NONE, _whole(1), _whole(-(2**31), -1)),
@@ -176,7 +189,7 @@ def checked_parameters(booster: Any) -> dict[str, Any]:
 
 def variant_name(task: Task, parameters: Mapping[str, Any]) -> str:
     """The name in the table of variants, from an estimator's parameters or a model's."""
-    return _variant_name(str(parameters.get(*_VARIANT_PARAMETERS[task])))
+    return canonical_variant_name(str(parameters.get(*_VARIANT_PARAMETERS[task])))
 
 
 def variant_of(model: Model) -> type[Variant]:
@@ -261,7 +274,8 @@ def as_plain_data(parameters: Mapping[str, Any]) -> dict[str, Any]:
     plain = {
         name: value.tolist() if hasattr(value, "tolist") else value
         for name, value in parameters.items()
-        if name not in ("estimator", "task") and not isinstance(value, np.random.RandomState)
+        if name not in ("estimator", "task")
+        and not (isinstance(value, np.random.RandomState) or callable(value))
     }
     if isinstance(plain["categorical_features"], tuple | range):
         plain["categorical_features"] = list(plain["categorical_features"])

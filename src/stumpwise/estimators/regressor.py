@@ -8,7 +8,7 @@ from stumpwise.estimators.fitting import Trainable
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AdaBoostRegressor(Trainable, FittedRegressor):
-    """AdaBoost.R2 for quantities, in place of scikit-learn's class of the same name.
+    """Boosting for quantities, in place of scikit-learn's class of the same name.
 
     It takes arrays, lists, sparse matrices, and pandas, polars and Arrow tables, with missing
     values, text, booleans and dates as they are.
@@ -24,10 +24,15 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
         Multiplies each round's weight.
     random_state : int, RandomState or None, default=None
         Seeds every random draw.
-    loss : "linear", "square", "exponential" or "robust", default="linear"
-        How a row's miss raises its weight. Outliers in the target cannot capture "robust".
+    loss : str, default="linear"
+        "linear", "square", "exponential" and "robust" are AdaBoost.R2, which predicts a median of
+        its trees: they say how a row's miss raises its weight. Outliers in the target cannot
+        capture "robust". "least_squares", "huber" (for outliers), "quantile" and "poisson" (for
+        counts) add their trees up, and do best at a `learning_rate` of about 0.1.
+    quantile : float, default=0.5
+        The one that `loss="quantile"` predicts.
     resample : bool, default=True
-        Fit each tree on a weighted draw of the rows. False fits it on the weights themselves.
+        AdaBoost.R2 fits each tree on a weighted draw of the rows; if False, on the weights.
     criterion : "squared_error", default="squared_error"
         What a split lowers.
     max_depth : int or None, default=3
@@ -62,7 +67,11 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
         The share of the rows that each tree sees.
     early_stopping : "auto" or bool, default="auto"
         True stops on held-out rows, and keeps the best round. "auto" holds nothing out, but cuts
-        a run that clearly diverged back to its best round. False does neither.
+        a run that clearly diverged back to its best round, and warns. False does neither.
+    scoring : str, callable or None, default="loss"
+        What early stopping watches. "loss" is the squared error, pinball loss or Poisson deviance
+        that `loss` lowers, and otherwise the absolute error.
+        Or any scikit-learn scorer, which gets the rows as numbers; None is `score`.
     validation_fraction : float, default=0.1
         The share of the rows to hold out, unless `fit` is given `X_val`.
     n_iter_no_change : int, default=50
@@ -82,6 +91,7 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
     """
 
     loss: str = "linear"
+    quantile: float = 0.5
     resample: bool = True
     criterion: str = "squared_error"
     max_depth: int | None = 3

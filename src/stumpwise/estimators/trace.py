@@ -28,7 +28,8 @@ from stumpwise.training.boosting import Booster
 from stumpwise.training.variants import VARIANTS
 from stumpwise.training.variants.base import LEAST_ERROR
 from stumpwise.training.variants.class_weights import ClassWeighted
-from stumpwise.training.variants.r2 import R2
+from stumpwise.training.variants.logit import LogitBoost
+from stumpwise.training.variants.r2 import R2, ExponentialR2, SquareR2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,9 +213,7 @@ def _check_traceable(estimator: Any) -> None:
             "trace shows every row, so none can be held out. Set early_stopping=False."
         )
     variant = VARIANTS[variant_name(parameters["task"], parameters)]
-    if variant.task is Task.REGRESSION and (
-        not issubclass(variant, R2) or variant.resists_outliers
-    ):
+    if variant.task is Task.REGRESSION and variant not in (R2, SquareR2, ExponentialR2):
         raise InputError(
             f"trace follows AdaBoost.R2 as Drucker gave it, which loss={parameters['loss']!r} is "
             'not. Set loss to "linear", "square" or "exponential", or use staged_predict.'
@@ -228,7 +227,10 @@ class _Run:
         self._model, self._forest = model, model.trees("A trace")
         self._variant, self.data = booster.variant, booster.data
         self._encoded = booster.model().truncate(model.n_rounds)
-        self.weights = [self.data.weights / self.data.weights.sum(), *weights_after]
+        self._shares = first = self.data.weights / self.data.weights.sum()
+        if isinstance(self._variant, LogitBoost):  # which starts from the base rates
+            first = first * (1 - np.bincount(self.data.targets, first)[self.data.targets])
+        self.weights = [first / first.sum(), *weights_after]
 
     def of_classifier(self, X_new: Any) -> Iterator[ClassifierRound]:
         model, targets = self._model, self.data.targets
@@ -252,7 +254,7 @@ class _Run:
                 bound["edge_bound"] = math.exp(-2 * edges)
             yield ClassifierRound(
                 **self._shared(index, np.asarray(model.classes)[winners(steps)], leaves),
-                ensemble_error=float(self.weights[0].sum(where=winners(votes) != targets)),
+                ensemble_error=float(self._shares.sum(where=winners(votes) != targets)),
                 votes=votes,
                 new_votes=next(staged_new),
                 **bound,

@@ -78,6 +78,7 @@ class RoundsRecord(_Record):
     ending: list[EventRecord]
     last_round: RoundKind
     offsets: list[float] | None = None  # of each round and total
+    validation_scores: list[float | None] | None = None  # JSON has null for minus infinity
 
 
 class TreesRecord(_Record):
@@ -135,6 +136,7 @@ def to_record(model: Model) -> ModelRecord:
             [EventRecord(cause, dict(facts)) for cause, facts in history.ending],
             history.last_round,
             None if history.offsets is None else _floats(history.offsets),
+            None if history.validation_scores is None else history.validation_scores.tolist(),
         ),
         trees=_trees_record(forest, schema),
         file_columns=model.file_columns,
@@ -330,6 +332,7 @@ def _history(record: RoundsRecord, n_trees: int, n_totals: int) -> History:
         _require(len(offsets) == n_trees * n_totals, "an offset is missing")
         offsets = offsets.reshape(n_trees, n_totals)
     ending = tuple(Event(event.cause, event.facts) for event in record.ending)
+    scores = record.validation_scores
     history = History(
         np.array(record.weights),
         np.array(record.errors),
@@ -337,6 +340,7 @@ def _history(record: RoundsRecord, n_trees: int, n_totals: int) -> History:
         ending,
         record.last_round,
         offsets,
+        None if scores is None else np.array([-np.inf if s is None else s for s in scores]),
     )
     try:
         _require(history.stop_reason, "it has no ending")

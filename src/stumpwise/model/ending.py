@@ -15,7 +15,7 @@ class Cause(StrEnum):
     NO_GAIN = auto()
     BEST_ROUND = auto()
     DIVERGED = auto()
-    CHASED_OUTLIERS = auto()
+    FELL_BEHIND = auto()
     STALLED = auto()
     TRUNCATED = auto()
     AVERAGED = auto()
@@ -27,6 +27,8 @@ FLAWS = {
     Cause.CHANCE: "was no better than chance (weighted error {error:.4g})",
     Cause.HIGH_LOSS: "had an average loss of {error:.4g}, and AdaBoost.R2 needs less than 0.5",
 }
+# A run that ends with one of these gave less than was asked of it, so `fit` warns.
+SETBACKS = (Cause.DIVERGED, Cause.FELL_BEHIND, Cause.STALLED)
 _SENTENCES = {
     Cause.ONE_ROUND: "Ran the one round that was asked for.",
     Cause.ALL_ROUNDS: "Ran all {round} rounds that were asked for.",
@@ -39,9 +41,9 @@ _SENTENCES = {
         "The run diverged: its training error rose from {least:.4g} in round {kept} to "
         "{error:.4g} in round {round}, so it was cut back to round {kept}. Try {remedy}."
     ),
-    Cause.CHASED_OUTLIERS: (
-        "The run diverged: it followed a few extreme targets, and round {round} fitted the rest "
-        'worse than round 1, so it was cut back to round {kept}. Try loss="robust".'
+    Cause.FELL_BEHIND: (
+        "The run diverged: round {round} fitted the training rows worse than round 1, so it was "
+        "cut back to round {kept}. Try {remedy}."
     ),
     Cause.STALLED: (
         "The model is nearer to chance than to a good fit ({accuracy:.0%} of training rows "

@@ -15,13 +15,15 @@ class History:
     """One entry for each round that the model keeps."""
 
     weights: Floats  # what a round's leaf values count for: the textbooks' alpha
-    errors: Floats  # the round's own weighted error, or R2's average loss
+    errors: Floats  # the round's own weighted error, or in regression a share of its loss
     # Probabilities after round t come from scales[t] * votes + offsets[t]. No scales select
     # scikit-learn's formula, and there are none in regression.
     scales: Floats | None = None
     ending: tuple[Event, ...] = ()
     last_round: RoundKind = "ordinary"
     offsets: Floats | None = None  # [rounds, totals]; None if all are 0
+    # Early stopping's curve, before the first round and after each that ran. Higher is better.
+    validation_scores: Floats | None = None
 
     @property
     def stop_reason(self) -> str:

@@ -48,6 +48,7 @@ class Output(ABC):
     name: ClassVar[str]  # in the model file
     task: ClassVar[Task]
     adds_up: ClassVar[bool]
+    pools_gains: ClassVar[bool] = False  # whether the gains of all its trees are on one scale
 
     n_classes: int = 0
 
@@ -100,6 +101,7 @@ class Sum(Output):
     name, task, adds_up = "number_sum", Task.REGRESSION, True
     link: ClassVar[str] = "identity"  # the votes are this function of the prediction
     leaf_names_class: ClassVar[bool] = False
+    pools_gains = True
 
     @property
     def n_totals(self) -> int:
@@ -158,6 +160,7 @@ class ClassSum(Sum):
     """A leaf holds a vote for each class. Two classes share one, positive for the second."""
 
     name, task, link = "sum", Task.CLASSIFICATION, "logit"
+    pools_gains = False
 
     @property
     def n_totals(self) -> int:

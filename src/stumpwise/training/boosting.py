@@ -144,7 +144,8 @@ class Booster:
         """A model needs one round. If the columns allowed no split, a constant is the answer."""
         if self.variant.task is Task.REGRESSION:
             return outcome._replace(error=1.0)  # as scikit-learn records it
-        if outcome.flaw and len(leaves.nodes) > 1:
+        knows_base_rate = np.abs(self.variant.intercept).max() > NO_EDGE
+        if outcome.flaw and len(leaves.nodes) > 1 and not knows_base_rate:
             remedy = "try max_depth=2 or more" if leaves.predictions is None else "try another one"
             raise NoEdgeError(
                 f"The first learner {FLAWS[outcome.flaw].format(error=outcome.error)}, so boosting "

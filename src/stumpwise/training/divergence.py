@@ -1,82 +1,88 @@
-"""Cutting a run that clearly diverged back to its best round."""
+"""Cutting a run that clearly diverged back to its best round, judged on its training rows."""
+
+from functools import partial
 
 import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.model.ending import Cause, Event
 from stumpwise.model.model import Model
-from stumpwise.training.curves import CHECKED_ROWS, ErrorCurve, best_round
+from stumpwise.training.boosting import Booster
+from stumpwise.training.curves import CHECKED_ROWS, ErrorCurve, RowLosses
 from stumpwise.training.dataset import Dataset
-from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import Variant
+
+# A classifier's error swings from round to round. A clear rise is by this factor, plus this share.
+_CLEAR_FACTOR, _CLEAR_SHARE = 1.25, 0.02
+_CLEAR_LOSS = 0.01  # of a constant's loss: for squared error, that much of R²
+_CAPPED_SHARE = 0.05
 
 
-def cut_divergence(model: Model, data: Dataset, variant: Variant) -> Model:
-    settings = variant.settings
-    if variant.descends and settings.learning_rate <= 1:
+def cut_divergence(booster: Booster) -> Model:
+    variant, model = booster.variant, booster.model()
+    too_fast = variant.settings.learning_rate > 1
+    if variant.descends and not too_fast:
         return model
-    sample = data.sample(CHECKED_ROWS)
-    errors = ErrorCurve(sample).extend(model)
-    best = best_round(errors, len(errors))
-    least, last = errors[best - 1], errors[-1]
-    if data.n_classes:
-        diverged = last > 1.25 * least + 0.02
-    else:
-        diverged = _regression_diverged(model, best, errors, sample, settings)
-        stalled = last > 0.9 * errors[0] and not variant.resists_outliers
-        if diverged or (stalled and _has_heavy_tails(sample.targets, sample.weights)):
-            # Against clipped targets a round loses what it gained by learning an outlier by heart.
-            limits = np.quantile(sample.targets, [0.02, 0.98])
-            clipped = np.array(ErrorCurve(sample, limits=limits).extend(model))
-            if not diverged and clipped[-1] > clipped[0]:
-                return _cut_to_bulk(model, errors, clipped)
-            fair = np.where(np.less(errors, last), errors + 2 * clipped, np.inf)
-            best = int(fair.argmin()) + 1
-            least = errors[best - 1]
-    if not diverged:
+    sample = booster.data.sample(CHECKED_ROWS)
+    event = _rise(booster, sample) if model.n_classes else _fall_behind(booster, model, sample)
+    if event is None:
         return model
-    remedy = "a lower learning_rate" if settings.learning_rate > 1 else variant.remedy
-    facts: dict[str, int | float | str] = {"least": least, "kept": best, "error": last}
-    event = Event(Cause.DIVERGED, facts | {"round": len(errors), "remedy": remedy})
-    return model.truncate(best).ended_by(event)
+    remedy = "a lower learning_rate" if too_fast else variant.remedy
+    event = event._replace(facts={**event.facts, "round": model.n_rounds, "remedy": remedy})
+    return model.truncate(int(event.facts["kept"])).ended_by(event)
 
 
-def _cut_to_bulk(model: Model, errors: list[float], clipped: Floats) -> Model:
-    """For a run whose only gain over its first tree is on the most extreme targets."""
-    best = int(np.where(clipped <= clipped[0], errors + 2 * clipped, np.inf).argmin()) + 1
-    event = Event(Cause.CHASED_OUTLIERS, {"round": len(errors), "kept": best})
-    return model.truncate(best).ended_by(event)
+def _rise(booster: Booster, sample: Dataset) -> Event | None:
+    """A classifier must not end clearly above its least error."""
+    errors = np.array(ErrorCurve(sample).catch_up(booster)[1:])
+    least, last = float(errors.min()), float(errors[-1])
+    if last <= _CLEAR_FACTOR * least + _CLEAR_SHARE:
+        return None
+    kept = int(np.isclose(errors, least, 1e-12, 0).argmax()) + 1
+    return Event(Cause.DIVERGED, {"least": least, "kept": kept, "error": last})
 
 
-def _regression_diverged(
-    model: Model, best: int, errors: list[float], sample: Dataset, settings: Settings
-) -> bool:
-    """R2 trades small misses for large ones, so its mean miss often rises in an ordinary run.
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
+def _fall_behind(booster: Booster, model: Model, sample: Dataset) -> Event | None:
+    """A regressor must not end clearly worse than its first tree, by any of its losses.
 
-    Less of a rise is clear where there is a known cause: outliers, or a rate above 1.
+    AdaBoost.R2 lowers no one loss, and can gain on one by giving up another: it may learn a few
+    outliers by heart, or shift all its predictions towards a long tail. So it answers to three.
+    The best round is the one whose worst loss is least.
     """
-    first, least, last = errors[0], errors[best - 1], errors[-1]
-    if last <= 1.05 * least + 0.02 * first:
-        return False
-    targets, weights = sample.targets, sample.weights
-    predicted = [sample.map_rows(_predictions, each) for each in (model.truncate(best), model)]
-    misses = np.abs(predicted - targets) / last
-    # Learning a few outliers by heart is no good trade, so the largest misses count for less.
-    misses = np.minimum(misses, max(np.quantile(misses[0], 0.99, method="lower"), misses[1].mean()))
-    best_squares, last_squares = np.average(misses**2, axis=1, weights=weights)
-    if settings.learning_rate > 1:
-        return last_squares > 1.25 * best_squares or last > 1.4 * least
-    if last <= first or last_squares < best_squares:
-        return False
-    return last > 1.4 * least or _has_heavy_tails(targets, weights)
+    losses: list[RowLosses] = [booster.variant.row_losses]
+    if not booster.variant.descends:
+        losses += [_squares, _capped_squares]
+    unit = np.abs(sample.targets).max() or 1.0
+    targets, mean = sample.targets / unit, partial(np.average, weights=sample.weights)
+
+    def measure(predictions: Floats) -> Floats:
+        return np.array([mean(loss(predictions, targets)) for loss in losses])
+
+    first, last = (
+        measure(sample.map_rows(_predictions, m) / unit) for m in (model.truncate(1), model)
+    )
+    of_constant = measure(np.full(len(targets), mean(targets)))
+    if not np.ptp(targets) or (last <= first + _CLEAR_LOSS * of_constant).all():
+        return None
+    stages = sample.map_rows(_staged_predictions, model).T
+    worst = [((measure(stage / unit) - first) / of_constant).max() for stage in stages]
+    kept = int(np.where(np.isnan(worst), np.inf, worst).argmin()) + 1
+    return Event(Cause.FELL_BEHIND, {"kept": kept})
 
 
-def _has_heavy_tails(targets: Floats, weights: Floats) -> bool:
-    """Whether their kurtosis is over twice a Gaussian's."""
-    scaled = targets / (np.abs(targets).max() or 1.0)
-    squares = (scaled - np.average(scaled, weights=weights)) ** 2
-    return np.average(squares**2, weights=weights) > 6 * np.average(squares, weights=weights) ** 2
+def _squares(predictions: Floats, targets: Floats) -> Floats:
+    return (predictions - targets) ** 2
+
+
+def _capped_squares(predictions: Floats, targets: Floats) -> Floats:
+    """The largest count for no more than the next, so an outlier learned by heart gains nothing."""
+    squares = _squares(predictions, targets)
+    return np.minimum(squares, np.quantile(squares, 1 - _CAPPED_SHARE))
 
 
 def _predictions(data: Dataset, model: Model) -> Floats:
     return model.predict(data.matrix)
+
+
+def _staged_predictions(data: Dataset, model: Model) -> Floats:
+    return np.array(list(model.staged_predict(data.matrix))).T

@@ -39,6 +39,7 @@ class Grower:
         self._most_categories = most_categories(rows.coded.bins)
         self._make_room(empty_tree(0, kept), _FIRST_NODES, 4 * MAX_PARTS * self._most_categories)
         self._forests: list[Forest] = []
+        self._n_trees = 0  # in those
         # Trees wait here to be converted many at a time, which costs no more than one.
         self._pending: list[tuple[bytes, Floats, RowNumbers]] = []
         self._pending_bytes = 0
@@ -102,15 +103,16 @@ class Grower:
         )
 
     def resume(self, forest: Forest) -> None:
-        self._forests = [forest]
+        self._forests, self._n_trees = [forest], forest.n_trees
 
     def forest(self, first: int = 0) -> Forest:
         """The trees kept so far, from round `first` on."""
         self._convert_pending()
-        wanted, n_wanted = [], sum(forest.n_trees for forest in self._forests) - first
+        wanted, n_wanted = [], self._n_trees - first
         for forest in reversed(self._forests):
-            if n_wanted > 0:
-                wanted.append(forest[-n_wanted:])
+            if n_wanted <= 0:
+                break
+            wanted.append(forest[-n_wanted:])
             n_wanted -= forest.n_trees
         return wanted[0] if len(wanted) == 1 else Forest.concatenate(wanted[::-1])
 
@@ -149,3 +151,4 @@ class Grower:
             value=value[alive],
         )
         self._forests.append(forest)
+        self._n_trees += forest.n_trees

@@ -35,6 +35,7 @@ class Settings:
     subsample: float = 1.0
     undersample: bool = False
     resample: bool = True
+    quantile: float = 0.5
     target_error: float | None = None
     patience: int = 50  # rounds without gain on the held-out rows, if there are any
     cut_divergence: bool = False

@@ -11,7 +11,7 @@ import numpy as np
 from stumpwise.model.model import Model
 from stumpwise.progress import progress_bar
 from stumpwise.training.boosting import Booster, Watcher
-from stumpwise.training.curves import CHECKED_ROWS, ErrorCurve
+from stumpwise.training.curves import CHECKED_ROWS, Curve, ErrorCurve
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.divergence import cut_divergence
 from stumpwise.training.settings import Settings
@@ -35,7 +35,7 @@ class Trainer:
         generator: np.random.RandomState | None = None,
         *,
         earlier: Model | None = None,
-        held_out: Dataset | None = None,
+        held_out: Curve | None = None,
         watchers: Sequence[Watcher] = (),
     ) -> Model:
         """Give the rounds that are kept. Without a generator, the seed is always the same."""
@@ -46,7 +46,7 @@ class Trainer:
 def run(
     booster: Booster,
     settings: Settings,
-    held_out: Dataset | None = None,
+    held_out: Curve | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Model:
     """Boost until the settings say to stop, and give the rounds that are kept."""
@@ -55,15 +55,14 @@ def run(
         watchers.append(TargetError(data, settings.target_error, n_threads))
         if booster.n_rounds:  # a warm start may be there already
             booster.ask(watchers[-1:])
-    early = None if held_out is None else EarlyStopping(held_out, settings.patience, n_threads)
+    early = None if held_out is None else EarlyStopping(held_out, settings.patience)
     watchers += [early] if early else []
     with progress_bar("Boosting", settings.n_rounds, " rounds", settings.verbose) as bar:
         watchers += [_Progress(bar, data)] if settings.verbose else []
         booster.run(settings.n_rounds, watchers)
     if early:
         return early.best_model(booster)
-    model = booster.model()
-    return cut_divergence(model, data, booster.variant) if settings.cut_divergence else model
+    return cut_divergence(booster) if settings.cut_divergence else booster.model()
 
 
 class _Progress:

@@ -1,7 +1,6 @@
 """The row-by-row part of additive regression: take the last round's step, and write statistics.
 
-In both kernels `weights` and `drawn` may be empty, for all ones, and a drawn row's weight is
-multiplied by `inflation`.
+In both kernels `weights` and `drawn` may be empty, for all ones.
 """
 
 from typing import Any
@@ -18,9 +17,9 @@ LARGEST = 1e50  # keeps the statistics finite at any learning rate
 
 
 @inlined
-def _seen_weight(row: int, weights: Floats, drawn: Any, inflation: float) -> float:
+def _seen_weight(row: int, weights: Floats, drawn: Any) -> float:
     weight = weights[row] if len(weights) else 1.0
-    return weight * (inflation * drawn[row]) if len(drawn) else weight
+    return weight * drawn[row] if len(drawn) else weight
 
 
 @parallel
@@ -33,7 +32,6 @@ def _residual_block(
     steps: Floats,
     weights: Floats,
     drawn: Any,
-    inflation: float,
     statistics: Floats,
 ) -> None:
     (low, high, kink), last = shape, np.uint64(statistics.shape[1] - 1)
@@ -45,7 +43,7 @@ def _residual_block(
             gradient = low * (residual < -kink) + high * (residual > kink)
         else:
             gradient = min(max(residual, low), high)
-        weight = _seen_weight(row, weights, drawn, inflation)
+        weight = _seen_weight(row, weights, drawn)
         statistics[row, 0], statistics[row, 1] = weight * gradient, weight
         statistics[row, last] = weight * gradient * gradient
 
@@ -59,7 +57,6 @@ def step_residuals(
     steps: Floats,
     weights: Floats,
     drawn: Any,
-    inflation: float,
     statistics: Floats,
 ) -> None:
     """Subtract `steps[leaf]` from the residuals. `shape` is (low, high, kink).
@@ -67,7 +64,7 @@ def step_residuals(
     The negative gradient is the residual, clipped to low and high. With a kink it is low or high
     by the residual's sign, and 0 within the kink of zero.
     """
-    arguments = (residuals, shape, leaf_of_row, steps, weights, drawn, inflation, statistics)
+    arguments = (residuals, shape, leaf_of_row, steps, weights, drawn, statistics)
     _residual_block(board, -(-len(residuals) // BLOCK), arguments)
 
 
@@ -81,13 +78,12 @@ def _mean_block(
     factors: Floats,
     weights: Floats,
     drawn: Any,
-    inflation: float,
     statistics: Floats,
 ) -> None:
     last = np.uint64(statistics.shape[1] - 1)
     for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(means)))):
         mean = means[row] = min(max(means[row] * factors[leaf_of_row[row]], 1 / LARGEST), LARGEST)
-        gradient, weight = counts[row] - mean, _seen_weight(row, weights, drawn, inflation)
+        gradient, weight = counts[row] - mean, _seen_weight(row, weights, drawn)
         statistics[row, 0], statistics[row, 1] = weight * gradient, weight * mean
         statistics[row, last] = weight * gradient * gradient / mean
 
@@ -101,9 +97,8 @@ def step_means(
     factors: Floats,
     weights: Floats,
     drawn: Any,
-    inflation: float,
     statistics: Floats,
 ) -> None:
     """Multiply the predicted means of Poisson counts by `factors[leaf]`."""
-    arguments = (means, counts, leaf_of_row, factors, weights, drawn, inflation, statistics)
+    arguments = (means, counts, leaf_of_row, factors, weights, drawn, statistics)
     _mean_block(board, -(-len(means) // BLOCK), arguments)

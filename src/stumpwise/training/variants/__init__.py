@@ -2,7 +2,16 @@
 
 from stumpwise.data.task import Task
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants import additive, confidence, logit, r2, robust, samme
+from stumpwise.training.variants import (
+    additive,
+    confidence,
+    logit,
+    poisson,
+    quantile,
+    r2,
+    robust,
+    samme,
+)
 from stumpwise.training.variants.base import Variant
 
 # A classifier's `algorithm` or a regressor's `loss` is one of these names.
@@ -16,6 +25,9 @@ VARIANTS: dict[str, type[Variant]] = {
     "exponential": r2.ExponentialR2,
     "robust": robust.RobustR2,
     "least_squares": additive.LeastSquares,
+    "huber": quantile.Huber,
+    "quantile": quantile.Quantile,
+    "poisson": poisson.Poisson,
 }
 
 

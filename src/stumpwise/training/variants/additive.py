@@ -20,6 +20,7 @@ from stumpwise.data.task import Task
 from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.gradients import LARGEST, step_residuals
 from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.kernels.growing.sampling import draw_subsample
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import Sum
 from stumpwise.training.dataset import is_even
@@ -28,6 +29,12 @@ from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import Round, Variant
 
 _NO_STEP = np.zeros(1)
+_NO_LABELS = np.empty(0, np.int16)
+
+
+def power_of_two(size: float) -> float:
+    """One close to `size`. Dividing by it rounds nothing."""
+    return math.ldexp(0.5, math.frexp(size)[1])
 
 
 class Residuals:
@@ -61,9 +68,8 @@ class Residuals:
         leaf_of_row = np.zeros_like(held.order) if leaves is None else held.leaf_of_rows(leaves)
         drawn = held.drawn if share < 1 else held.drawn[:0]
         if share < 1:
-            uniforms = np.random.default_rng([seed, held.index]).random(len(drawn), np.float32)
-            np.less(uniforms, share, out=drawn.view(np.bool_))
-        self.step(steps, shape, leaf_of_row, self._multiples, drawn, 1 / share, held.statistics)
+            draw_subsample(seed, held.index, np.array([share]), _NO_LABELS, drawn)
+        self.step(steps, shape, leaf_of_row, self._multiples, drawn, held.statistics)
 
     def step(self, steps: Floats, shape: Any, leaf_of_row: Any, *rest: Any) -> None:
         step_residuals(self.held.board, self.residuals, shape, leaf_of_row, steps, *rest)
@@ -96,8 +102,7 @@ class Additive(Variant):
         counts, weights, lows, highs = zip(*rows.ask(Residuals.describe), strict=True)
         self.n_rows, self.low, self.high = sum(counts), min(lows), max(highs)
         self.mean_weight = sum(weights) / self.n_rows
-        size = self.high / 2 - self.low / 2 or abs(self.high)
-        self.unit = math.ldexp(0.5, math.frexp(size)[1])
+        self.unit = power_of_two(self.high / 2 - self.low / 2 or abs(self.high))
         rows.tell(Residuals.begin, self.mean_weight, self.unit, 0.0, None)
         self.begin(rows, min(max(self.unit * self.best_constant(rows), self.low), self.high), model)
 
@@ -141,3 +146,6 @@ class LeastSquares(Additive):
 
     def leaf_values(self, rows: Rows, leaves: Leaves, newton_steps: Floats) -> Floats:
         return newton_steps
+
+    def row_losses(self, predictions: Floats, targets: Floats) -> Floats:
+        return (predictions - targets) ** 2

@@ -42,7 +42,6 @@ class Variant(ABC):
     title: ClassVar[str]  # what a report calls it
     codes_by_column: ClassVar[bool] = True  # whether a second copy of the codes pays
     descends: ClassVar[bool] = False  # every round lowers its loss, at a rate of up to 1
-    resists_outliers: ClassVar[bool] = False
     remedy: ClassVar[str] = "a lower learning_rate"  # for a run that diverged
     discrete: ClassVar[bool] = False  # a leaf votes for one class, and holds no confidence
 
@@ -58,6 +57,10 @@ class Variant(ABC):
     def create(cls, settings: Settings, n_classes: int) -> "Variant":
         """Override this to hand some numbers of classes to another class."""
         return cls(settings, n_classes)
+
+    def row_losses(self, predictions: Floats, targets: Floats) -> Floats:
+        """The proper loss for what a regression predicts: unless overridden, for a median."""
+        return np.abs(predictions - targets)
 
     def smoothing(self, default: float) -> float:
         """What to add to a leaf's weight or curvature, in mean rows' weights."""

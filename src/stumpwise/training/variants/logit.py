@@ -4,13 +4,15 @@ import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.reweighting import reweight_logit
+from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities
 from stumpwise.training.dataset import is_even
-from stumpwise.training.rows import HeldRows
+from stumpwise.training.rows import HeldRows, Rows
 from stumpwise.training.variants.base import bounded_exp
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores
 
 SMOOTHING = 0.25  # added to a leaf's curvature: that of one row at even odds
+_ABSENT = 0.5  # rows, for a class that a fold lacks
 
 
 class Probabilities(ClassScores):
@@ -24,6 +26,10 @@ class Probabilities(ClassScores):
         else:
             self.scores = probabilities(votes, 2.0 if n_classes == 2 else 1.0)
 
+    def class_totals(self) -> Floats:
+        weights = self.multiples if len(self.multiples) else None
+        return np.bincount(self.labels, weights, self.held.data.n_classes)
+
     def row_weights(self) -> Floats:
         misses = 1 - self.scores[np.arange(len(self.labels)), self.labels]
         return misses * self.multiples if len(self.multiples) else misses
@@ -34,6 +40,17 @@ class LogitBoost(ClassScored):
 
     def weighting(self, held: HeldRows) -> Probabilities:
         return Probabilities(held)
+
+    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+        """The votes start from the base rates, as the first step of all rows."""
+        super().start(rows, model, generator)
+        if model is not None:
+            self.intercept = model.intercept
+            return
+        totals = np.sum(rows.ask(Probabilities.class_totals), axis=0)
+        logs = np.log(np.where(totals > 0, totals, _ABSENT))
+        self.intercept = np.diff(logs) / 2 if self.n_classes == 2 else logs - logs.mean()
+        self._factors = self.factors(self.intercept[None], self.n_rows)
 
     def leaf_values(self, sums: Floats, weights: Floats) -> Floats:
         steps = sums / (weights + self.smoothing(SMOOTHING))

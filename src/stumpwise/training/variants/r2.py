@@ -124,7 +124,10 @@ class R2(Variant):
     """With the linear loss."""
 
     task, title, codes_by_column = Task.REGRESSION, "AdaBoost.R2", False
-    remedy = 'loss="robust"'
+    remedy = (
+        'loss="least_squares"; for counts, loss="poisson"; or, if there are outliers, '
+        'loss="huber" or loss="robust"'
+    )
     output = Median()
     top_loss = 1.0  # that of the largest miss
 

@@ -77,7 +77,7 @@ class FencedLosses(Losses):
 
 
 class RobustR2(R2):
-    resists_outliers, remedy = True, "a larger max_depth"
+    remedy = 'loss="huber" or, for counts, loss="poisson"'
 
     def weighting(self, held: HeldRows) -> FencedLosses:
         return FencedLosses(held)
