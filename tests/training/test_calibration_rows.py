@@ -31,3 +31,8 @@ def test_the_scored_sample_has_the_base_rates_of_a_table_too_large_to_read():
     sample = scored_sample(dataset(np.zeros((len(y), 1)), y))
     totals = np.bincount(sample.targets, sample.weights)
     np.testing.assert_allclose(totals / totals.sum(), np.bincount(y) / len(y))
+
+
+def test_thousands_of_classes_leave_the_scored_votes_bounded():
+    y = np.arange(20_000) % 5000
+    assert len(scored_sample(dataset(np.zeros((len(y), 1)), y)).data) * 5000 <= 4_000_000

@@ -15,7 +15,8 @@ from stumpwise.training.dataset import Dataset, gather
 
 _POOLED_ROWS = 100_000
 MOST_SCORED_ROWS = 4000
-_MOST_SCORED_VOTES = 100_000
+_SCORED_VOTES = 40_000, 2_000_000  # as a rule, and at most
+_SCORED_ROWS_PER_CLASS = 20
 _SORTED_COLUMNS = 32
 
 
@@ -47,7 +48,8 @@ def scored_sample(data: Dataset, among: Positions | None = None) -> Sample:
     elif pool is not data:
         weights = weights * (data.class_sizes() / pool.class_sizes().clip(1))[targets]
     n_even = len(data) / len(pool) * even_rows(weights)
-    n_wanted = min(_MOST_SCORED_VOTES // data.n_classes, MOST_SCORED_ROWS)
+    usual, most = (n_votes // data.n_classes for n_votes in _SCORED_VOTES)
+    n_wanted = min(max(usual, _SCORED_ROWS_PER_CLASS * data.n_classes), most, MOST_SCORED_ROWS)
     if len(targets) > n_wanted:
         drawn, weights = _draw_by_weight(targets, weights, n_wanted)
         targets, among = targets[drawn], drawn if among is None else among[drawn]
@@ -63,6 +65,7 @@ def _draw_by_weight(
 ) -> tuple[Positions, Floats]:
     by_class = np.argsort(targets, kind="stable")
     classes = np.split(by_class, np.flatnonzero(np.diff(targets[by_class])) + 1)
+    classes = classes[:: -(-len(classes) // n_wanted)]  # each one gets a row at least
     roots = np.sqrt([weights[rows].sum() for rows in classes])
     generator, kept = np.random.default_rng(0), np.zeros(len(targets))
     for rows, quota in zip(classes, np.ceil(n_wanted * roots / roots.sum()), strict=True):

@@ -14,7 +14,7 @@ from stumpwise.array_types import Floats
 DOUBT = 0.5
 _LEAST_LOG_ODDS = 1e-6  # for votes that say nothing; above 0, so that the winner stays ahead
 _MAX_STEPS = 60
-_SETTLED = 1e-5  # of the loss: the gain of Newton's last step, which leaves about its square
+_SETTLED = 1e-3  # of the loss: the gain of Newton's last step, which leaves about its square
 _ROUNDING = 1e-12
 
 
@@ -86,20 +86,22 @@ class _Regression:
             _dot(real[rows.targets, np.arange(len(shares))], shares),
             np.bincount(rows.targets, shares, len(votes)),
         )
-        doubt = DOUBT / (n_rows or len(shares))
+        # Fewer rows than classes cannot stand for more.
+        doubt = DOUBT / (n_rows if n_rows and len(shares) >= len(votes) else len(shares))
         self.shares = shares
         self.weights = np.append(shares * (1 + doubt), doubt * len(votes))
         self.wanted = np.append(self.seen[0], self.seen[1:] + doubt * (1 + 1 / len(votes)))
         self.informative = self.seen[0] > _LEAST_LOG_ODDS
 
     def solve(self, slope: float, offsets: Floats | None, free_slope: bool) -> Scaling:
-        """Newton's method, from the guess or from the base rates, whichever is better."""
-        start = np.append(0.0 if free_slope else slope * self.unit, np.log(self.wanted[1:]))
-        at = self._evaluate(start)
+        """Newton's method, from the guess unless the base rates alone do better."""
+        rates = np.log(self.wanted[1:] / self.wanted[1:].sum())
+        start, at = np.append(0.0 if free_slope else slope * self.unit, rates), None
         if offsets is not None:
             scores = slope * self.means + (offsets * [-0.5, 0.5] if self.binary else offsets)
-            guessed = self._evaluate(np.append(slope * self.unit, scores))
-            at = guessed if guessed.objective < at.objective else at
+            at = self._evaluate(np.append(slope * self.unit, scores))
+        if at is None or at.objective > -_dot(rates, self.wanted[1:]):
+            at = self._evaluate(start)
         for _ in range(_MAX_STEPS):
             step, gain = self._newton_step(at.chances, free_slope)
             for _ in range(_MAX_STEPS):
@@ -131,8 +133,9 @@ class _Regression:
         weighted = chances * self.weights
         expected = np.einsum("ki,ki->i", chances, self.votes)
         deviations = self.votes - expected
-        counts, mixed = weighted.sum(axis=1), np.einsum("ki,ki->k", weighted, deviations)
-        variance = np.einsum("ki,ki,ki->", weighted, deviations, deviations)
+        moments = weighted * deviations
+        counts, mixed = weighted.sum(axis=1), moments.sum(axis=1)
+        variance = np.einsum("ki,ki->", moments, deviations)
         diagonal = np.append(variance, counts - np.einsum("ki,ki->k", weighted, chances))
         damping = _ROUNDING * self.weights[-1]
         inverse = 1 / (diagonal.clip(0) + damping)
@@ -148,8 +151,10 @@ class _Regression:
         step, direction, residual = np.zeros_like(descent), inverse * descent, descent
         size = first_size = _dot(residual, direction)
         for _ in range(min(len(step), _MAX_STEPS)):
+            if not size > _SETTLED * first_size:
+                break
             bent = curved(direction)
-            if not (size > _SETTLED * first_size and (curvature := _dot(direction, bent)) > 0):
+            if not (curvature := _dot(direction, bent)) > 0:
                 break
             step += size / curvature * direction
             residual = residual - size / curvature * bent
