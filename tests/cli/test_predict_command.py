@@ -25,6 +25,23 @@ def test_it_gives_what_the_loaded_estimator_gives(run, shop):
     assert chances == model.predict_proba(table)[:, 1].tolist()
 
 
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_threshold_is_about_the_models_positive_class(run, shop, positive):
+    model = stumpwise.load("model.json")
+    label = str(model.classes_[positive])
+    model.with_threshold(0.9, label).save("ruled.json")
+    for threshold, given in ((0.9, ()), (0.1, ("--threshold", "0.1"))):
+        rows = run("predict", "ruled.json", "shop.csv", "--proba", *given).rows
+        flagged = [row["prediction"] == label for row in rows]
+        assert flagged == [float(row[f"probability_{label}"]) >= threshold for row in rows]
+
+
+def test_a_threshold_needs_two_classes(refused):
+    stumpwise.AdaBoostRegressor().fit([[1], [2]], [1.0, 2.0]).save("number.json")
+    data = save("data.csv", ["x0"], [[1]])
+    assert "predicts a number" in refused("predict", "number.json", data, "--threshold", "0.2")
+
+
 def test_columns_are_matched_by_name_in_any_form(run, shop):
     names, rows = shop
     expected = run("predict", "model.json", "shop.csv", "--proba").out

@@ -94,7 +94,7 @@ def test_the_effect_of_stumps_is_their_exact_step_function(two, as_given):
     for cells in (edges[1:], np.nextafter(edges[:-1], np.inf)):
         rows = np.tile(X[0], (len(cells), 1))
         rows[:, column] = cells
-        np.testing.assert_allclose(np.diff(heights[1:]), np.diff(model.decision_function(rows)))
+        np.testing.assert_allclose(np.diff(heights[1:]), np.diff(model.model_.log_odds(rows)))
 
 
 def test_effects_of_categories_dates_and_gaps():

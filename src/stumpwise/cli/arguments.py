@@ -97,3 +97,12 @@ def read_options(arguments: argparse.Namespace) -> "ReadOptions":
     from stumpwise.tables import ReadOptions
 
     return ReadOptions(**{part.name: getattr(arguments, part.name) for part in fields(ReadOptions)})
+
+
+def add_threshold(add: Callable[..., Any]) -> None:
+    add(
+        "--threshold",
+        metavar="P",
+        type=checked(float, lambda p: 0 <= p <= 1, "a probability from 0 to 1"),
+        help="predict the positive class where its probability is P or more",
+    )

@@ -11,7 +11,7 @@ from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
 from stumpwise.cli.outputs import check_output, format_named_by, open_output
 from stumpwise.cli.terminal import note
-from stumpwise.errors import UnknownLabelsWarning
+from stumpwise.errors import InputError, UnknownLabelsWarning
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data(parser)
     add("-o", "--output", metavar="OUT", help="a .csv, .parquet or .xlsx file (standard output)")
     add("--proba", action="store_true", help="add each class's probability")
+    shared.add_threshold(add)
     add(
         "--reasons",
         metavar="N",
@@ -48,6 +49,13 @@ def run(arguments: argparse.Namespace) -> None:
     write, typed = TABLE_FORMATS[suffix]
     check_output(output, arguments.data, arguments.model)
     model = read_model(arguments.model)
+    if arguments.threshold is not None:
+        if model.classes is None or model.n_classes != 2:
+            has = f"has {model.n_classes}" if model.n_classes else "predicts a number"
+            raise InputError(f"--threshold is for two classes, but the model {has}. Leave it out.")
+        label = model.classes.tolist()[model.positive]
+        model = model.with_threshold(arguments.threshold, model.positive)
+        note(f"Predicting {label!r} where its probability is {arguments.threshold:g} or more.")
     options, n_threads = shared.read_options(arguments), thread_count(arguments.threads)
     wishes = (arguments.keep, arguments.keep_all, arguments.proba, arguments.reasons)
     # The text files of a folder could give a kept column different types.

@@ -170,7 +170,8 @@ def _strata(
         return strata, np.zeros(n_units, np.bool_)
     n_classes = int(targets.max()) + 1
     if n_units < len(units):
-        units, targets = np.divmod(np.unique(units * n_classes + targets), n_classes)
+        pairs = np.unique_counts(units * n_classes + targets).values  # `unique` hashes, far slower
+        units, targets = np.divmod(pairs, n_classes)
     units_of_class = np.bincount(targets)
     by_rarity = np.argsort(units_of_class, kind="stable")
     strata[:] = n_classes - 1

@@ -16,10 +16,22 @@ from stumpwise.explain.shapley import mean_absolute_values
 from stumpwise.model.model import Model
 from stumpwise.plot import inputs, style
 
-Response = Literal["decision", "probability"]
+Response = Literal["log-odds", "decision", "probability"]
 
 _MOST_CLASSES = 4
 _MOST_CATEGORIES = 12
+
+
+def _log_odds(model: Model, X: Any) -> NDArray[np.float64]:
+    """Of two classes, the positive one's."""
+    return model.log_odds(X) * (1 if model.positive else -1)
+
+
+_RESPONSES = {
+    "log-odds": _log_odds,
+    "decision": Model.decision_function,
+    "probability": Model.probabilities,
+}
 
 
 def importances(estimator: Any, X: Any = None, top: int = 15, *, ax: Axes | None = None) -> Figure:
@@ -51,29 +63,31 @@ def effect(
     estimator: Any,
     X: Any,
     column: int | str,
-    response: Response = "decision",
+    response: Response = "log-odds",
     *,
     ax: Axes | None = None,
 ) -> Figure:
     """The model's mean output on X as one column, given by name or position, is varied.
 
-    For stumps this is the column's exact step function. A classifier's output is its
-    `decision_function`, or with `response="probability"` its `predict_proba`; with many classes,
-    the four that the column moves most are drawn. Ticks along the bottom mark X's deciles.
+    For stumps this is the column's exact step function. A classifier's output is its log odds,
+    or its `decision_function` or `predict_proba`, as `response` says; with many classes, the four
+    that the column moves most are drawn. Ticks along the bottom mark X's deciles.
     """
     model = inputs.model_of(estimator)
     position = _position(model, column)
-    if response not in ("decision", "probability"):
-        raise InputError(f'response must be "decision" or "probability"; got {response!r}.')
+    if response not in _RESPONSES:
+        raise InputError(
+            f'response must be "log-odds", "decision" or "probability"; got {response!r}.'
+        )
     by_probability = model.classes is not None and response == "probability"
-    of_classifier = Model.probabilities if by_probability else Model.decision_function
+    of_classifier = _RESPONSES[response]
     found = column_effect(model, X, position, of_classifier if model.n_classes else Model.predict)
 
     outputs = np.vstack([found.outputs, found.if_missing])
     shown = np.argsort(-np.ptp(outputs, axis=0), kind="stable")[:_MOST_CLASSES]
     shown = np.sort(shown) if model.n_classes != 2 else np.array([model.positive * by_probability])
     ax, described = style.panel(ax), model.schema.columns[position]
-    (name,), measure = style.shortened([described.name], 40), _measure(estimator, by_probability)
+    (name,), measure = style.shortened([described.name], 40), _measure(estimator, response)
     axis = ax.xaxis if described.kind == "category" else ax.yaxis
     if described.kind == "category":
         lines = _draw_categories(ax, found, shown, described.code_names)
@@ -99,7 +113,7 @@ def effects(
     estimator: Any,
     X: Any,
     columns: Sequence[int | str] | None = None,
-    response: Response = "decision",
+    response: Response = "log-odds",
 ) -> Figure:
     """A panel of `effect` for each of `columns`; by default, for the six most important."""
     model = inputs.model_of(estimator)
@@ -124,14 +138,14 @@ def _position(model: Model, column: int | str) -> int:
     )
 
 
-def _measure(estimator: Any, by_probability: bool) -> str:
+def _measure(estimator: Any, response: Response) -> str:
     model = estimator.model_
     if model.classes is None:
         return "Mean prediction"
     if model.n_classes != 2:
-        return "Mean probability" if by_probability else "Mean decision"
-    if by_probability:
-        return f"Probability of {inputs.positive_class(estimator)}"
+        return f"Mean {response}"
+    if response != "decision":
+        return f"{response.capitalize()} of {inputs.positive_class(estimator)}"
     return f"Decision for {inputs.class_name(estimator, 1)}"
 
 
