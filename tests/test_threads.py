@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import joblib
@@ -40,3 +43,33 @@ def test_threads_that_ask_for_a_cached_property_at_once_get_one_object():
     owner = Owner()
     first, second = map_on_threads(lambda _: owner.part, [0, 1], 2)
     assert first is second is owner.part
+
+
+FORKS = """
+import os, signal, threading, time
+import numpy as np, pandas as pd
+from stumpwise import AdaBoostClassifier
+
+X = pd.DataFrame({"number": np.arange(300.0) % 17, "label": list("abc") * 100})
+
+def fit():
+    AdaBoostClassifier(n_estimators=5).fit(X, np.arange(300) % 7 > 2).predict_proba(X)
+
+first_fit, children = threading.Thread(target=fit), []
+first_fit.start()
+while len(children) < 8:
+    children.append(os.fork())
+    if not children[-1]:
+        signal.alarm(200)
+        fit()
+        os._exit(0)
+    time.sleep(0.003)
+print(*(os.waitpid(child, 0)[1] for child in children))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_children_forked_all_through_another_threads_first_fit_can_fit():
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    statuses = subprocess.check_output([sys.executable, "-c", FORKS], env=variables, text=True)
+    assert statuses.split() == ["0"] * 8

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +21,7 @@ from stumpwise.data.spellings import (
     spelled_value,
 )
 from stumpwise.errors import InputError, UnknownLabelsWarning
+from stumpwise.threads import cached_property
 
 # Among many labels, one with hardly any rows teaches nothing, and may well name a person.
 MANY_LABELS = 50

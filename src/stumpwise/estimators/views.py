@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.history import History
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities, winners
+from stumpwise.threads import cached_property
 
 # scikit-learn's marks for a leaf.
 _NO_CHILD = -1

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +22,7 @@ from stumpwise.model.outputs import Output
 from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.rounds import LearnerRounds, TreeRounds
 from stumpwise.model.split_columns import SplitColumns
+from stumpwise.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)

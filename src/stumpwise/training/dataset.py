@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from stumpwise.data.schema import EncodedSchema, learn_schema
 from stumpwise.data.table import Matrix, is_sparse, open_table
 from stumpwise.errors import InputError
 from stumpwise.kernels.growing.grouping import count_classes
+from stumpwise.threads import cached_property
 
 
 class Attached(NamedTuple):
