@@ -24,10 +24,10 @@ def _problem(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return X, y
 
 
-def _classifiers(X: Any, y: np.ndarray, depth: int) -> tuple[Any, Any]:
+def _classifiers(X: Any, y: np.ndarray, depth: int, n_rounds: int = N_ROUNDS) -> tuple[Any, Any]:
     from xgboost import XGBClassifier
 
-    shared = {"n_estimators": N_ROUNDS, "max_depth": depth, "n_jobs": N_THREADS}
+    shared = {"n_estimators": n_rounds, "max_depth": depth, "n_jobs": N_THREADS}
     ours = stumpwise.AdaBoostClassifier(early_stopping=False, **shared)
     theirs = XGBClassifier(learning_rate=0.1, enable_categorical=True, **shared)
     return ours.fit(X[:20_000], y[:20_000]), theirs.fit(X[:20_000], y[:20_000])
@@ -36,7 +36,7 @@ def _classifiers(X: Any, y: np.ndarray, depth: int) -> tuple[Any, Any]:
 def _compare_probabilities(
     job: str, pair: tuple[Any, Any], X: Any, target: float | None = None
 ) -> None:
-    number = 200 if X.shape[0] == 1 else 1
+    number = 1000 if X.shape[0] == 1 else 1
     ours, theirs = (seconds(partial(each.predict_proba, X), number=number) for each in pair)
     _report(f"predict_proba, {job}", ours, "XGBoost", theirs, target)
 
@@ -67,7 +67,8 @@ def _classification(X: np.ndarray, y: np.ndarray) -> None:
     pairs = {depth: _classifiers(X, labels, depth) for depth in (1, 3, 6)}
     for depth, target in ((1, 5), (3, 2), (6, 2)):
         _compare_probabilities(f"depth {depth}", pairs[depth], X, target)
-        _compare_probabilities(f"depth {depth}, one row", pairs[depth], X[:1], 4)
+        _compare_probabilities(f"depth {depth}, one row", pairs[depth], X[:1], 20)
+    _compare_probabilities("depth 6, 500 trees", _classifiers(X, labels, 6, 500), X, 4)
     for name, form in {
         "float64, F order": X.astype(np.float64, order="F"),
         "pandas": pd.DataFrame(X),

@@ -43,12 +43,18 @@ def run(quick: bool) -> None:
                 ("predict", model, data),
                 ("evaluate", model, data),
             ]:
-                target = 1 if (command, n_rows) == ("predict", 500) else None
+                target = {"predict": 1, "fit": 2.5}.get(command) if n_rows == 500 else None
                 report(
                     f"stumpwise {command}, {n_rows:,} rows",
                     _python("-m", "stumpwise", command, *files),
                     target,
                 )
+            if n_rows == 500:
+                cache = {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
+                took = _python("-m", "stumpwise", "fit", data, "-o", model, repeat=1, **cache)
+                report("the very first stumpwise fit, 500 rows", took, 13)
+        cache = {"NUMBA_CACHE_DIR": str(Path(folder, "everything"))}
+        report("stumpwise compile", _python("-m", "stumpwise", "compile", repeat=1, **cache))
         for n_rows in (1000, 20_000):
             cache = {"NUMBA_CACHE_DIR": str(Path(folder, f"cache{n_rows}"))}
             for name, target in (("first", 10), ("second", None)):
