@@ -107,6 +107,7 @@ def test_the_file_holds_the_used_columns_and_predicts_alike(fitted, tmp_path):
         {"spec": ["hour", "sold"]},
         {"keys": [], "values": []},
         {"keys": [2, 1], "values": [0.0, 0.0]},
+        {"keys": [10**6], "values": [0.0]},
         {"values": [0.0]},
     ],
 )

@@ -18,11 +18,12 @@ from stumpwise.dask.host import Each, Partition
 from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
 from stumpwise.dask.rows import cluster_booster
 from stumpwise.data.cells import Label, TypedCells, is_missing, read_cells
-from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema, TrainingColumns
+from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema
 from stumpwise.data.splits import group_units
 from stumpwise.data.table import open_table
 from stumpwise.data.targets import class_indices, read_labels, read_targets
 from stumpwise.data.task import Task
+from stumpwise.data.training_columns import TrainingColumns
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.intake import Intake, class_factors

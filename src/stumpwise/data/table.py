@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +69,20 @@ def open_table(X: Any) -> Table:
     if frame.implementation.is_polars():
         return _from_polars(frame.to_native())
     return open_table(frame.to_arrow())
+
+
+def check_not_empty(shape: tuple[int, ...]) -> None:
+    for size, what in zip(shape, ("sample", "feature"), strict=False):
+        if size == 0:
+            raise InputError(
+                f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+            )
+
+
+def listed_columns(names: Sequence[str], limit: int = 8) -> str:
+    shown = ", ".join(map(repr, names[:limit]))
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return f"the column{'s' * (len(names) != 1)} {shown}{more}"
 
 
 def _from_array(X: Any) -> Table:

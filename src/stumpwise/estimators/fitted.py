@@ -96,7 +96,7 @@ class FittedBooster(BaseEstimator):
 
     @n_features_in_.setter
     def n_features_in_(self, n_columns: int) -> None:
-        vars(self)["n_features_in_"] = n_columns
+        self.__dict__["n_features_in_"] = n_columns
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
@@ -109,7 +109,7 @@ class FittedBooster(BaseEstimator):
 
     @feature_names_in_.setter
     def feature_names_in_(self, names: Any) -> None:
-        vars(self)["feature_names_in_"] = names
+        self.__dict__["feature_names_in_"] = names
         if self.__sklearn_is_fitted__() and (names is None or len(names) == self.n_features_in_):
             self.model_ = replace(self.model_, schema=self.model_.schema.renamed(names))
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
-from stumpwise.data.schema import check_not_empty
-from stumpwise.data.table import open_table
+from stumpwise.data.table import check_not_empty, open_table
 from stumpwise.data.targets import as_array, as_reals, refuse_rows
 from stumpwise.errors import InputError
 from stumpwise.training.dataset import even_weights

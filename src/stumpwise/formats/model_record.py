@@ -315,8 +315,9 @@ def _with_derived(schema: Schema, records: Sequence[DerivedRecord], n_classes: i
         _require(
             len(keys) == len(values) and bool(len(keys)) == looked_up, "a derived table is off"
         )
-        _require((np.diff(keys) > 0).all(), "a derived table's keys are out of order")
         n_codes = tuple(schema.columns[source].n_codes for source in derivation.sources)
+        steps = np.diff(keys, append=np.prod(np.add(n_codes, 1)))
+        _require((steps > 0).all(), "a derived table's keys are out of order or range")
         derived.append(
             Lookup(derivation, n_codes, keys, values) if looked_up else Arithmetic(derivation)
         )

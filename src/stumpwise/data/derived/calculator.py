@@ -56,7 +56,7 @@ class _Formulas:
     def __init__(self, columns: Sequence[Arithmetic], sources: Integers) -> None:
         starts, all_steps = zip(*(column.formula for column in columns), strict=True)
         self._starts = sources.searchsorted(np.ravel(starts))
-        self._steps = []
+        self._steps: list[tuple[Callable[[Any, Any], Any], bool, Any]] = []
         for steps in zip(*all_steps, strict=True):
             operator, operands = steps[0][0], np.ravel([operand for _, operand in steps])
             are_sources = isinstance(steps[0][1], Source)
