@@ -34,3 +34,8 @@ def test_text_and_dates_are_read_as_they_are_locally(client):
 def test_a_stray_word_among_numbers_is_named(client):
     with pytest.raises(InputError, match=r"'size': it holds numbers, but also '\?'"):
         fit(pd.DataFrame({"size": [*DIGITS, "?"]}))
+
+
+def test_derived_columns_are_refused(client):
+    with pytest.raises(InputError, match="derived is not supported on Dask"):
+        fit(pd.DataFrame({"a": DIGITS, "b": DIGITS}), derived=[["sum", "a", "b"]])

@@ -59,7 +59,7 @@ def fitted(client, table):
 
 def test_frames_merge_their_categories_and_classes(fitted, table):
     local = stumpwise.AdaBoostClassifier(**QUICK).fit(features(table), table.label, table.weight)
-    assert fitted.model_.schema.columns[0].pooled
+    assert 100 < fitted.model_.schema.columns[0].n_codes <= 120
     assert_same_model(fitted, local)
     assert fitted.classes_.tolist() == ["no", "rare", "yes"]
     assert fitted.model_.target == "label"
