@@ -41,6 +41,11 @@ def test_the_chosen_settings_give_the_same_model(run):
     assert (page["same"].votes(page["X"]) == page["model"].votes(page["X"])).all()
 
 
+def test_a_stump_splits_on_the_derived_ratio(run, capsys):
+    run("columns.md")
+    assert capsys.readouterr().out.startswith("if 'debt / pay' <=")
+
+
 def test_the_shapley_values_add_up(run):
     page = run("explaining.md")
     assert page["total"] == pytest.approx(page["model"].decision_function(page["X"]))

@@ -167,8 +167,8 @@ class Schema:
             absent = [name for name in self.names if name not in position_of]
             if absent:
                 raise InputError(
-                    f"The data lacks {listed_columns(absent)}, which the model was fitted on. The feature "
-                    f"names should match those that were passed during fit; it has "
+                    f"The data lacks {listed_columns(absent)}, which the model was fitted on. "
+                    f"The feature names should match those that were passed during fit; it has "
                     f"{listed_columns(table.names)}."
                 )
             return [position_of[name] for name in self.names]
