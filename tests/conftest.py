@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import problems
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +14,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A random problem on which boosting cannot start is passed over, but most must be compared."""
+    problems.tally.clear()
+    result = yield
+    tried, compared = problems.tally["tried"], problems.tally["compared"]
+    assert compared >= 2 / 3 * tried, f"Only {compared} of {tried} problems reached a comparison."
+    return result
 
 
 @pytest.fixture(scope="session")

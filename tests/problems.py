@@ -1,5 +1,6 @@
 """Seeded problems that reach every path of the engine, and the check of a fit on one."""
 
+from collections import Counter
 from dataclasses import dataclass, fields
 
 import naive
@@ -111,10 +112,15 @@ def random_problem(
     )
 
 
+# `conftest.py` fails a test in which too few of the problems were compared.
+tally = Counter()
+
+
 def assert_agrees_with_naive(problem, tolerance=1e-9):
     """Fit, and have the naive version follow the trees on the same bins and the same draws."""
     estimator, y, shards, drawn = problem.estimator, problem.y, [], []
     given = estimator.get_params()
+    tally["tried"] += 1
 
     def watch(booster):
         shard = booster.rows
@@ -143,6 +149,7 @@ def assert_agrees_with_naive(problem, tolerance=1e-9):
         return None  # boosting could not start, which other tests cover
     if not all(flags.any() for flags in drawn):
         return None  # a tree on no rows, which the papers do not define
+    tally["compared"] += 1
 
     X, bins = model.schema.encode(problem.X), shards[0].coded.bins
     X = X.toarray() if sparse.issparse(X) else X
