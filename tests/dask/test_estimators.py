@@ -136,9 +136,10 @@ def test_arrays_may_be_cut_in_any_way(client):
     assert fitted.score(spread(X), y) == pytest.approx(local.score(X, y))
 
 
-def test_probabilities_are_calibrated_as_they_are_locally(client):
+@pytest.mark.parametrize("max_depth", [2, 10])  # the deep trees overfit, and so need twins
+def test_probabilities_are_calibrated_as_they_are_locally(client, max_depth):
     X, y = coarse_rows(2, n_rows=6000)
-    settings = QUICK | {"probability": "calibrated"}
+    settings = QUICK | {"probability": "calibrated", "max_depth": max_depth}
     local = stumpwise.AdaBoostClassifier(**settings).fit(X, y)
     fitted = AdaBoostClassifier(**settings).fit(spread(X, 2500), y)
     lazy = fitted.predict_proba(spread(X, 2500))

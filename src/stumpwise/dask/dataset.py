@@ -19,7 +19,7 @@ _Marked = tuple[Dataset, NDArray[np.bool_]]  # a partition, and which of its row
 
 @dataclass(frozen=True, eq=False)
 class ClusterDataset:
-    """Has `Dataset`'s methods. Those that give a value for each row are meant for samples."""
+    """Meets `AnyDataset`."""
 
     parts: Remote  # a Dataset in each partition that has rows
     sizes: Integers  # of all the partitions
@@ -55,6 +55,10 @@ class ClusterDataset:
 
     def sample(self, n_rows: int) -> "ClusterDataset":
         return self if len(self) <= n_rows else self.take(spread_rows(len(self), n_rows))
+
+    def taught_by(self, trains: NDArray[np.bool_]) -> "ClusterDataset":
+        """A cluster has no derived columns to learn again."""
+        return self
 
     def class_sizes(self) -> Integers:
         return np.sum(self.parts.ask(Dataset.class_sizes), axis=0)

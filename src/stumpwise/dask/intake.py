@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from distributed import Client
@@ -204,30 +204,27 @@ class _Reading:
         self._sizes[list(self._indices)] = counts
         self._mean = sum(totals) / sum(counts)
 
-    def encode(self, schema: Schema, n_classes: int) -> Dataset:
+    def encode(self, schema: Schema, n_classes: int) -> ClusterDataset:
         parts = self.parts.make(GivenPart.encode, schema, n_classes, self._mean, Partition)
         encoded = EncodedSchema.of(schema)
-        return cast(
-            Dataset,
-            ClusterDataset(parts, self._sizes, encoded, n_classes, self._weighted, self._grouped),
-        )
+        return ClusterDataset(parts, self._sizes, encoded, n_classes, self._weighted, self._grouped)
 
 
 @dataclass(frozen=True, eq=False)
-class ClusterIntake(Intake):
+class ClusterIntake(Intake[ClusterDataset]):
     open_rows: Callable[[Any, Any, Any], _Reading]
 
     def tree_booster(
         self,
-        data: Dataset,
+        data: ClusterDataset,
         settings: Settings,
         generator: np.random.RandomState,
         earlier: Model | None,
     ) -> AbstractContextManager[Booster]:
         settings = replace(settings, max_bins=settings.max_bins or DEFAULT_BINS)  # for "auto"
-        return cluster_booster(cast(ClusterDataset, data), settings, generator, earlier)
+        return cluster_booster(data, settings, generator, earlier)
 
-    def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+    def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> ClusterDataset:
         reading = self.open_rows(X, y, sample_weight)
         if self.classes is not None:
             reading.match(self.classes, "y_val")
@@ -244,7 +241,7 @@ def read_cluster_rows(
     parameters: Mapping[str, Any],
     schema: Schema | None = None,
     groups: Any = None,
-) -> Intake:
+) -> ClusterIntake:
     """As `read_training_rows`. The rows stay on the cluster until `stack` closes."""
     if parameters["derived"]:
         raise InputError(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -220,6 +220,6 @@ def cluster_booster(
     rows, variant = ClusterRows(data, settings), choose_variant(settings, data.n_classes)
     grower = Grower(rows, variant.statistics, settings.tree, idle_board(), n_threads=1)
     try:
-        yield Booster(cast(Dataset, data), rows, variant, grower, generator, earlier)
+        yield Booster(data, rows, variant, grower, generator, earlier)
     finally:
         rows.shards.drop()

@@ -22,7 +22,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Watcher
 from stumpwise.training.calibration.twins import calibrate
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import Data
 from stumpwise.training.settings import Settings
 from stumpwise.training.stalling import find_stall
 from stumpwise.training.trainer import Trainer
@@ -136,8 +136,11 @@ def fit_model(
 
 
 def _hold_out(
-    intake: Intake, given: HeldOut, parameters: Mapping[str, Any], generator: np.random.RandomState
-) -> tuple[Dataset, Dataset | None]:
+    intake: Intake[Data],
+    given: HeldOut,
+    parameters: Mapping[str, Any],
+    generator: np.random.RandomState,
+) -> tuple[Data, Data | None]:
     """The rows to train on, and those that early stopping watches."""
     data, asked = intake.data, parameters["early_stopping"]
     if any(part is not None for part in given):

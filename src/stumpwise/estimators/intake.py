@@ -1,9 +1,10 @@
 """From what `fit` is given to the data sets that training takes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,22 +20,37 @@ from stumpwise.estimators.foreign import GivenRows, as_given, outline
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.boosting import Booster
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import Data, Dataset
 from stumpwise.training.local.booster import tree_booster
 from stumpwise.training.local.coding import code_rows
 from stumpwise.training.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
-class Intake:
+class Intake(ABC, Generic[Data]):
     """The training rows that count, and what it takes to read other rows alike."""
 
-    data: Dataset
+    data: Data
     schema: Schema
     classes: NDArray[Any] | None
     class_weights: NDArray[np.float64] | None
     kept: NDArray[np.bool_] | None  # which of the given rows count; None if all
 
+    @abstractmethod
+    def tree_booster(
+        self,
+        data: Data,
+        settings: Settings,
+        generator: np.random.RandomState,
+        earlier: Model | None,
+    ) -> AbstractContextManager[Booster]:
+        """Start boosting the built-in trees on these rows, or some of them, where they are."""
+
+    @abstractmethod
+    def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Data: ...
+
+
+class LocalIntake(Intake[Dataset]):
     def tree_booster(
         self,
         data: Dataset,
@@ -42,7 +58,6 @@ class Intake:
         generator: np.random.RandomState,
         earlier: Model | None,
     ) -> AbstractContextManager[Booster]:
-        """Start boosting the built-in trees on these rows, or some of them, where they are."""
         return tree_booster(code_rows(data, settings), settings, generator, earlier)
 
     def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
@@ -71,7 +86,7 @@ def read_training_rows(
     parameters: Mapping[str, Any],
     schema: Schema | None = None,
     groups: Any = None,
-) -> Intake:
+) -> LocalIntake:
     """Check and encode the rows, less any that weigh nothing. `schema` is an earlier fit's."""
     foreign = parameters.get("estimator") is not None
     n_rows = inputs.count_rows(outline(X) if foreign else X)
@@ -106,7 +121,7 @@ def read_training_rows(
         None if groups is None else group_units(groups, n_rows),
     )
     data = data if kept is None else data.take(np.flatnonzero(kept))
-    return Intake(data, schema, classes, class_weights, kept)
+    return LocalIntake(data, schema, classes, class_weights, kept)
 
 
 def _names_only(X: Any) -> Schema:

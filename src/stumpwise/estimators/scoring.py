@@ -14,12 +14,12 @@ from stumpwise.model.probabilities import winners
 from stumpwise.training.boosting import Booster
 from stumpwise.training.calibration.scale import Votes, fit_scaling
 from stumpwise.training.curves import Curve, NewRounds, RunningVotes, loss_curve
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset, Dataset
 from stumpwise.training.settings import Settings
 
 
 def held_out_curve(
-    estimator: Any, held_out: Dataset, classes: NDArray[Any] | None, settings: Settings
+    estimator: Any, held_out: AnyDataset, classes: NDArray[Any] | None, settings: Settings
 ) -> Curve:
     if estimator.scoring == "loss":
         return loss_curve(held_out, settings.n_threads)

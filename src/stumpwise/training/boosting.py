@@ -25,7 +25,7 @@ from stumpwise.errors import InputError
 from stumpwise.model.ending import FLAWS, Cause, Event
 from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset, Dataset
 from stumpwise.training.rows import Leaves, Rows
 from stumpwise.training.variants.base import NO_EDGE, Round, Variant
 
@@ -56,7 +56,7 @@ class Booster:
 
     def __init__(
         self,
-        data: Dataset,
+        data: AnyDataset,
         rows: Rows,
         variant: Variant,
         learner: Learner,

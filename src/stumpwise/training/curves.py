@@ -14,7 +14,7 @@ from stumpwise.model.probabilities import winners
 from stumpwise.training.boosting import Booster
 from stumpwise.training.calibration.samples import scored_sample
 from stumpwise.training.calibration.scale import Scaling, Votes, fit_scaling
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset, Dataset
 
 CHECKED_ROWS = 2000  # enough for a curve that only informs or guards
 
@@ -93,7 +93,7 @@ def _start(booster: Booster) -> Floats:
 class ErrorCurve(Curve):
     """A classifier's share of mistakes, or the mean of a regressor's own loss."""
 
-    def __init__(self, data: Dataset, n_threads: int = 1) -> None:
+    def __init__(self, data: AnyDataset, n_threads: int = 1) -> None:
         super().__init__()
         self._rows = data.attach(RunningVotes, n_threads)
 
@@ -117,7 +117,7 @@ class LogLossCurve(ErrorCurve):
     A sample of the rows is enough to calibrate on, but all of them are scored.
     """
 
-    def __init__(self, data: Dataset, n_threads: int) -> None:
+    def __init__(self, data: AnyDataset, n_threads: int) -> None:
         super().__init__(data, n_threads)
         self._sample = scored_sample(data)
         self._sampled = self._sample.data.attach(RunningVotes, n_threads)
@@ -148,6 +148,6 @@ class _LogLosses(NamedTuple):
         return np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(scores)), targets]
 
 
-def loss_curve(data: Dataset, n_threads: int) -> Curve:
+def loss_curve(data: AnyDataset, n_threads: int) -> Curve:
     """Of a proper loss: one that is least for the true probability, mean or quantile."""
     return (LogLossCurve if data.n_classes > 1 else ErrorCurve)(data, n_threads)

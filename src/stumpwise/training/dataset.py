@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,56 @@ from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.threads import cached_property
 
 
-class Attached(NamedTuple):
+class Attached(Protocol):
     """An object that lives with some rows. On a cluster each partition has one, and answers."""
 
+    def ask(self, question: Callable[..., Any], *arguments: Any) -> list[Any]: ...
+
+
+class AnyDataset(Protocol):
+    """A `Dataset`, or the like on a cluster, where a value for each row is meant for samples only.
+
+    It has no `matrix`: `map_rows` and `attach` take code to the `Dataset` of each partition.
+    """
+
+    @property
+    def schema(self) -> EncodedSchema: ...
+
+    @property
+    def n_classes(self) -> int: ...
+
+    @property
+    def grouped(self) -> bool: ...
+
+    @property
+    def targets(self) -> NDArray[Any]: ...
+
+    @property
+    def weights(self) -> NDArray[np.float64]: ...
+
+    def __len__(self) -> int: ...
+
+    def class_sizes(self) -> NDArray[np.int64]: ...
+
+    def take(self, rows: NDArray[np.intp]) -> Self: ...
+
+    def sample(self, n_rows: int) -> Self: ...
+
+    def taught_by(self, trains: NDArray[np.bool_]) -> Self: ...
+
+    def hold_out(
+        self, share: float, generator: np.random.RandomState
+    ) -> tuple[Self, Self] | None: ...
+
+    def map_rows(self, function: Callable[..., NDArray[Any]], *arguments: Any) -> NDArray[Any]: ...
+
+    def attach(self, maker: Callable[..., Any], *arguments: Any) -> Attached: ...
+
+
+Data = TypeVar("Data", bound=AnyDataset)
+
+
+class _AttachedHere(NamedTuple):
     target: Any
 
     def ask(self, question: Callable[..., Any], *arguments: Any) -> list[Any]:
@@ -30,7 +77,7 @@ class Attached(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Code that also runs on a cluster reaches `matrix` only through `map_rows` and `attach`."""
+    """Rows in this process. Code that also runs on a cluster takes `AnyDataset`."""
 
     matrix: Matrix
     schema: EncodedSchema
@@ -95,7 +142,7 @@ class Dataset:
 
     def attach(self, maker: Callable[..., Any], *arguments: Any) -> Attached:
         """Keep `maker(data, *arguments)` with the rows."""
-        return Attached(maker(self, *arguments))
+        return _AttachedHere(maker(self, *arguments))
 
     def class_sizes(self) -> NDArray[np.int64]:
         """In regression, all the rows are one class."""
@@ -125,7 +172,7 @@ class Dataset:
         return self.matrix[rows]
 
 
-def row_units(data: Dataset) -> splits.Positions:
+def row_units(data: AnyDataset) -> splits.Positions:
     """Each row's unit: its group, or else its copies. On a cluster, this is meant for samples."""
     if data.grouped:
         return splits.group_units(data.map_rows(attrgetter("groups")), len(data))
@@ -133,7 +180,7 @@ def row_units(data: Dataset) -> splits.Positions:
     return splits.copy_units(keys, data.targets, gather(data.sample(splits.SURVEYED_ROWS)))
 
 
-def gather(data: Dataset) -> Matrix:
+def gather(data: AnyDataset) -> Matrix:
     """The rows as numbers, here."""
     parts = data.attach(_numbers).ask(_itself)
     if not is_sparse(parts[0]):

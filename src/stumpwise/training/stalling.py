@@ -9,7 +9,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import winners
 from stumpwise.training.boosting import NoEdgeError
-from stumpwise.training.dataset import Dataset, votes_on
+from stumpwise.training.dataset import AnyDataset, votes_on
 from stumpwise.training.settings import Settings
 from stumpwise.training.trainer import Trainer
 from stumpwise.training.variants import VARIANTS
@@ -20,7 +20,9 @@ _NEAR_CHANCE = 0.5  # of the error of always naming the commonest class
 _FAR_BETTER = 0.15  # a fall in the share of rows wrong
 
 
-def find_stall(model: Model, data: Dataset, settings: Settings, trainer: Trainer) -> Event | None:
+def find_stall(
+    model: Model, data: AnyDataset, settings: Settings, trainer: Trainer
+) -> Event | None:
     """Whether the model is near chance and the algorithm is to blame.
 
     Noisy labels look the same from the error alone. So a short run of Real AdaBoost is tried, and
@@ -52,6 +54,6 @@ def find_stall(model: Model, data: Dataset, settings: Settings, trainer: Trainer
     return Event(Cause.STALLED, {"accuracy": 1 - error, "classes": data.n_classes})
 
 
-def _error(model: Model, rows: Dataset) -> float:
+def _error(model: Model, rows: AnyDataset) -> float:
     wrong = winners(rows.map_rows(votes_on, model)) != rows.targets
     return float(np.average(wrong, weights=rows.weights))

@@ -9,7 +9,7 @@ from stumpwise.model.ending import Cause, Event
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
 from stumpwise.training.curves import Curve, ErrorCurve
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset
 
 _ROUNDING = 1e-12
 
@@ -17,7 +17,7 @@ _ROUNDING = 1e-12
 class TargetError:
     """Ends the run once the training error is at most `target`."""
 
-    def __init__(self, data: Dataset, target: float, n_threads: int) -> None:
+    def __init__(self, data: AnyDataset, target: float, n_threads: int) -> None:
         self._curve, self._target = ErrorCurve(data, n_threads), float(target)
 
     def __call__(self, booster: Booster) -> Event | None:

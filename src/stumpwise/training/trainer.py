@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from stumpwise.model.model import Model
 from stumpwise.progress import progress_bar
 from stumpwise.training.boosting import Booster, Watcher
 from stumpwise.training.curves import CHECKED_ROWS, Curve, ErrorCurve
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset, Data
 from stumpwise.training.divergence import cut_divergence
 from stumpwise.training.settings import Settings
 from stumpwise.training.stopping import EarlyStopping, TargetError
@@ -21,16 +21,16 @@ _SECONDS_BETWEEN_UPDATES = 0.25
 
 
 @dataclass(frozen=True)
-class Trainer:
+class Trainer(Generic[Data]):
     """Boosts one kind of learner on one kind of rows: a fit's own, or any part of them."""
 
     start: Callable[
-        [Dataset, Settings, np.random.RandomState, Model | None], AbstractContextManager[Booster]
+        [Data, Settings, np.random.RandomState, Model | None], AbstractContextManager[Booster]
     ]
 
     def boost(
         self,
-        data: Dataset,
+        data: Data,
         settings: Settings,
         generator: np.random.RandomState | None = None,
         *,
@@ -68,7 +68,7 @@ def run(
 class _Progress:
     """Moves the bar, and shows the training error beside it."""
 
-    def __init__(self, bar: Any, data: Dataset) -> None:
+    def __init__(self, bar: Any, data: AnyDataset) -> None:
         self._bar, self._curve, self._next_update = bar, ErrorCurve(data.sample(CHECKED_ROWS)), 0.0
 
     def __call__(self, booster: Booster) -> None:

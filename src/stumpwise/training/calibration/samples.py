@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Floats
 from stumpwise.data.splits import Positions, deal_folds
 from stumpwise.data.table import is_sparse
-from stumpwise.training.dataset import Dataset, gather
+from stumpwise.training.dataset import AnyDataset, gather
 
 _POOLED_ROWS = 100_000
 MOST_SCORED_ROWS = 4000
@@ -23,20 +23,20 @@ _SORTED_COLUMNS = 32
 class Sample(NamedTuple):
     """Rows that stand for others, under weights that make up for how they were drawn."""
 
-    data: Dataset
+    data: AnyDataset
     targets: NDArray[Any]
     weights: Floats
     n_even: float  # how many rows of equal weight the others are worth (Kish, 1965)
 
 
-def random_rows(data: Dataset, n_rows: int) -> Dataset:
+def random_rows(data: AnyDataset, n_rows: int) -> AnyDataset:
     """Unlike an evenly spread sample, this one shows copies that are neighbours."""
     if len(data) <= n_rows:
         return data
     return data.take(np.sort(np.random.default_rng(0).choice(len(data), n_rows, replace=False)))
 
 
-def scored_sample(data: Dataset, among: Positions | None = None) -> Sample:
+def scored_sample(data: AnyDataset, among: Positions | None = None) -> Sample:
     """Enough rows to fit a slope and offsets on, with each class at its true weight.
 
     Heavy rows and rare classes are drawn more often.
@@ -89,7 +89,7 @@ def count_units(units: Positions, n_rows: int) -> float:
     return len(sizes) + min(once * once / (2 * twice), once * unsampled)
 
 
-def in_order_of_value(units: Positions, data: Dataset) -> Positions:
+def in_order_of_value(units: Positions, data: AnyDataset) -> Positions:
     """Renumbered, so that neither the rows' order nor the columns' scales change the folds."""
     firsts = np.sort(np.unique(units, return_index=True)[1])
     leading = gather(data.take(firsts))[:, :_SORTED_COLUMNS]

@@ -29,7 +29,7 @@ from stumpwise.training.boosting import NoEdgeError
 from stumpwise.training.calibration import samples
 from stumpwise.training.calibration.samples import Sample, scored_sample
 from stumpwise.training.calibration.scale import Scaling, Votes, fit_offsets, fit_scaling
-from stumpwise.training.dataset import Dataset, row_units
+from stumpwise.training.dataset import AnyDataset, Dataset, row_units
 from stumpwise.training.settings import Settings
 from stumpwise.training.trainer import Trainer
 
@@ -57,10 +57,10 @@ class _Twin(NamedTuple):
 
 def calibrate(
     model: Model,
-    data: Dataset,
+    data: AnyDataset,
     settings: Settings,
     trainer: Trainer,
-    held_out: Dataset | None = None,
+    held_out: AnyDataset | None = None,
 ) -> Model:
     """`model`, which was boosted on `data` and watched on `held_out`, with slopes and offsets."""
     if data.n_classes == 1:
@@ -82,7 +82,7 @@ def with_scalings(model: Model, rounds: Sequence[int], fits: Sequence[Scaling]) 
     return replace(model, history=history)
 
 
-def _is_enough(held_out: Dataset) -> bool:
+def _is_enough(held_out: AnyDataset) -> bool:
     in_all, of_each = _ENOUGH_HELD_OUT_ROWS
     return len(held_out) >= in_all and held_out.class_sizes().min() >= of_each
 
@@ -98,7 +98,7 @@ def _ordinary_rounds(model: Model) -> int:
 
 
 def _fit_without_held_out_rows(
-    model: Model, rounds: list[int], data: Dataset, settings: Settings, trainer: Trainer
+    model: Model, rounds: list[int], data: AnyDataset, settings: Settings, trainer: Trainer
 ) -> list[Scaling]:
     scored = scored_sample(data)
     units, stages = row_units(scored.data), _votes(model, scored, rounds)
@@ -149,7 +149,7 @@ def _count_leaves(model: Model, rounds: Sequence[int]) -> Floats:
 
 
 def _twin_rows(
-    pool: Dataset, n_units: float, has_copies: bool, in_turn: bool
+    pool: AnyDataset, n_units: float, has_copies: bool, in_turn: bool
 ) -> Iterator[tuple[NDArray[np.bool_], float]]:
     """For each twin, a mask of its rows, and their share of all `n_units` units."""
     units = row_units(pool) if has_copies or pool.grouped else np.arange(len(pool))
@@ -166,7 +166,7 @@ def _twin_rows(
 
 
 def _boost_alike(
-    model: Model, rows: Dataset, share: float, settings: Settings, trainer: Trainer
+    model: Model, rows: AnyDataset, share: float, settings: Settings, trainer: Trainer
 ) -> Model:
     def rows_in_share(n_rows: int) -> int:
         return max(min(n_rows, 5), round(n_rows * share))
@@ -194,7 +194,7 @@ def _boost_alike(
 def _score_twin(
     twin: Model,
     share: float,
-    pool: Dataset,
+    pool: AnyDataset,
     trains: NDArray[np.bool_],
     model: Model,
     rounds: list[int],
