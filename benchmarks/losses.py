@@ -1,5 +1,6 @@
-"""What each additive loss is for, measured on new rows after early stopping."""
+"""What each additive loss is for, and the guard on AdaBoost.R2, measured on new rows."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,20 @@ def r2_despite_outliers(seed: int) -> float:
     return r2_score(y[2000:], _booster("huber", seed).fit(X[:2000], y[:2000]).predict(X[2000:]))
 
 
+def gains_on_first_tree(seed: int) -> list[float]:
+    """In R², of the default regressor on targets with a long tail."""
+    generator, gains = np.random.default_rng(seed), []
+    X = generator.normal(size=(7000, 5))
+    signal = 0.8 * X[:, 0] + np.sin(X[:, 1])
+    gamma, log_normal = generator.gamma(2, size=len(X)), generator.lognormal(size=len(X))
+    targets = [generator.poisson(0.45 * np.exp(0.4 * signal)), signal + gamma, signal + log_normal]
+    targets += [np.exp(signal / 2) * gamma, np.exp(signal / 2) * log_normal]
+    for y, n_rows in product(targets, [300, 1000, 2000]):
+        model = AdaBoostRegressor(random_state=seed).fit(X[:n_rows], y[:n_rows])
+        gains.append(model.score(X[2000:], y[2000:]) - model.truncate(1).score(X[2000:], y[2000:]))
+    return gains
+
+
 def run(quick: bool) -> None:
     seeds = range(1 if quick else 5)
     print(f"{'':<44} {'mean':>6} {'least':>6} {'most':>6}  target")
@@ -63,6 +78,7 @@ def run(quick: bool) -> None:
         ("0.9 quantile: pinball loss / LightGBM's", lambda s: pinball_ratio(0.9, s), "1.03"),
         ("Poisson: predicted total / true total", share_of_total, "0.95 to 1.05"),
         ("Huber: R² with 1% outliers", r2_despite_outliers, "0.85"),
+        ("AdaBoost.R2: R² less its first tree's", gains_on_first_tree, "-0.02 at least"),
     ]:
         found = np.array([measure(seed) for seed in seeds])
         print(f"{name:<44} {found.mean():6.3f} {found.min():6.3f} {found.max():6.3f}  {target}")

@@ -520,7 +520,7 @@ def additive(run, y, w, loss, quantile=0.5):
         elif loss == "quantile":
             pulls = (level - (misses < 0)) * is_miss
         elif loss == "huber":
-            reach = weighted_quantile(np.abs(misses), w * is_miss, 0.9)
+            reach = weighted_quantile(np.abs(misses), w * is_miss, 0.82)
             pulls = misses.clip(-reach, reach)
         g, h = seen * pulls, seen * curvatures
         tree, explained = run.grow(np.column_stack([g, h]), copies, "squared_error"), 0.0
@@ -533,6 +533,9 @@ def additive(run, y, w, loss, quantile=0.5):
                 step = weighted_quantile(misses[rows], seen[rows], level)
                 if loss == "huber":
                     step += np.average((misses[rows] - step).clip(-reach, reach), 0, seen[rows])
+                    step = np.sign(step) * min(
+                        abs(step), reach * max(1, seen[rows].sum() / w.sum() / 0.01)
+                    )
                 leaf.value = step * seen[rows].sum() / (seen[rows].sum() + l2)
         yield tree, run.learning_rate, 1 - explained / (g * ratio(g, h)).sum()
         scores += run.learning_rate * tree.predict(run.X)

@@ -1,5 +1,8 @@
 """What early_stopping="auto" cuts, and what it leaves."""
 
+import itertools
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +62,35 @@ def test_on_california_it_is_no_worse_than_its_first_tree(data_dir):
     y = X.pop("median_house_value")
     model = AdaBoostRegressor(random_state=0).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) >= model.truncate(1).score(X[1::2], y[1::2])
+
+
+SKEWED_TARGETS = {
+    "counts": lambda rng, signal: rng.poisson(0.45 * np.exp(0.4 * signal)),
+    "added gamma": lambda rng, signal: signal + rng.gamma(2, size=len(signal)),
+    "gamma factors": lambda rng, signal: np.exp(signal / 2) * rng.gamma(2, size=len(signal)),
+    "log-normal": lambda rng, signal: signal + rng.lognormal(size=len(signal)),
+    "Student's t": lambda rng, signal: signal + rng.standard_t(3, len(signal)),
+}
+
+
+def gain_on_first_tree(kind, n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows + 5000, 5))
+    y = SKEWED_TARGETS[kind](rng, 0.8 * X[:, 0] + np.sin(X[:, 1]))
+    model, new = AdaBoostRegressor(random_state=seed), (X[n_rows:], y[n_rows:])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model.fit(X[:n_rows], y[:n_rows])
+    named = ['for counts, loss="poisson"' in str(warning.message) for warning in caught]
+    assert named == [True] * ("diverged" in model.stop_reason_)
+    return model.score(*new) - model.truncate(1).score(*new)
+
+
+def test_a_long_tail_does_not_leave_it_worse_than_its_first_tree():
+    """Only the training rows are seen, so on a small table a fit may fall a little short."""
+    cases = [("counts", 20_000), *itertools.product(SKEWED_TARGETS, [300, 2000])]
+    gains = sorted(gain_on_first_tree(*case, seed) for case in cases for seed in (100, 101, 102))
+    assert gains[0] > -0.05
+    assert gains[1] > -0.02
 
 
 @pytest.mark.parametrize("seed", range(3))

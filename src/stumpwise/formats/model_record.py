@@ -117,7 +117,7 @@ class ModelRecord(_Record):
 
 def to_record(model: Model) -> ModelRecord:
     schema, forest = without_unused_derived(model.schema, model.trees("Saving"))
-    history = model.history
+    history, scores = model.history, model.history.validation_scores
     if len(model.schema.columns) > MAX_COLUMNS:
         raise InputError(f"A model file holds at most {MAX_COLUMNS:,} columns. Use pickle.")
     return ModelRecord(
@@ -136,7 +136,7 @@ def to_record(model: Model) -> ModelRecord:
             [EventRecord(cause, dict(facts)) for cause, facts in history.ending],
             history.last_round,
             None if history.offsets is None else _floats(history.offsets),
-            None if history.validation_scores is None else history.validation_scores.tolist(),
+            None if scores is None else [s if s > -np.inf else None for s in scores.tolist()],
         ),
         trees=_trees_record(forest, schema),
         file_columns=model.file_columns,

@@ -8,13 +8,13 @@ from stumpwise.array_types import Floats
 from stumpwise.model.ending import Cause, Event
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
-from stumpwise.training.curves import CHECKED_ROWS, ErrorCurve, RowLosses
+from stumpwise.training.curves import CHECKED_ROWS, ErrorCurve
 from stumpwise.training.dataset import Dataset
 
 # A classifier's error swings from round to round. A clear rise is by this factor, plus this share.
 _CLEAR_FACTOR, _CLEAR_SHARE = 1.25, 0.02
 _CLEAR_LOSS = 0.01  # of a constant's loss: for squared error, that much of R²
-_CAPPED_SHARE = 0.05
+_MOST_MISSED = 0.035  # of the rows. Fewer let outliers through, and more cut sound runs
 
 
 def cut_divergence(booster: Booster) -> Model:
@@ -43,41 +43,30 @@ def _rise(booster: Booster, sample: Dataset) -> Event | None:
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def _fall_behind(booster: Booster, model: Model, sample: Dataset) -> Event | None:
-    """A regressor must not end clearly worse than its first tree, by any of its losses.
+    """A regressor must not end clearly worse than its first tree.
 
-    AdaBoost.R2 lowers no one loss, and can gain on one by giving up another: it may learn a few
-    outliers by heart, or shift all its predictions towards a long tail. So it answers to three.
-    The best round is the one whose worst loss is least.
+    It gets no credit for the rows that the first tree missed most, as it may have learned those
+    by heart. AdaBoost.R2 lowers no one loss, and answers to the squared error.
     """
-    losses: list[RowLosses] = [booster.variant.row_losses]
-    if not booster.variant.descends:
-        losses += [_squares, _capped_squares]
+    row_losses = booster.variant.row_losses if booster.variant.descends else _squares
     unit = np.abs(sample.targets).max() or 1.0
     targets, mean = sample.targets / unit, partial(np.average, weights=sample.weights)
+    first = row_losses(sample.map_rows(_predictions, model.truncate(1)) / unit, targets)
+    floors = first * (first > np.quantile(first, 1 - _MOST_MISSED))
 
-    def measure(predictions: Floats) -> Floats:
-        return np.array([mean(loss(predictions, targets)) for loss in losses])
+    def loss(predictions: Floats) -> float:
+        return mean(np.maximum(row_losses(predictions / unit, targets), floors))
 
-    first, last = (
-        measure(sample.map_rows(_predictions, m) / unit) for m in (model.truncate(1), model)
-    )
-    of_constant = measure(np.full(len(targets), mean(targets)))
-    if not np.ptp(targets) or (last <= first + _CLEAR_LOSS * of_constant).all():
+    bar = mean(first) + _CLEAR_LOSS * mean(row_losses(np.array(mean(targets)), targets))
+    if not np.ptp(targets) or loss(sample.map_rows(_predictions, model)) <= bar:
         return None
-    stages = sample.map_rows(_staged_predictions, model).T
-    worst = [((measure(stage / unit) - first) / of_constant).max() for stage in stages]
-    kept = int(np.where(np.isnan(worst), np.inf, worst).argmin()) + 1
+    losses = np.array([loss(stage) for stage in sample.map_rows(_staged_predictions, model).T])
+    kept = int(np.where(np.isnan(losses), np.inf, losses).argmin()) + 1
     return Event(Cause.FELL_BEHIND, {"kept": kept})
 
 
 def _squares(predictions: Floats, targets: Floats) -> Floats:
     return (predictions - targets) ** 2
-
-
-def _capped_squares(predictions: Floats, targets: Floats) -> Floats:
-    """The largest count for no more than the next, so an outlier learned by heart gains nothing."""
-    squares = _squares(predictions, targets)
-    return np.minimum(squares, np.quantile(squares, 1 - _CAPPED_SHARE))
 
 
 def _predictions(data: Dataset, model: Model) -> Floats:

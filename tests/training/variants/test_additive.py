@@ -153,6 +153,15 @@ def test_a_quantile_covers_its_share_of_new_rows(level):
     assert np.mean(y_new < model.predict(X_new)) == pytest.approx(level, abs=0.035)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_huber_ignores_scattered_outliers_but_learns_a_far_off_group(seed):
+    (X, y), (X_new, y_new) = friedman(2000, seed), friedman(2000, seed + 10)
+    model = booster("huber", n_estimators=200, learning_rate=0.1)
+    assert model.fit(X, y + 200 * (np.arange(2000) % 100 == 0)).score(X_new, y_new) > 0.85
+    model.fit(X, y + 100 * (X[:, 7] > 0.95))
+    assert model.score(X_new, y_new + 100 * (X_new[:, 7] > 0.95)) > 0.9
+
+
 def test_rare_counts_keep_their_total():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 4))

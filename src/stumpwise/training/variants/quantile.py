@@ -14,7 +14,10 @@ from stumpwise.training.variants.additive import Additive, Residuals, power_of_t
 
 _ROUNDING = 1e-12  # of the first residuals' median size: a smaller one counts as 0
 _MOST_SENT = 2**14  # values, from each of several shards
-_HUBER_LEVEL = 0.9  # the share of the residuals whose loss is squared
+# The share of the residuals whose loss is squared. For Gaussian noise that is Huber's own 1.345
+# standard deviations, which keep 95% of the mean's efficiency.
+_HUBER_LEVEL = 0.82
+_SMALL_LEAF = 0.01  # of the weight. A leaf that is k times as heavy may move k times as far
 
 
 class Grouped(NamedTuple):
@@ -150,7 +153,12 @@ class Huber(Ranked):
         super().prepare(rows, seed, generator)
 
     def best_steps(self, rows: Rows, leaves: Leaves) -> Floats:
-        """One step from the median towards the least loss."""
+        """One step from the median towards the least loss.
+
+        A small leaf may hold only outliers, so it moves no further than an ordinary residual.
+        """
         medians, weights = super().best_steps(rows, leaves), leaves.sums[:, 0, 1]
-        sums = np.sum(rows.ask(RankedResiduals.clipped_sums, medians, self.shape[1]), axis=0)
-        return medians + sums / np.where(weights > 0, weights, 1)
+        reach = self.shape[1]
+        sums = np.sum(rows.ask(RankedResiduals.clipped_sums, medians, reach), axis=0)
+        limits = reach * np.maximum(weights / (_SMALL_LEAF * self.n_rows), 1)
+        return (medians + sums / np.where(weights > 0, weights, 1)).clip(-limits, limits)
