@@ -25,6 +25,7 @@ from stumpwise.model.forest import LEAF, Forest
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import winners
 from stumpwise.training.boosting import Booster
+from stumpwise.training.dataset import Dataset
 from stumpwise.training.variants import VARIANTS
 from stumpwise.training.variants.base import LEAST_ERROR
 from stumpwise.training.variants.class_weights import ClassWeighted
@@ -225,6 +226,7 @@ class _Run:
 
     def __init__(self, model: Model, booster: Booster, weights_after: list[Floats]) -> None:
         self._model, self._forest = model, model.trees("A trace")
+        assert isinstance(booster.data, Dataset)  # a trace is always of local rows
         self._variant, self.data = booster.variant, booster.data
         self._encoded = booster.model().truncate(model.n_rounds)
         self._shares = first = self.data.weights / self.data.weights.sum()

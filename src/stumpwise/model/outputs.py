@@ -114,7 +114,9 @@ class Sum(Output):
         return 1.0 if self.leaf_names_class else largest_values()
 
     def start_votes(self, n_rows: int, intercept: Floats) -> Floats:
-        return np.full(n_rows if self.n_classes in (0, 2) else (n_rows, self.n_classes), intercept)
+        votes = np.empty(n_rows if self.n_classes in (0, 2) else (n_rows, self.n_classes))
+        votes[...] = intercept
+        return votes
 
     def terms(self, values: Floats, weights: Floats | float) -> Terms:
         """What leaves with these values, in rounds of these weights, add to the votes."""

@@ -94,17 +94,15 @@ def run_few_rows(
         cells, n_walking = rows[row], unsigned(len(leaves))
         for tree in range(n_walking):
             at[tree], walkers[tree] = forest.trees[unsigned(first_tree) + tree].root, tree
+        n_steps = forest.trees[first_tree].first_steps if n_walking else 0
         while n_walking:
-            n_left = unsigned(0)
-            for walker in range(n_walking):
-                index, tree = at[walker], walkers[walker]
-                slot = nodes[index].slot
-                value = cells[unsigned(columns[slot >> unsigned(1)])]
-                value = -np.inf if (value != value) & (slot & 1 == 1) else value
-                child = _child(forest, index, value, has_sets)
-                leaves[tree], at[n_left], walkers[n_left] = child, child, tree
-                n_left += unsigned(nodes[child].left != child)
-            n_walking = n_left
+            for _ in range(n_steps):
+                for walker in range(n_walking):
+                    slot = nodes[at[walker]].slot
+                    value = cells[unsigned(columns[slot >> unsigned(1)])]
+                    value = -np.inf if (value != value) & (slot & 1 == 1) else value
+                    at[walker] = _child(forest, at[walker], value, has_sets)
+            n_walking, n_steps = _drop_arrived(nodes, places, n_walking), 2
         if action == ADD and values.shape[1] == 1:
             total = out[row, 0]
             for leaf in leaves:
@@ -289,7 +287,7 @@ def _walk(
     places: NDArray[np.uint64],
 ) -> None:
     nodes, root, has_sets = forest.nodes, tree.root, tree.has_sets
-    leaves, at, walkers = places[0], places[1], places[2]
+    at, walkers = places[1], places[2]
     for row in range(size):
         at[row], walkers[row] = root, row
     n_walking, n_steps = size, tree.first_steps
@@ -299,13 +297,18 @@ def _walk(
                 index = at[walker]
                 value = block[nodes[index].slot & slot_mask, walkers[walker]]
                 at[walker] = _child(forest, index, value, has_sets)
-        n_left = unsigned(0)
-        for walker in range(n_walking):  # drop the rows that have arrived
-            index, row = at[walker], walkers[walker]
-            leaves[row] = index
-            at[n_left], walkers[n_left] = index, row
-            n_left += unsigned(nodes[index].left != index)
-        n_walking, n_steps = n_left, 2
+        n_walking, n_steps = _drop_arrived(nodes, places, n_walking), 2
+
+
+@inlined
+def _drop_arrived(nodes: NDArray[Any], places: NDArray[np.uint64], n_walking: int) -> Any:
+    """Note where each walker is, keep those that are not yet at a leaf, and count them."""
+    leaves, at, walkers, n_left = places[0], places[1], places[2], unsigned(0)
+    for position in range(n_walking):
+        index, walker = at[position], walkers[position]
+        leaves[walker], at[n_left], walkers[n_left] = index, index, walker
+        n_left += unsigned(nodes[index].left != index)
+    return n_left
 
 
 @inlined

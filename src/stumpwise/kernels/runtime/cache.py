@@ -44,7 +44,7 @@ class KernelCache:
     @property
     def cache_path(self) -> str | None:
         folder = writable_folder()
-        return folder and str(folder / self._edition)
+        return None if folder is None else str(folder / self._edition)
 
     def has(self, arguments: tuple[Any, ...]) -> bool:
         return any(os.path.exists(folder / self._entry(arguments)) for folder in folders())
