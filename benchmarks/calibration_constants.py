@@ -17,7 +17,9 @@ from benchmarks.calibration import NEW_ROWS, Case
 from stumpwise.estimators import fitting
 from stumpwise.training.calibration import twins
 
-_CONSTANTS = [name for name in vars(twins) if name.isupper() and not name.startswith("_")]
+_CONSTANTS = [
+    name for name in vars(twins) if name.startswith(("HARMLESS_", "COMPLEXITY_", "LEAST_"))
+]
 
 
 def _cases(quick: bool) -> Iterator[Case]:
@@ -28,6 +30,8 @@ def _cases(quick: bool) -> Iterator[Case]:
     for n_rows, depth in product([8000, 30_000], [6, 10]):
         rows = make_classification(n_rows + NEW_ROWS, n_informative=8, flip_y=0.1, random_state=7)
         yield Case(f"depth {depth}", *rows, n_rows, {"max_depth": depth})
+    rows = make_classification(100_000 + NEW_ROWS, n_informative=6, flip_y=0.1, random_state=7)
+    yield Case("few rounds", *rows, 100_000, {"max_depth": 12, "n_estimators": 10})
     for name in suite.tables("tune").query("task != 'regression'").index:
         trial = suite.trial(name)
         rows = pd.concat([trial.X, trial.X_test]), np.append(trial.y, trial.y_test)

@@ -41,7 +41,6 @@ LEAST_SHARE = 1 / 8
 LEAST_TWIN_ROWS = 2000  # of a table without twice as many, every row is held out in turn
 LEAST_TWIN_ROUNDS = 8
 LEAST_LOSS = 0.05  # added to the training loss, which may be 0
-LEAST_SLOPE = 0.05  # for votes of size 1: held-out rows can miss a weak signal by luck
 
 _MOST_TWIN_ROWS = 500_000
 _ENOUGH_HELD_OUT_ROWS = 200, 20  # in all, and of each class
@@ -116,13 +115,11 @@ def _fit_without_held_out_rows(
     if not overfitted:
         return fits
 
-    wanted = min(math.sqrt(complexities.max() / COMPLEXITY_PER_COST), 0.5)
-    # A twin needs rows of each class: a table with a rare one is as small as its information.
-    shares = np.bincount(scored.targets, scored.weights) / scored.weights.sum()
-    n_rows *= min(-shares @ np.log2(shares.clip(1e-300)), 1) or 1
+    n_rows *= _bits_per_label(scored)  # a table with a rare class is as small as its information
+    wanted = math.sqrt(complexities.max() / COMPLEXITY_PER_COST)
     share = max(wanted, LEAST_SHARE, LEAST_TWIN_ROWS / n_rows, LEAST_TWIN_ROUNDS / model.n_rounds)
-    pool = samples.random_rows(data, 2 * min(math.ceil(share * len(data)), _MOST_TWIN_ROWS))
-    in_turn = n_rows < 2 * LEAST_TWIN_ROWS
+    n_trained = min(math.ceil(min(share, 0.5) * len(data)), _MOST_TWIN_ROWS)
+    pool, in_turn = samples.random_rows(data, 2 * n_trained), n_rows < 2 * LEAST_TWIN_ROWS
     twins, their_rounds = [], [rounds[index] for index in overfitted]
     for trains, share in _twin_rows(pool, n_units, n_units < len(data), in_turn):
         # Another learner may refuse a part of the rows, or a category that it has not seen.
@@ -137,6 +134,12 @@ def _fit_without_held_out_rows(
     for index, slope in zip(overfitted, slopes, strict=True):
         fits[index] = fit_offsets(stages[index], slope, n_observed)
     return fits
+
+
+def _bits_per_label(rows: Sample) -> float:
+    """The entropy of the classes, up to that of two even ones."""
+    shares = np.bincount(rows.targets, rows.weights) / rows.weights.sum()
+    return min(-shares @ np.log2(shares.clip(1e-300)), 1.0) or 1.0
 
 
 def _count_leaves(model: Model, rounds: Sequence[int]) -> Floats:
@@ -217,7 +220,7 @@ def _score_twin(
 def _corrected_slopes(own: Floats, twins: Sequence[_Twin], n_observed: float) -> Floats:
     """The slopes for new rows, from the model's `own` for its training rows."""
     if not twins:
-        return own / 2
+        return own / 2  # how far the model has overfitted is unknown
     shares, *sides = zip(*twins, strict=True)
     training, held_out = (list(map(Votes.join, zip(*side, strict=True))) for side in sides)
     on_training = np.array([fit.slope for fit in _fit_stages(training, n_observed)])
@@ -225,7 +228,6 @@ def _corrected_slopes(own: Floats, twins: Sequence[_Twin], n_observed: float) ->
     on_held_out = np.array([fit.slope for fit in _fit_stages(held_out, n_held_out)])
     # More rows deserve the twin's confidence at least, and at most as many times more.
     surer = np.clip(own / on_training, 1, 1 / np.mean(shares))
-    on_held_out = on_held_out.clip(LEAST_SLOPE)
     return on_held_out * surer ** np.minimum(on_held_out / on_training, 1)
 
 
