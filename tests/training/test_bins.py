@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from problems import ALGORITHMS, NUMBER_KINDS, booster, make_column, make_rows
+from problems import ALGORITHMS, NUMBER_KINDS, booster, make_column, make_rows, noisy_rows
 from scipy import sparse
 
 from stumpwise.data.schema import learn_schema
@@ -49,11 +49,39 @@ def test_uniform_thresholds_start_at_the_minimum():
     assert bins.edges[np.isfinite(bins.edges)].tolist() == [2, 4, 6, 8]
 
 
-@pytest.mark.parametrize(("n_rows", "exact"), [(10_000, True), (10_001, False)])
-def test_auto_is_exact_up_to_10000_rows(n_rows, exact):
-    X = np.arange(float(n_rows))[:, None]
-    stump = booster("samme", n_estimators=1).fit(X, X[:, 0] > 1234)[0]
-    assert (stump.tree_.threshold[0] == 1234.5) == exact
+@pytest.mark.parametrize(
+    ("algorithm", "n_rows", "exact"),
+    [
+        ("samme", 10_000, True),
+        ("samme", 10_001, False),
+        ("r2", 5000, True),
+        ("logit", 1000, True),
+        ("logit", 1001, False),
+    ],
+)
+def test_auto_is_exact_on_small_tables(algorithm, n_rows, exact):
+    X, y = noisy_rows(n_rows, 0 if algorithm == "r2" else 2)
+    auto, binned, every = (
+        booster(algorithm, n_estimators=3, max_depth=3, max_bins=max_bins).fit(X, y).model_.forest
+        for max_bins in ("auto", 255, None)
+    )
+    assert not np.array_equal(binned.threshold, every.threshold)
+    np.testing.assert_array_equal(auto.threshold, (every if exact else binned).threshold)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("n_rows", [10_001, 100_000])
+@pytest.mark.parametrize("algorithm", ["samme", "r2"])
+def test_bins_catch_an_outage_that_is_narrower_than_a_bin(algorithm, n_rows, seed):
+    rng, day = np.random.default_rng(seed), 86_400
+    start = 1.7e9 + rng.uniform(10, 350) * day
+    times = np.sort(1.7e9 + rng.uniform(0, 365 * day, n_rows))
+    down = (start < times) & (times < start + day / 2)
+    X = np.column_stack([rng.normal(size=n_rows), times])
+    y = down if algorithm == "samme" else 1e9 + down + 0.01 * rng.normal(size=n_rows)
+    options = {"resample": False} if algorithm == "r2" else {}
+    predicted = booster(algorithm, n_estimators=1, max_depth=4, **options).fit(X, y).predict(X)
+    np.testing.assert_array_equal(predicted > y.mean() + 0.5, down)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

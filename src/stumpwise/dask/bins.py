@@ -13,6 +13,8 @@ from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.grouping import CLASS_INDEX
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.local import bins as cutting
+from stumpwise.training.local.coding import code_matrix
+from stumpwise.training.local.jumps import moved_to_jumps
 from stumpwise.training.settings import Settings
 
 _MAX_SUMMARY_ROWS = 1_000_000
@@ -45,7 +47,8 @@ def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
     tallies = data.parts.ask(_tally_columns, doubtful, max_bins) if doubtful else []
     for column, own in zip(doubtful, zip(*tallies, strict=True), strict=True):
         cuts[column] = _cuts_from_tallies(own, max_bins)
-    return cutting.join_cuts([cuts[column] for column in sorted(cuts)], schema, "quantile")
+    bins = cutting.join_cuts([cuts[column] for column in sorted(cuts)], schema, "quantile")
+    return moved_to_jumps(bins, data, max_bins, code_matrix)
 
 
 def no_rows(data: ClusterDataset, bins: Bins) -> Dataset:

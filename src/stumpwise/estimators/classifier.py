@@ -52,12 +52,13 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
         How many columns, drawn at random, each split chooses from.
     l2_regularization : float or None, default=None
         Added to a leaf's weight or curvature, in units of a mean row's weight, which draws small
-        leaves towards zero. None is 1 for "real" and "gentle", and 0.25 for "logit".
+        leaves towards zero. None is 1 for "real" and "gentle", and 0.25 for "logit". A number also
+        enters the gain of a split, which must then be above zero.
     splitter : "best" or "random", default="best"
         "random" draws one threshold for each column of a node, and takes the best of those.
     max_bins : int, None or "auto", default="auto"
         The most bins in a numeric column. None tries every threshold, as scikit-learn does.
-        "auto" is None up to 10,000 rows, and 255 above.
+        "auto" is None up to 1,000 rows, or 10,000 for SAMME; 255 above, or with random splits.
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"

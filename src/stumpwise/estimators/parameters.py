@@ -18,7 +18,6 @@ from stumpwise.training.settings import Settings, TreeSettings
 from stumpwise.training.variants import VARIANTS, variant_names
 from stumpwise.training.variants.base import Variant
 
-EXACT_UP_TO_ROWS = 10_000
 DEFAULT_BINS = 255
 MAX_BINS = 65_534
 
@@ -217,13 +216,15 @@ def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> S
         raise InputError(
             'binning="uniform" needs a number of bins, but max_bins is None. Give one.'
         )
+    variant = variant_name(parameters["task"], parameters)
     if max_bins == "auto":
-        max_bins = None if n_rows <= EXACT_UP_TO_ROWS and binning == "quantile" else DEFAULT_BINS
+        small = n_rows <= VARIANTS[variant].exact_up_to_rows
+        exact = small and binning == "quantile" and parameters["splitter"] == "best"
+        max_bins = None if exact else DEFAULT_BINS
 
     def count(value: float) -> int:
         return int(value) if isinstance(value, Integral) else math.ceil(value * n_rows)
 
-    variant = variant_name(parameters["task"], parameters)
     tree = _filled(
         TreeSettings,
         parameters,

@@ -54,7 +54,8 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
         "random" draws one threshold for each column of a node, and takes the best of those.
     max_bins : int, None or "auto", default="auto"
         The most bins in a numeric column. None tries every threshold, as scikit-learn does.
-        "auto" is None up to 10,000 rows, and 255 above.
+        "auto" is None up to 1,000 rows, or 10,000 for AdaBoost.R2; 255 above, or with random
+        splits.
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"

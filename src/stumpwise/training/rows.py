@@ -85,7 +85,7 @@ class HeldRows(Protocol):
     inflation: Floats  # [group]: what makes up for the rows that were not drawn
 
     def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
-        """Each row's leaf in the latest round, as a position in `leaves`."""
+        """Each row's leaf in the latest round, as a position in `leaves`. It is reused."""
 
     def class_weights(self) -> Floats:
         """Each row's weight, when the statistics are class weights."""

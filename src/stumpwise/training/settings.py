@@ -32,6 +32,7 @@ class Settings:
     max_bins: int | None = 255  # None for exact splits
     binning: str = "quantile"
     codes_by_column: bool = True  # as the variant declares
+    even_weights: bool = False  # whether all rows are known to weigh the same
     subsample: float = 1.0
     undersample: bool = False
     resample: bool = True

@@ -147,7 +147,7 @@ def test_a_target_that_is_nearly_always_zero_is_learned(loss, sign):
 
 @pytest.mark.parametrize("level", [0.1, 0.5, 0.9])
 def test_a_quantile_covers_its_share_of_new_rows(level):
-    (X, y), (X_new, y_new) = friedman(4000), friedman(4000, seed=1)
+    (X, y), (X_new, y_new) = friedman(4000), friedman(40_000, seed=1)
     model = booster("quantile", quantile=level, learning_rate=0.1, min_samples_leaf=20)
     model.set_params(n_estimators=100).fit(X, y)
     assert np.mean(y_new < model.predict(X_new)) == pytest.approx(level, abs=0.035)

@@ -90,7 +90,11 @@ class Bins(Bundle):
 
 
 class Codes(Bundle):
-    """Each cell's bin. Either the dense arrays, which come first, or the others are empty."""
+    """Each cell's bin: in the first four fields for dense rows, and in the next for sparse ones.
+
+    Dense rows whose cells mostly fall into their column's commonest bin list the others as entries,
+    too, for histograms. Those include all the cells of the first column.
+    """
 
     by_row: NDArray[np.unsignedinteger]  # for histograms
     by_column: NDArray[np.unsignedinteger]  # for partitions: flat, and a copy or `by_row` itself
@@ -101,6 +105,7 @@ class Codes(Bundle):
     column_of_bin: RowNumbers
     column_starts: Integers  # as in CSC
     column_rows: RowNumbers
+    common_bins: Integers  # [column]: the bin that a dense row's entries leave out; or empty
 
 
 class Tree(Bundle):

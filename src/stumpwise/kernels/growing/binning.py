@@ -149,6 +149,32 @@ def code_dense(
 
 
 @short_loop_kernel
+def tally_bins(
+    by_row: Any, starts: Integers, outputs: Integers, amounts: Floats, sums: Floats
+) -> None:
+    """Count each bin's rows in `sums[bin, 0]`, and add their amounts to `sums[bin, 1 + output]`."""
+    for row in range(len(by_row)):
+        output, amount = np.uint64(1 + outputs[row]), amounts[row]
+        for column in range(by_row.shape[1]):
+            bin_ = np.uint64(starts[column] + by_row[row, column])
+            sums[bin_, 0] += 1
+            sums[bin_, output] += amount
+
+
+@short_loop_kernel
+def list_uncommon(
+    by_row: Any, starts: Integers, common: Integers, entry_starts: Integers, entries: RowNumbers
+) -> None:
+    """List the cells outside each column's `common` bin. With room for one entry, only count."""
+    n_entries, last = 0, len(entries) - 1
+    for row in range(len(by_row)):
+        for column in range(by_row.shape[1]):
+            bin_ = entries[np.uint64(min(n_entries, last))] = starts[column] + by_row[row, column]
+            n_entries += bin_ != common[column]
+        entry_starts[row + 1] = n_entries
+
+
+@short_loop_kernel
 def code_sparse(
     bins: Bins,
     first: int,

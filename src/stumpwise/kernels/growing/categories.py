@@ -117,14 +117,14 @@ def _next_output(node: OpenNode, turn: int, work: Workspace) -> int:
 @inlined
 def _put_in_order(node: OpenNode, n_cells: int, k: int, work: Workspace) -> int:
     """Order the categories that hold rows by their mean in output k, and give their number."""
-    cells, keys, order, n_held = work.scan.cells, work.scan.keys, work.order, 0
+    cells, keys, order, n_held = work.scan.cells, work.scan.keys, work.scan.items, 0
     for i in range(n_cells):
         weight = work.category_weights[i]
         own = cells[np.uint64(node.n_outputs + k), i] if node.criterion == SQUARES else weight
         key = cells[np.uint64(k), i] / max(own, EMPTY * weight) if weight > 0 else np.inf
         keys[np.uint64(n_held)], order[np.uint64(n_held)] = key, i
         n_held += holds_rows(node, cells, i)
-    sort_by_key(keys, order, n_held)
+    sort_by_key(work.scan, n_held)
     for channel in range(node.n_channels):
         for i in range(n_held):
             work.ordered_cells[channel, i] = cells[channel, np.uint64(order[i])]
@@ -144,7 +144,7 @@ def _list_left(
     for i in range(n_cells):
         sides[i] = _ABSENT
     for i in range(n_held):
-        sides[np.uint64(work.order[i])] = _LOW if i < cut else _HIGH
+        sides[np.uint64(work.scan.items[i])] = _LOW if i < cut else _HIGH
     right = _LOW if low_is_heavier else _HIGH
     if bin_at(work, n_cells - 1) == missing_bin and sides[n_cells - 1] != _ABSENT:
         right = sides[n_cells - 1]

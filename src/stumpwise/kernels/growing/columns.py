@@ -10,14 +10,13 @@ import numpy as np
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import EMPTY, NONE, SQUARES, HistogramSource, RowNumbers
-from stumpwise.kernels.growing.histogram import add_rows
+from stumpwise.kernels.growing.histogram import add_rows, add_to_bin
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace
 from stumpwise.kernels.growing.summing import sum_of_lanes
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
 from stumpwise.kernels.runtime.intrinsics import prefetch, trailing_zeros
 from stumpwise.kernels.runtime.lanes import (
     LANES,
-    add_at,
     even_lanes,
     first_lanes,
     load,
@@ -67,18 +66,23 @@ def _copy_outputs(
     pool: Floats, slot: int, width: int, first_bin: int, span: Any, unit: float, cells: Floats
 ) -> None:
     """Copy a least-squares histogram, from `first_bin` on, to a `span` of the cells."""
-    for i in range(span[0], span[1], LANES):
-        cell = width * (first_bin + i - span[0])
-        if width == 2:
-            early, late = load(pool, slot, cell), load(pool, slot, cell + LANES)
+    positions, shift = range(span[0], span[1], LANES), first_bin - span[0]
+    if width == 2:
+        for i in positions:
+            early, late = (
+                load(pool, slot, 2 * (shift + i)),
+                load(pool, slot, 2 * (shift + i) + LANES),
+            )
             store(cells, 0, i, even_lanes(early, late) * unit)
             store(cells, 1, i, odd_lanes(early, late) * unit)
-        elif width == 4:
-            _store_four(cells, 0, 1, i, unit, _load_four(pool, slot, cell, LANES))
-        else:
-            for first in range(0, width, LANES):
-                a, b, c, d = _load_four(pool, slot, cell + first, width)
-                e, f, g, h = _load_four(pool, slot, cell + first + 4 * width, width)
+    elif width == 4:
+        for i in positions:
+            _store_four(cells, 0, 1, i, unit, _load_four(pool, slot, 4 * (shift + i), LANES))
+    else:
+        for first in range(0, width, LANES):
+            for i in positions:
+                a, b, c, d = _load_four(pool, slot, width * (shift + i) + first, width)
+                e, f, g, h = _load_four(pool, slot, width * (shift + i + 4) + first, width)
                 evens = even_lanes(a, b), even_lanes(c, d), even_lanes(e, f), even_lanes(g, h)
                 odds = odd_lanes(a, b), odd_lanes(c, d), odd_lanes(e, f), odd_lanes(g, h)
                 _store_four(cells, first, 2, i, unit, evens)
@@ -113,7 +117,7 @@ def _copy_classes(pool: Floats, node: OpenNode, first_bin: int, span: Any, work:
 @inlined
 def _is_listed(source: HistogramSource, node: OpenNode, n_rows: int, n_bins: int) -> bool:
     """Whether so few bins hold rows that listing those is quicker than scanning them all."""
-    cost = 3 if node.criterion == SQUARES and source.hists.width <= 4 else 1
+    cost = 1 if node.n_channels > 4 else 5
     return node.n_histograms == 0 and cost * n_rows < n_bins and n_bins > 3 * LANES
 
 
@@ -212,18 +216,6 @@ def _list_bins(codes: RowNumbers, n_bins: int, work: Workspace) -> int:
     return n_cells
 
 
-@inlined
-def _add_statistics(statistics: Floats, row: int, width: int, cell: int, histogram: Floats) -> None:
-    if width > 4:
-        for i in range(0, width, LANES):
-            place = width * cell + i
-            store(histogram, 0, place, load(histogram, 0, place) + load(statistics, row, i))
-        return
-    add_at(histogram, 0, width * cell, (statistics[row, 0], statistics[row, 1]))
-    if width == 4:
-        add_at(histogram, 0, 4 * cell + 2, (statistics[row, 2], statistics[row, 3]))
-
-
 @subroutine
 def _load_entries(source: HistogramSource, node: OpenNode, column: int, work: Workspace) -> None:
     """Load a sparse column, or a dense one that few rows have reached."""
@@ -248,9 +240,11 @@ def _load_entries(source: HistogramSource, node: OpenNode, column: int, work: Wo
         if slot == NONE:
             pool, slot, first_bin = work.histogram, 0, 0
             _clear(pool, slot, n_cells * hists.width)
-        for i in range(len(codes)):
-            row = work.raw_rows[np.uint64(owners[i]) if sparse else np.uint64(i)]
-            _add_statistics(source.place.statistics, row, hists.width, codes[i], work.histogram)
+        for statistic in range(0, hists.width, LANES):
+            for i in range(len(codes)):
+                row = work.raw_rows[np.uint64(owners[i]) if sparse else np.uint64(i)]
+                own, cell = load(source.place.statistics, row, statistic), np.int64(codes[i])
+                add_to_bin(work.histogram, 0, hists.width * cell + statistic, own, hists.width)
         _copy_outputs(pool, slot, hists.width, first_bin, (0, n_cells), node.unit, cells)
     else:
         _copy_classes(hists.pool, node, first_bin, (0, n_cells), work)

@@ -90,10 +90,9 @@ class BinWorkspace(Bundle):
     """One thread's scratch space for the exact search."""
 
     bounds: Floats  # [bin]: no split within it gains more
-    rows: RowNumbers  # one bin's, in order
     row_numbers: Floats
     row_weights: Floats
-    scan: Scan
+    scan: Scan  # of one bin's rows
 
 
 class ExactState(Bundle):
@@ -164,12 +163,11 @@ def _rows_in_bin(
     stamp: int,
     column: int,
     bin_: int,
-    rows: RowNumbers,
-    keys: Floats,
+    scan: Scan,
 ) -> int:
     """List the node's drawn rows in a bin by value, with keys that are equal for equal values."""
     place, n_rows, n_groups = source.place, 0, len(source.hists.inflation)
-    cell = source.bins.starts[column] + bin_
+    cell, rows, keys = source.bins.starts[column] + bin_, scan.items, scan.keys
     ranked = columns.order[column, columns.first_ranks[cell] : columns.end_ranks[cell]]
     count = 0
     for group in range(n_groups):
@@ -193,7 +191,7 @@ def _rows_in_bin(
             if codes[own * np.uint64(source.codes.row_step)] == bin_:
                 rows[n_rows], keys[n_rows] = own, values[own]
                 n_rows += 1
-    sort_by_key(keys, rows, n_rows)
+    sort_by_key(scan, n_rows)
     return n_rows
 
 
@@ -204,11 +202,11 @@ def _load_rows(
     """Give each of the listed rows a cell to itself."""
     place, cells, statistics = source.place, walk.scan.cells, source.place.statistics
     if node.criterion == SQUARES:
-        for i, row in enumerate(walk.rows[:n_rows]):
+        for i, row in enumerate(walk.scan.items[:n_rows]):
             for channel in range(node.n_channels):
                 cells[channel, np.uint64(i)] = statistics[row, channel] * node.unit
         return
-    for i, row in enumerate(walk.rows[:n_rows]):
+    for i, row in enumerate(walk.scan.items[:n_rows]):
         walk.row_weights[np.uint64(i)], walk.row_numbers[np.uint64(i)] = statistics[row, 0], row
     for channel in range(node.n_outputs):  # rows are stored by class, so a row's number tells it
         group, factor = work.groups[channel], work.factors[channel]
@@ -287,9 +285,7 @@ def _refine_column(
                 bar = best.gain + (-node.tolerance if earlier else node.tolerance)
                 if not walk.bounds[position] > bar - node.tolerance / 2:
                     continue
-                n_rows = _rows_in_bin(
-                    source, columns, index, stamp, column, bin_, walk.rows, scan.keys
-                )
+                n_rows = _rows_in_bin(source, columns, index, stamp, column, bin_, scan)
                 if n_rows < 2:
                     continue
                 _load_rows(source, node, n_rows, work, walk)
@@ -301,7 +297,7 @@ def _refine_column(
                         side if any_missing else MISSING_ABSENT,
                         0,
                     )
-                    below, above_ = walk.rows[cut - 1], walk.rows[cut]
+                    below, above_ = walk.scan.items[cut - 1], walk.scan.items[cut]
                     values = columns.values[column]
                     place_threshold(bins, best, midpoint(values[below], values[above_]))
 
@@ -320,19 +316,21 @@ def _centre_threshold(
     for bin_ in (np.int64(best.position), np.int64(best.next_bin)):
         value = bins.values[bins.starts[column] + bin_]
         if np.isnan(value):
-            keys = walk.scan.keys
-            n_rows = _rows_in_bin(source, columns, index, stamp, column, bin_, walk.rows, keys)
+            n_rows = _rows_in_bin(source, columns, index, stamp, column, bin_, walk.scan)
             if n_rows == 0:
                 return
-            value = columns.values[column, walk.rows[n_rows - 1 if bin_ == best.position else 0]]
+            value = columns.values[
+                column, walk.scan.items[n_rows - 1 if bin_ == best.position else 0]
+            ]
         below, above_ = above_, value
     place_threshold(bins, best, midpoint(below, above_))
 
 
 @parallel
-def _refine(task: int, thread: int, state: ExactState, job: tuple[int, int, int, int]) -> None:
-    (first, n_parts, seed, stamp), search, ranks = job, state.search, state.columns.first_ranks
-    index, work, walk = first + task // n_parts, search.workspaces[thread], state.workspaces[thread]
+def _refine(task: int, thread: int, state: ExactState, job: tuple[int, ...]) -> None:
+    (first, n_nodes, n_parts, seed, stamp), search = job, state.search
+    ranks = state.columns.first_ranks
+    index, work, walk = first + task % n_nodes, search.workspaces[thread], state.workspaces[thread]
     source, bins, best = search.source, search.source.bins, search.tree.nodes[index]
     if n_parts > 1:
         search.found[task] = best
@@ -342,7 +340,7 @@ def _refine(task: int, thread: int, state: ExactState, job: tuple[int, int, int,
         return
     floor = gain_of_prior(node, work) if search.rule.l2 else 0.0
     best.gain = max(best.gain * node.unit, 0.0 if search.rule.l2 else -np.inf) + floor
-    start, stop = part_range(search, task, n_parts)
+    start, stop = part_range(search, task // n_nodes, n_parts)
     stop = best.n_columns_seen if draws_columns(search) else stop
     choose_columns(search, start, stop, node_seed(seed, index), work)
     columns = work.columns[start:stop]
@@ -386,5 +384,5 @@ def refine_splits(state: ExactState, first: int, end: int, seed: int) -> None:
         n_tasks = count_tasks(search.source.place, n_nodes)
         _stamp_segments(search.board, n_tasks, (search.source, stamps, (first, n_nodes, stamp)))
     n_parts = count_parts(search, n_nodes)
-    _refine(search.board, n_nodes * n_parts, (state, (first, n_parts, seed, stamp)))
+    _refine(search.board, n_nodes * n_parts, (state, (first, n_nodes, n_parts, seed, stamp)))
     keep_best_parts(search, first, end, n_parts)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.kernels.growing.arrays import EMPTY, ENTROPY, ERROR, NONE, SQUARES
+from stumpwise.kernels.growing.arrays import EMPTY, ENTROPY, ERROR, GINI, NONE, SQUARES
 from stumpwise.kernels.growing.columns import sum_of_cells
 from stumpwise.kernels.growing.nodes import OpenNode, Scan, Workspace
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
@@ -76,52 +76,73 @@ def _entropy_gains(n_classes: int, totals: Floats, scan: Scan, end: int) -> None
         scan.weights[i] = weight
 
 
-@subroutine
-def score(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: float) -> bool:
-    """Write the gain and the left weight of each candidate before `end`. False if none tops `bar`.
+@inlined
+def _gains_at(criterion: int, n: int, work: Workspace, left: Floats, i: int) -> Any:
+    """The gains and left weights of eight candidates, for `n` outputs or classes.
 
     Gini and least squares are written as (left sum - its fair share)^2 / (left * right weight),
     which takes one division and loses no digits to a large mean.
     """
-    n, left, totals, top = node.n_outputs, scan.left, work.totals, spread(-np.inf)
+    totals, gain, weight = work.totals, spread(0.0), spread(0.0)
+    if criterion == SQUARES:
+        for k in range(n):
+            own, whole = load(left, n + k, i), totals[np.uint64(n + k)]
+            weight = weight + own
+            if whole > EMPTY:
+                excess = load(left, k, i) - own * work.regularised_means[k]
+                sides = larger(own * (whole - own), EMPTY * whole * whole)
+                gain = gain + excess * excess * whole / sides
+        return gain, weight
+    for k in range(n):
+        weight = weight + load(left, k, i)
+    if criterion == ERROR:
+        on_left, on_right, unsplit = gain, gain, 0.0
+        for k in range(n):
+            own, unsplit = load(left, k, i), max(unsplit, totals[k])
+            on_left, on_right = larger(on_left, own), larger(on_right, totals[k] - own)
+        return on_left + on_right - unsplit, weight
+    for k in range(n):
+        excess = load(left, k, i) - weight * totals[k]
+        gain = gain + excess * excess
+    return gain / larger(weight * (1.0 - weight), EMPTY), weight
+
+
+@inlined
+def _note_gains(scan: Scan, i: int, gain: Any, weight: Any, top: Any) -> Any:
+    store_at(scan.gains, i, gain)
+    store_at(scan.weights, i, weight)
+    return larger(gain, top)
+
+
+@subroutine
+def score(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: float) -> bool:
+    """Write the gain and the left weight of each candidate before `end`. False if none tops `bar`.
+
+    The commonest cases, one output and two classes, have loops of their own.
+    """
+    n, left, top = node.n_outputs, scan.left, spread(-np.inf)
     if node.criterion == ENTROPY:
-        _entropy_gains(n, totals, scan, end)
+        _entropy_gains(n, work.totals, scan, end)
         return True
-    for i in range(0, end, LANES):
-        gain = weight = spread(0.0)
-        if node.criterion == SQUARES and n == 1:
+    if node.criterion == SQUARES and n == 1:
+        mean = work.regularised_means[0]
+        for i in range(0, end, LANES):
             weight = load(left, 1, i)
-            excess = load(left, 0, i) - weight * work.regularised_means[0]
+            excess = first_lanes(load(left, 0, i) - weight * mean, end - i)
             gain = excess * excess / larger(weight * (1.0 - weight), EMPTY)
-        elif node.criterion == SQUARES:
-            for k in range(n):
-                own, whole = load(left, n + k, i), totals[np.uint64(n + k)]
-                weight = weight + own
-                if whole > EMPTY:
-                    excess = load(left, k, i) - own * work.regularised_means[k]
-                    sides = larger(own * (whole - own), EMPTY * whole * whole)
-                    gain = gain + excess * excess * whole / sides
-        elif node.criterion == ERROR:
-            on_left, on_right, unsplit = gain, gain, 0.0
-            for k in range(n):
-                own, whole = load(left, k, i), totals[k]
-                on_left, on_right = larger(on_left, own), larger(on_right, whole - own)
-                weight, unsplit = weight + own, max(unsplit, whole)
-            gain = on_left + on_right - unsplit
-        elif n == 2:
+            top = _note_gains(scan, i, gain, weight, top)
+    elif node.criterion == GINI and n == 2:
+        all_first, all_second = work.totals[0], work.totals[1]
+        for i in range(0, end, LANES):
             first, second = load(left, 0, i), load(left, 1, i)
-            excess, weight = first * totals[1] - second * totals[0], first + second
+            excess = first_lanes(first * all_second - second * all_first, end - i)
+            weight = first + second
             gain = 2.0 * excess * excess / larger(weight * (1.0 - weight), EMPTY)
-        else:
-            for k in range(n):
-                weight = weight + load(left, k, i)
-            for k in range(n):
-                excess = load(left, k, i) - weight * totals[k]
-                gain = gain + excess * excess
-            gain = gain / larger(weight * (1.0 - weight), EMPTY)
-        store_at(scan.gains, i, gain)
-        store_at(scan.weights, i, weight)
-        top = larger(first_lanes(gain, end - i), top)
+            top = _note_gains(scan, i, gain, weight, top)
+    else:
+        for i in range(0, end, LANES):
+            gain, weight = _gains_at(node.criterion, n, work, left, i)
+            top = _note_gains(scan, i, first_lanes(gain, end - i), weight, top)
     return above(top, bar) != 0
 
 
@@ -131,16 +152,16 @@ def best_candidate(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: f
 
     The gains of those that are not allowed become minus infinity.
     """
-    top = spread(-np.inf)
+    top, counts, min_weight = spread(-np.inf), node.count_channel, node.min_weight
+    n_rows = work.totals[max(counts, 0)]
     for i in range(0, end, LANES):
         weight = first_lanes(load_at(scan.weights, i), end - i)
-        gain = where_above(weight, node.min_weight, load_at(scan.gains, i), -np.inf)
-        gain = where_above(1.0 - weight, node.min_weight, gain, -np.inf)
-        if node.count_channel != NONE:
-            count = load(scan.left, node.count_channel, i)
-            rest = work.totals[np.uint64(node.count_channel)] - count
+        gain = where_above(weight, min_weight, load_at(scan.gains, i), -np.inf)
+        gain = where_above(1.0 - weight, min_weight, gain, -np.inf)
+        if counts != NONE:
+            count = load(scan.left, counts, i)
             gain = where_above(count, node.min_count, gain, -np.inf)
-            gain = where_above(rest, node.min_count, gain, -np.inf)
+            gain = where_above(n_rows - count, node.min_count, gain, -np.inf)
         store_at(scan.gains, i, gain)
         top = larger(gain, top)
     if above(top, bar) == 0:

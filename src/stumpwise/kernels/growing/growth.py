@@ -58,9 +58,12 @@ def grow_tree(growth: Growth, first: int, end: int, seed: int) -> tuple[int, int
 
 @short_loop_kernel
 def categories_needed(tree: Tree, most_categories: int, n_nodes: int) -> int:
-    """The room that the search of so many nodes may fill. A split lists no more than its rows."""
+    """The room that the search of so many nodes may fill.
+
+    A split lists no more than its rows. Many nodes are searched in two parts, and a few in more.
+    """
     n_listed = min(n_nodes * most_categories, tree.nodes[0].count)
-    return tree.n_categories[0] + n_listed + MAX_PARTS * most_categories
+    return tree.n_categories[0] + 2 * n_listed + MAX_PARTS * most_categories
 
 
 @short_loop_kernel

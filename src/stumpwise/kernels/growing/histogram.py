@@ -11,10 +11,22 @@ from typing import Any
 import numpy as np
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.growing.arrays import Codes, HistogramSource, RowNumbers, ShardState
+from stumpwise.kernels.growing.arrays import HistogramSource, RowNumbers, ShardState
 from stumpwise.kernels.runtime.compiler import inlined, kernel, subroutine
 from stumpwise.kernels.runtime.intrinsics import prefetch
-from stumpwise.kernels.runtime.lanes import LANES, add_at, load, store
+from stumpwise.kernels.runtime.lanes import (
+    LANES,
+    add_eight,
+    add_four,
+    add_two,
+    first_lanes,
+    lane_at,
+    load,
+    slide_four,
+    slide_one,
+    slide_two,
+    spread,
+)
 from stumpwise.kernels.runtime.team import parallel
 
 # A chunk is `rows[first:end]`; a task is `chunks[first:end]`; a merge reads the slot `first`;
@@ -68,29 +80,41 @@ def _add_weights(
 
 
 @inlined
-def _pair(statistics: Floats, row: int, factor: float) -> tuple[float, float]:
-    return statistics[row, 0] * factor, statistics[row, 1] * factor
-
-
-@inlined
-def _four(statistics: Floats, row: int, factor: float) -> tuple[float, float, float, float]:
-    first, second = _pair(statistics, row, factor)
-    return first, second, statistics[row, 2] * factor, statistics[row, 3] * factor
+def add_to_bin(pool: Floats, slot: int, cell: int, statistics: Any, width: int) -> None:
+    if width == 2:
+        add_two(pool, slot, cell, statistics)
+    elif width == 4:
+        add_four(pool, slot, cell, statistics)
+    else:
+        add_eight(pool, slot, cell, statistics)
 
 
 @inlined
 def _add_four_rows(
-    pool: Floats, slot: int, starts: Integers, by_row: Any, columns: Any, rows: Any, amounts: Any
+    source: HistogramSource,
+    target: tuple[Floats, int, Integers, RowNumbers],
+    rows: RowNumbers,
+    i: int,
+    factor: float,
+    width: int,
+    first: int,
 ) -> None:
-    (a, b, c, d), width = rows, len(amounts[0])
+    """Add `rows[i:i + 4]`, in as many statistics from the `first` on as a vector holds."""
+    (pool, slot, starts, columns), last = target, len(rows) - 1
+    by_row, table = source.codes.by_row, source.place.statistics
+    a, b = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))]
+    c, d = rows[np.uint64(min(i + 2, last))], rows[np.uint64(min(i + 3, last))]
+    own_a, own_b = load(table, a, first) * factor, load(table, b, first) * (factor * (last > i))
+    own_c = load(table, c, first) * (factor * (last > i + 1))
+    own_d = load(table, d, first) * (factor * (last > i + 2))
     for column in columns:
-        start = starts[column]
-        bin_a, bin_b = start + by_row[a, column], start + by_row[b, column]
-        bin_c, bin_d = start + by_row[c, column], start + by_row[d, column]
-        add_at(pool, slot, width * bin_a, amounts[0])
-        add_at(pool, slot, width * bin_b, amounts[1])
-        add_at(pool, slot, width * bin_c, amounts[2])
-        add_at(pool, slot, width * bin_d, amounts[3])
+        start = width * starts[column] + first
+        bin_a, bin_b = np.int64(by_row[a, column]), np.int64(by_row[b, column])
+        bin_c, bin_d = np.int64(by_row[c, column]), np.int64(by_row[d, column])
+        add_to_bin(pool, slot, start + width * bin_a, own_a, width)
+        add_to_bin(pool, slot, start + width * bin_b, own_b, width)
+        add_to_bin(pool, slot, start + width * bin_c, own_c, width)
+        add_to_bin(pool, slot, start + width * bin_d, own_d, width)
 
 
 @subroutine
@@ -105,57 +129,76 @@ def add_rows(
 ) -> None:
     """As `_add_weights`, for two or more statistics in a bin, and any list of dense columns."""
     by_row, table, width = source.codes.by_row, source.place.statistics, source.hists.width
-    last, ends = len(rows) - 1, (np.int64(columns[0]), np.int64(columns[-1]) + 1)
+    target, ends = (pool, slot, starts, columns), (np.int64(columns[0]), np.int64(columns[-1]) + 1)
     for i in range(0, len(rows), 4):
-        if by_row.size > _CACHED_CELLS and i + _LOOK_AHEAD + 3 <= last:
+        if by_row.size > _CACHED_CELLS and i + _LOOK_AHEAD + 4 <= len(rows):
             for ahead in range(i + _LOOK_AHEAD, i + _LOOK_AHEAD + 4):
                 _prefetch_row(by_row, table, ends, rows[np.uint64(ahead)])
-        if width > 4:
-            for row in rows[i : i + 4]:
-                for first in range(0, width, LANES):
-                    eight = load(table, row, first) * factor
-                    for column in columns:
-                        cell = width * (starts[column] + by_row[row, column]) + first
-                        store(pool, slot, cell, load(pool, slot, cell) + eight)
-            continue
-        a, b = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))]
-        c, d = rows[np.uint64(min(i + 2, last))], rows[np.uint64(min(i + 3, last))]
-        f, g, h = factor * (i < last), factor * (i + 1 < last), factor * (i + 2 < last)
-        if width == 2:
-            pairs = (
-                _pair(table, a, factor),
-                _pair(table, b, f),
-                _pair(table, c, g),
-                _pair(table, d, h),
-            )
-            _add_four_rows(pool, slot, starts, by_row, columns, (a, b, c, d), pairs)
+        if width == 2:  # a constant width gives each case a loop of its own
+            _add_four_rows(source, target, rows, i, factor, 2, 0)
+        elif width == 4:
+            _add_four_rows(source, target, rows, i, factor, 4, 0)
         else:
-            fours = (
-                _four(table, a, factor),
-                _four(table, b, f),
-                _four(table, c, g),
-                _four(table, d, h),
-            )
-            _add_four_rows(pool, slot, starts, by_row, columns, (a, b, c, d), fours)
+            for first in range(0, width, LANES):
+                _add_four_rows(source, target, rows, i, factor, max(width, LANES), first)
 
 
 @subroutine
-def _add_sparse(
-    histogram: Floats, width: int, codes: Codes, rows: RowNumbers, statistics: Floats, factor: float
-) -> None:
+def _add_entries(source: HistogramSource, slot: int, rows: RowNumbers, factor: float) -> None:
+    codes, pool, width = source.codes, source.hists.pool, source.hists.width
     for row in rows:
         bins = codes.entries[codes.entry_starts[row] : codes.entry_starts[row + 1]]
-        for i in range(width):
-            amount = statistics[row, i] * factor
-            for bin_ in bins:
-                histogram[np.uint64(bin_ * width + i)] += amount
+        for first in range(0, width, LANES):
+            own = load(source.place.statistics, row, first) * factor
+            if width == 1:
+                for bin_ in bins:
+                    pool[np.uint64(slot), bin_] += lane_at(own, 0)
+            elif width == 2:
+                for bin_ in bins:
+                    add_two(pool, slot, 2 * np.int64(bin_), own)
+            else:
+                for bin_ in bins:
+                    add_to_bin(pool, slot, width * np.int64(bin_) + first, own, max(width, 4))
+
+
+@inlined
+def _sum_bins(pool: Floats, slot: int, width: int, first: int, start: int, end: int) -> Any:
+    """The sums over the bins `start:end` of up to eight statistics, from the `first` on."""
+    sums = spread(0.0)
+    for cell in range(start * width + first, end * width, max(width, LANES)):
+        sums = sums + first_lanes(load(pool, slot, cell), end * width - cell)
+    sums = sums + slide_four(sums, sums) if width <= 4 else sums
+    sums = sums + slide_two(sums, sums) if width <= 2 else sums
+    return first_lanes(sums + slide_one(sums, sums) if width == 1 else sums, width)
+
+
+@subroutine
+def _fill_common_bins(source: HistogramSource, slot: int) -> None:
+    """Give each column's commonest bin what it lacks of the first column's sums."""
+    pool, width, starts = source.hists.pool, source.hists.width, source.bins.starts
+    for first in range(0, width, LANES):
+        total = _sum_bins(pool, slot, width, first, starts[0], starts[1])
+        for column in range(len(starts) - 2, 0, -1):
+            lacking = total - _sum_bins(
+                pool, slot, width, first, starts[column], starts[column + 1]
+            )
+            add_eight(pool, slot, source.codes.common_bins[column] * width + first, lacking)
+
+
+@inlined
+def _task_and_part(state: ShardState, index: int, n_tasks: int, n_parts: int) -> tuple[int, int]:
+    """A thread keeps to the same rows from step to step; with no spares, to the same columns."""
+    if state.plan.n_spares:
+        return index // n_parts, index % n_parts
+    return index % n_tasks, index // n_tasks
 
 
 @parallel
-def _add_chunks(index: int, thread: int, state: ShardState) -> None:
+def _run_task(index: int, thread: int, state: ShardState) -> None:
     source, tiles, steps = state.source, state.tiles, state.plan.steps
     codes, starts, statistics = source.codes, source.bins.starts, source.place.statistics
-    task, i = steps[TASKS, index // (len(tiles) - 1)], index % (len(tiles) - 1)
+    number, i = _task_and_part(state, index, state.plan.counts[TASKS], len(tiles) - 1)
+    task = steps[TASKS, number]
     tile, pool, width = (tiles[i], tiles[i + 1]), source.hists.pool, source.hists.width
     if task.factor == 0:
         cells = pool[task.slot, starts[tile[0]] * width : starts[tile[1]] * width]
@@ -164,17 +207,21 @@ def _add_chunks(index: int, thread: int, state: ShardState) -> None:
     for chunk in steps[CHUNKS, task.first : task.end]:
         rows, factor = source.place.rows[chunk.first : chunk.end], chunk.factor
         if len(codes.entry_starts):
-            _add_sparse(pool[task.slot], width, codes, rows, statistics, factor)
+            _add_entries(source, task.slot, rows, factor)
         elif width == 1:
             _add_weights(pool[task.slot], starts, codes.by_row, tile, rows, statistics, factor)
         else:
             columns = state.columns[tile[0] : tile[1]]
             add_rows(source, pool, task.slot, starts, columns, rows, factor)
+    if len(codes.common_bins):
+        _fill_common_bins(source, task.slot)
 
 
 @parallel
-def _merge(task: int, thread: int, steps: Any, pool: Floats, n_parts: int) -> None:
-    job, part = steps[JOBS, task // n_parts], task % n_parts
+def _merge(index: int, thread: int, state: ShardState, n_parts: int) -> None:
+    steps, pool = state.plan.steps, state.source.hists.pool
+    number, part = _task_and_part(state, index, state.plan.counts[JOBS], n_parts)
+    job = steps[JOBS, number]
     start, stop = part * pool.shape[1] // n_parts, (part + 1) * pool.shape[1] // n_parts
     for merge in steps[MERGES, job.first : job.end]:
         target, source = pool[merge.slot, start:stop], pool[merge.first, start:stop]
@@ -189,6 +236,6 @@ def run_plan(state: ShardState, first: int, end: int, unused: int) -> None:
     n_tasks, n_jobs = plan.counts[TASKS], plan.counts[JOBS]
     if n_tasks == 0:
         return
-    _add_chunks(state.board, n_tasks * (len(state.tiles) - 1), (state,))
-    n_parts = 1 + pool.shape[1] // (4096 if n_jobs < 8 else 65536)
-    _merge(state.board, n_jobs * n_parts, (plan.steps, pool, n_parts))
+    _run_task(state.board, n_tasks * (len(state.tiles) - 1), (state,))
+    n_parts = max(1 + pool.shape[1] // (4096 if n_jobs < 8 else 65536), len(state.tiles) - 1)
+    _merge(state.board, n_jobs * n_parts, (state, n_parts))

@@ -40,7 +40,10 @@ class Scan(Bundle):
     left: Floats  # [channel, i]: the prior and the first i cells
     gains: Floats  # [i]
     weights: Floats  # [i]: of `left`
-    keys: Floats  # [i]: what the cells are ordered by
+    items: RowNumbers  # [i]: the categories or rows
+    keys: Floats  # [i]: what they are ordered by
+    spare_items: RowNumbers
+    spare_keys: Floats
 
 
 class Workspace(Bundle):
@@ -76,7 +79,6 @@ class Workspace(Bundle):
     occupied: Integers  # a bit for each bin
     # Categories
     category_weights: Floats
-    order: Integers
     ordered_cells: Floats
     sides: NDArray[np.uint8]
     variation: Floats  # [channel]

@@ -15,7 +15,7 @@ from stumpwise.kernels.growing.segments import (
     task_segments,
 )
 from stumpwise.kernels.growing.summing import shrinkage, sum_rows, sum_squares, total_node
-from stumpwise.kernels.runtime.compiler import inlined, kernel, short_loop_kernel, subroutine
+from stumpwise.kernels.runtime.compiler import brief_kernel, inlined, short_loop_kernel, subroutine
 from stumpwise.kernels.runtime.dealing import (
     HAND,
     compare_codes,
@@ -251,7 +251,7 @@ def _label_segments(
                 labels[row] = position
 
 
-@kernel
+@brief_kernel
 def label_rows(board: Board, place: Placement, leaves: Integers, labels: Any) -> None:
     """Give each row its leaf's position in `leaves`."""
     _label_segments(board, count_tasks(place, len(leaves)), (place, leaves, labels))

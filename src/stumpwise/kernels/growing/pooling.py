@@ -9,7 +9,7 @@ from stumpwise.kernels.runtime.compiler import kernel, subroutine
 @subroutine
 def _add_row(source: HistogramSource, row: int, scale: float, histogram: Floats) -> None:
     codes, width = source.codes, source.hists.width
-    sparse = len(codes.entry_starts) > 0
+    sparse = len(source.bins.zero_bins) > 0
     first = codes.entry_starts[row] if sparse else 0
     end = codes.entry_starts[row + 1] if sparse else codes.by_row.shape[1]
     for i in range(first, end):

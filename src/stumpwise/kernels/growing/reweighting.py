@@ -13,7 +13,8 @@ from stumpwise.kernels.growing.segments import (
     task_nodes,
     task_segments,
 )
-from stumpwise.kernels.runtime.compiler import inlined, kernel, short_loop_kernel
+from stumpwise.kernels.runtime.bundle import Bundle
+from stumpwise.kernels.runtime.compiler import brief_kernel, inlined, kernel, short_loop_kernel
 from stumpwise.kernels.runtime.team import Board, parallel
 
 # Far too small to matter, but it keeps a row from vanishing and sums clear of slow subnormals.
@@ -23,7 +24,7 @@ BLOCK = 4096
 _MAX_NOISE = 64.0  # of a carried sum, in roundings
 
 
-@short_loop_kernel
+@brief_kernel
 def weigh_mistakes(sums: Floats, labels: Integers) -> float:
     """The share of the class weights, `sums[leaf, class, 0]`, that the leaves' labels get wrong.
 
@@ -81,22 +82,48 @@ def scale_cells(
         place.scales[label] = scale if carried[label] else 1.0
 
 
+class ScoredRows(Bundle):
+    """Rows that keep a number for each class, and the statistics that follow from those."""
+
+    board: Board
+    scores: Floats  # [row, class]
+    labels: Any
+    multiples: Floats  # of each row's statistics; empty for 1
+    drawn: Any  # empty if all are
+    inflation: Floats  # [class]: what makes up for the rows that were not drawn
+    statistics: Floats
+    totals: Floats  # [block of rows]: sums of |g|
+
+
+@inlined
+def _multiple(rows: ScoredRows, row: int) -> float:
+    multiple = rows.multiples[row] if len(rows.multiples) else 1.0
+    if len(rows.drawn):
+        return multiple * (rows.drawn[row] * rows.inflation[np.uint64(rows.labels[row])])
+    return multiple
+
+
+@inlined
+def _rows_of_block(rows: ScoredRows, block: int) -> range:
+    return range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(rows.labels))))
+
+
+@inlined
+def _add_totals(rows: ScoredRows) -> float:
+    total = 0.0
+    for part in rows.totals:
+        total += part
+    return total
+
+
 @parallel
 def _pair_block(
-    block: int,
-    thread: int,
-    weights: Floats,
-    labels: Any,
-    leaf_of_row: Any,
-    factors: Floats,
-    multiples: Floats,
-    statistics: Floats,
-    totals: Floats,
+    block: int, thread: int, rows: ScoredRows, leaf_of_row: Any, factors: Floats
 ) -> None:
-    n_classes, total = weights.shape[1], 0.0
-    for row in range(block * BLOCK, min((block + 1) * BLOCK, len(weights))):
-        own, out, label = weights[row], statistics[row], labels[row]
-        factor, multiple = factors[leaf_of_row[row]], multiples[row] if len(multiples) else 1.0
+    n_classes, total = rows.scores.shape[1], 0.0
+    for row in _rows_of_block(rows, block):
+        own, out, label = rows.scores[row], rows.statistics[row], np.uint64(rows.labels[row])
+        factor, multiple = factors[leaf_of_row[row]], _multiple(rows, row)
         own_weight = max(own[label] * factor[1, label], LIGHTEST)
         for k in range(n_classes):
             own[k] = max(own[k] * factor[0, k], LIGHTEST)
@@ -108,26 +135,17 @@ def _pair_block(
             row_total += weight
         out[label], out[-1] = multiple * own_weight, row_total
         total += row_total
-    totals[block] = total
+    rows.totals[block] = total
 
 
 @kernel
-def reweight_pairs(
-    board: Board,
-    weights: Floats,
-    labels: Any,
-    leaf_of_row: Any,
-    factors: Floats,
-    multiples: Floats,
-    statistics: Floats,
-    totals: Floats,
-) -> None:
-    """AdaBoost.MH: multiply `weights[row, k]` by `factors[leaf, k is the row's class, k]`.
+def reweight_pairs(rows: ScoredRows, leaf_of_row: Any, factors: Floats) -> float:
+    """AdaBoost.MH: multiply `scores[row, k]` by `factors[leaf, k is the row's class, k]`.
 
-    Then write the statistics, times `multiples[row]` if given, and each block's sum of |g|.
+    Then write the statistics, and give the sum of |g|.
     """
-    arguments = (weights, labels, leaf_of_row, factors, multiples, statistics, totals)
-    _pair_block(board, len(totals), arguments)
+    _pair_block(rows.board, len(rows.totals), (rows, leaf_of_row, factors))
+    return _add_totals(rows)
 
 
 @inlined
@@ -155,39 +173,22 @@ def _logit_row(
 
 @parallel
 def _logit_block(
-    block: int,
-    thread: int,
-    shares: Floats,
-    labels: Any,
-    leaf_of_row: Any,
-    factors: Floats,
-    multiples: Floats,
-    statistics: Floats,
-    totals: Floats,
+    block: int, thread: int, rows: ScoredRows, leaf_of_row: Any, factors: Floats
 ) -> None:
-    n_classes, total = shares.shape[1], 0.0
-    for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(shares)))):
-        multiple = multiples[row] if len(multiples) else 1.0
-        own = shares[row], labels[row], factors[leaf_of_row[row]], multiple, statistics[row]
+    n_classes, total = rows.scores.shape[1], 0.0
+    for row in _rows_of_block(rows, block):
+        factor, multiple = factors[leaf_of_row[row]], _multiple(rows, row)
+        own = rows.scores[row], rows.labels[row], factor, multiple, rows.statistics[row]
         # With a constant 2, the loops over the classes unroll.
         total += _logit_row(2, *own) if n_classes == 2 else _logit_row(n_classes, *own)
-    totals[block] = total
+    rows.totals[block] = total
 
 
 @kernel
-def reweight_logit(
-    board: Board,
-    shares: Floats,
-    labels: Any,
-    leaf_of_row: Any,
-    factors: Floats,
-    multiples: Floats,
-    statistics: Floats,
-    totals: Floats,
-) -> None:
+def reweight_logit(rows: ScoredRows, leaf_of_row: Any, factors: Floats) -> float:
     """LogitBoost: multiply each row's class probabilities by `factors[leaf]`, and renormalise.
 
-    Then write the statistics, times `multiples[row]` if given, and each block's sum of |g|.
+    Then write the statistics, and give the sum of |g|.
     """
-    arguments = (shares, labels, leaf_of_row, factors, multiples, statistics, totals)
-    _logit_block(board, len(totals), arguments)
+    _logit_block(rows.board, len(rows.totals), (rows, leaf_of_row, factors))
+    return _add_totals(rows)

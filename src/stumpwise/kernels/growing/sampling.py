@@ -9,7 +9,7 @@ import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.arrays import RowNumbers
-from stumpwise.kernels.runtime.compiler import inlined, kernel, subroutine
+from stumpwise.kernels.runtime.compiler import brief_kernel, inlined, subroutine
 
 _SPAN = 2**32
 
@@ -44,7 +44,7 @@ def shuffle_columns(columns: RowNumbers, first: int, end: int, seed: int) -> Non
         columns[turn], columns[other] = columns[other], columns[turn]
 
 
-@kernel
+@brief_kernel
 def draw_subsample(seed: int, shard: int, shares: Floats, labels: Any, drawn: Any) -> None:
     """Flag each row with the chance `shares[label]`. With one share, `labels` are not read."""
     own_seed = node_seed(seed, -1 - shard)

@@ -23,6 +23,8 @@ from stumpwise.kernels.runtime.intrinsics import atomic_add
 from stumpwise.kernels.runtime.team import Board, parallel
 
 MAX_PARTS = 32
+MAX_TASKS = 128  # of a search whose nodes are cut into parts
+_CELLS_PER_PART = 4000
 
 
 class SearchState(Bundle):
@@ -33,7 +35,7 @@ class SearchState(Bundle):
     tree: Tree
     rule: SplitRule
     workspaces: Sequence[Workspace]
-    found: NDArray[np.void]  # [MAX_PARTS]: the best split in each part of a node's columns
+    found: NDArray[np.void]  # [MAX_TASKS]: the best split in each part of a node's columns
 
 
 @inlined
@@ -48,13 +50,15 @@ def count_parts(state: SearchState, n_nodes: int) -> int:
     if draws_columns(state):
         return 1
     n_cells = bins.starts[-1] * hists.width * len(hists.inflation)
-    return max(1, min(n_cells // 4000 + 1, MAX_PARTS // n_nodes, len(bins.categorical)))
+    most = max(MAX_PARTS // n_nodes, min(MAX_TASKS // n_nodes, 2))
+    n_parts = min(n_cells // _CELLS_PER_PART + 1, most, len(bins.categorical))
+    return max(n_parts & -2, 1)
 
 
 @inlined
-def part_range(state: SearchState, task: int, n_parts: int) -> tuple[int, int]:
-    """A task's turns in the order of the search."""
-    part, n_columns = task % n_parts, state.rule.max_features
+def part_range(state: SearchState, part: int, n_parts: int) -> tuple[int, int]:
+    """A part's turns in the order of the search."""
+    n_columns = state.rule.max_features
     return part * n_columns // n_parts, (part + 1) * n_columns // n_parts
 
 
@@ -104,9 +108,10 @@ def _settle_categories(tree: Tree, best: Any, work: Workspace) -> None:
 
 
 @parallel
-def _search(task: int, thread: int, state: SearchState, job: tuple[int, int, int]) -> None:
-    (first, n_parts, tree_seed), tree, rule = job, state.tree, state.rule
-    index, work, bins = first + task // n_parts, state.workspaces[thread], state.source.bins
+def _search(task: int, thread: int, state: SearchState, job: tuple[int, int, int, int]) -> None:
+    """Tasks go part by part, so that a thread keeps to the same columns."""
+    (first, n_nodes, n_parts, tree_seed), tree, rule = job, state.tree, state.rule
+    index, work, bins = first + task % n_nodes, state.workspaces[thread], state.source.bins
     best = tree.nodes[index]
     if n_parts > 1:
         state.found[task] = best
@@ -120,7 +125,7 @@ def _search(task: int, thread: int, state: SearchState, job: tuple[int, int, int
     # Without a prior, even a split that gains nothing is made, as scikit-learn does.
     floor, seed = gain_of_prior(node, work) if rule.l2 else 0.0, node_seed(tree_seed, index)
     best.gain = floor if rule.l2 else -np.inf
-    start, stop = part_range(state, task, n_parts)
+    start, stop = part_range(state, task // n_nodes, n_parts)
     while start < stop:
         choose_columns(state, start, stop, seed, work)
         columns, best.n_columns_seen = work.columns[start:stop], stop
@@ -140,8 +145,8 @@ def keep_best_parts(state: SearchState, first: int, end: int, n_parts: int) -> N
     if n_parts == 1:
         return
     for index in range(first, end):
-        best = first_part = (index - first) * n_parts
-        for part in range(first_part + 1, first_part + n_parts):
+        best, n_nodes = index - first, end - first
+        for part in range(best + n_nodes, n_parts * n_nodes, n_nodes):
             rival, holder = state.found[part], state.found[best]
             margin = rival.tolerance if rival.feature >= holder.feature else -rival.tolerance
             if rival.feature != NONE and rival.gain > holder.gain + margin:
@@ -153,5 +158,5 @@ def keep_best_parts(state: SearchState, first: int, end: int, n_parts: int) -> N
 def find_splits(state: SearchState, first: int, end: int, seed: int) -> None:
     """Write the best split of each of the nodes `first:end` into the tree."""
     n_parts = count_parts(state, end - first)
-    _search(state.board, (end - first) * n_parts, (state, (first, n_parts, seed)))
+    _search(state.board, (end - first) * n_parts, (state, (first, end - first, n_parts, seed)))
     keep_best_parts(state, first, end, n_parts)

@@ -60,7 +60,7 @@ class Bundle:
     @cached_property
     def _numba_type_(self) -> "_BundleType":
         members = tuple((name, _type_of(member)) for name, member in self._members().items())
-        return _BundleType(type(self).__name__, members)
+        return _bundle_type(type(self).__name__, members)
 
     @cached_property
     def _words(self) -> NDArray[np.int64]:
@@ -81,6 +81,11 @@ def _type_of(member: Any) -> Any:
 
 
 @cache
+def _bundle_type(name: str, members: tuple[tuple[str, Any], ...]) -> "_BundleType":
+    return _BundleType(name, members)
+
+
+@cache
 def _array_type(dtype: np.dtype[Any], n_dimensions: int) -> Any:
     return types.Array(numba.from_dtype(dtype), n_dimensions, "C")
 
@@ -98,10 +103,6 @@ class _BundleType(types.Type):
         self.members = members
         # Compiled code is linked and cached by the names of types, so they must all differ.
         super().__init__(f"{name}{zlib.crc32(repr(members).encode()):08x}")
-
-    @property
-    def key(self) -> Any:
-        return self.name, self.members
 
     def words_before(self, wanted: str | None) -> int:
         n_words = 0

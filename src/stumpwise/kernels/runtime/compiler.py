@@ -35,9 +35,9 @@ _SUBROUTINE: dict[str, Any] = {
 }
 
 
-def kernel(function: Callable[..., Any], pipeline: type = KernelPipeline) -> Any:
+def kernel(function: Callable[..., Any], pipeline: type = KernelPipeline, **options: Any) -> Any:
     """Compile, on first use, a function that Python calls; keep the result on disk."""
-    compiled: Any = numba.njit(pipeline_class=pipeline, **_OPTIONS)(function)
+    compiled: Any = numba.njit(pipeline_class=pipeline, **_OPTIONS | options)(function)
     cache = compiled._cache = KernelCache(function)
     load_or_compile = compiled.compile
 
@@ -57,6 +57,11 @@ def is_compiled(kernel: Any) -> bool:
 def short_loop_kernel(function: Callable[..., Any]) -> Any:
     """A kernel whose loops are too short, or already vectorised, for LLVM's unrolling to pay."""
     return kernel(function, ShortLoopPipeline)
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that keeps the GIL, as winning it back from another fit would take longer."""
+    return kernel(function, nogil=False)
 
 
 def subroutine(function: Callable[..., Any], **options: Any) -> Any:

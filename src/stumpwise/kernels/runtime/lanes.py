@@ -200,21 +200,6 @@ def where_above(typing_context: Any, first: Any, second: Any, chosen: Any, other
 
 
 @intrinsic
-def set_bits_past(typing_context: Any, words: Any, bits: Any, vector: Any, limit: Any) -> Any:
-    """Set `bits` in the raw `words`, in the lanes where `vector` is NaN or above `limit`."""
-    integers = ir.VectorType(ir.IntType(64), LANES)
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        past = builder.fcmp_unordered(">", values[2], _spread(builder, values[3]))
-        added = builder.select(
-            past, build_vector(builder, integers, [values[1]] * LANES), integers(None)
-        )
-        return builder.bitcast(builder.or_(builder.bitcast(values[0], integers), added), _VECTOR)
-
-    return _lanes(_lanes, types.uint64, _lanes, types.float64), generate
-
-
-@intrinsic
 def first_lanes(typing_context: Any, vector: Any, count: Any) -> Any:
     """The first `count` lanes, and 0 in any others."""
 
@@ -234,14 +219,22 @@ def lane_at(typing_context: Any, vector: Any, lane: Any) -> Any:
     return types.float64(_lanes, types.intp), generate
 
 
-@intrinsic
-def add_at(typing_context: Any, table: Any, row: Any, column: Any, amounts: Any) -> Any:
-    """Add a tuple of numbers to adjacent cells, as one vector."""
-    vector_type = ir.VectorType(ir.DoubleType(), len(amounts))
+def _adder(n_lanes: int) -> Any:
+    short = ir.VectorType(ir.DoubleType(), n_lanes)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        cells = _pointer(context, builder, table, values, vector_type)
-        vector = build_vector(builder, vector_type, cgutils.unpack_tuple(builder, values[3]))
-        builder.store(builder.fadd(builder.load(cells, align=8), vector), cells, align=8)
+    @intrinsic
+    def add(typing_context: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
+        """Add the vector's first lanes to adjacent cells."""
 
-    return types.void(table, types.intp, types.intp, amounts), generate
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            cells = _pointer(context, builder, table, values, short)
+            picks = ir.VectorType(ir.IntType(32), n_lanes)(list(range(n_lanes)))
+            amounts = builder.shuffle_vector(values[3], values[3], picks)
+            builder.store(builder.fadd(builder.load(cells, align=8), amounts), cells, align=8)
+
+        return types.void(table, types.intp, types.intp, _lanes), generate
+
+    return add
+
+
+add_two, add_four, add_eight = map(_adder, (2, 4, 8))

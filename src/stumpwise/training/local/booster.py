@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
 from stumpwise.kernels.runtime.team import helpers, idle_board
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
+from stumpwise.training.dataset import is_even
 from stumpwise.training.grower import Grower
 from stumpwise.training.local.coding import CodedRows, useful_threads
 from stumpwise.training.local.first_run import is_first_run, start_precompiling
@@ -24,8 +26,9 @@ def tree_booster(
     earlier: Model | None = None,
 ) -> Iterator[Booster]:
     """A booster of built-in trees on local rows, with its threads, for the length of the block."""
-    board, n_threads = idle_board(), useful_threads(coded.data.matrix, settings.n_threads)
-    variant = choose_variant(settings, coded.data.n_classes)
+    settings = replace(settings, even_weights=is_even(coded.data.weights))
+    board, variant = idle_board(), choose_variant(settings, coded.data.n_classes)
+    n_threads = useful_threads(coded.data.matrix, settings.n_threads, variant.statistics.n_outputs)
     shard = Shard(coded, variant, settings.tree, board, n_threads)
     grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
     if is_first_run():

@@ -5,6 +5,7 @@ It is made once and never changed, so several fits can share it.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +14,21 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Floats, Integers
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.kernels.growing.arrays import NONE, Bins, Codes, RowNumbers
-from stumpwise.kernels.growing.binning import code_dense, code_sparse
+from stumpwise.kernels.growing.binning import code_dense, code_sparse, list_uncommon
 from stumpwise.kernels.growing.exact import NEW_VALUE, SortedColumns
 from stumpwise.kernels.growing.grouping import order_by_class
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.threads import map_on_threads, row_blocks
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import Dataset, spread_rows
 from stumpwise.training.local import bins as cutting
+from stumpwise.training.local.jumps import moved_to_jumps
 from stumpwise.training.settings import Settings
 
 _CELLS_PER_JOB = 400_000
 _CELLS_PER_THREAD = 40_000
 _TILE_ROWS, _TILE_COLUMNS = 128, 32
 _MOST_JOBS = 64
+_FEWEST_SKIPPED = 20  # cells in a row, to make up for a loop whose length varies
 _MOST_BINS = 2**16 - 2
 
 
@@ -44,8 +47,8 @@ class CodedRows:
         )
 
 
-def useful_threads(matrix: Matrix, n_threads: int) -> int:
-    return max(1, min(n_threads, matrix.size // _CELLS_PER_THREAD))
+def useful_threads(matrix: Matrix, n_threads: int, n_outputs: int = 1) -> int:
+    return max(1, min(n_threads, matrix.size * max(n_outputs, 1) // _CELLS_PER_THREAD))
 
 
 def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> CodedRows:
@@ -71,12 +74,39 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
         max_bins = min(len(data), _MOST_BINS)  # a threshold is drawn from the bins' edges
     if bins is None and max_bins is not None:
         bins = cutting.dense_bins(matrix, data.schema, max_bins, settings.binning, n_threads)
+        if settings.binning == "quantile":
+            bins = moved_to_jumps(bins, data, max_bins, partial(code_matrix, n_threads=n_threads))
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
-    twice = settings.codes_by_column  # a copy by column speeds up partitions
-    return CodedRows(
-        data, order, bins, _code_dense(matrix, order, bins, twice, n_threads), sorted_columns
-    )
+    codes = _code_dense(matrix, order, bins, settings.codes_by_column, n_threads)
+    if settings.tree.most_leaves > 2:  # stumps read too few rows to repay the listing
+        codes = _with_entries(codes, bins.starts)
+    return CodedRows(data, order, bins, codes, sorted_columns)
+
+
+def code_matrix(matrix: Matrix, bins: Bins, n_threads: int = 1) -> NDArray[np.unsignedinteger]:
+    """Each dense cell's bin, within its column."""
+    order = np.arange(len(matrix), dtype=np.uint32)
+    return _code_dense(matrix, order, bins, False, n_threads).by_row
+
+
+def _with_entries(codes: Codes, starts: Integers) -> Codes:
+    """Where most cells fall into their column's commonest bin, list the others for histograms."""
+    by_row, n_columns = codes.by_row, codes.by_row.shape[1]
+    if n_columns < _FEWEST_SKIPPED or not len(by_row):
+        return codes
+    sample = by_row[spread_rows(len(by_row), min(len(by_row), 256))]
+    counts = np.bincount((sample + starts[:-1]).ravel(), minlength=starts[-1])
+    most = np.maximum.reduceat(counts, starts[:-1])
+    if most.sum() < len(sample) * max(_FEWEST_SKIPPED, n_columns / 2):
+        return codes
+    candidates = np.flatnonzero(counts == np.repeat(most, np.diff(starts)))
+    common = np.append(NONE, candidates[candidates.searchsorted(starts[1:-1])])
+    entry_starts = np.zeros(len(by_row) + 1, np.int64)
+    list_uncommon(by_row, starts, common, entry_starts, np.empty(1, np.uint32))
+    entries = np.empty(entry_starts[-1] + 1, np.uint32)
+    list_uncommon(by_row, starts, common, entry_starts, entries)
+    return codes.replace(entry_starts=entry_starts, entries=entries[:-1], common_bins=common)
 
 
 def _code_dense(
@@ -106,7 +136,16 @@ def _code_dense(
     )
     no_rows = order[:0]
     return Codes(
-        by_row, flat.ravel(), row_step, column_step, no_starts, no_rows, no_rows, no_starts, no_rows
+        by_row,
+        flat.ravel(),
+        row_step,
+        column_step,
+        no_starts,
+        no_rows,
+        no_rows,
+        no_starts,
+        no_rows,
+        no_starts,
     )
 
 
@@ -127,7 +166,9 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     column_of_bin = np.repeat(np.arange(n_columns, dtype=np.uint32), np.diff(bins.starts))
     dense = np.empty((1, 0), np.uint8)
     row_starts, rows = by_row.indptr.astype(np.int64), by_column.indices.astype(np.uint32)
-    return Codes(dense, dense[0], 0, 0, row_starts, by_row.data, column_of_bin, starts, rows)
+    return Codes(
+        dense, dense[0], 0, 0, row_starts, by_row.data, column_of_bin, starts, rows, starts[:0]
+    )
 
 
 def _lookups(bins: Bins, count: int) -> Floats:

@@ -31,6 +31,7 @@ from stumpwise.training.settings import TreeSettings
 from stumpwise.training.variants.base import Variant
 
 _TILE_BYTES = 80_000, 500_000  # for single cells, and for vectors, which bear a slower cache
+_FEW_ROWS = 2**14  # threads then share a histogram by columns, and not by rows
 _POOL_BYTES = 2**28
 _MAX_CARRIED_LEAVES = 256  # with more, most rows would be read anyway
 
@@ -58,16 +59,22 @@ class Shard:
         self.drawn = np.ones(n_rows if kept.sampled else 0, np.uint8)
         self.inflation = np.ones(kept.n_groups)
         self._carries = not (kept.n_outputs or kept.sampled) and kept.width == 1
+        self._leaf_of_rows = np.empty(n_rows, np.uint32)
         own = self.data.sample_weights
         self._sample_weights = None if own is None else own[self.order, None]
+        n_columns, listed = len(coded.bins.categorical), len(coded.codes.entry_starts) > 0
+        whole_jobs |= n_rows < _FEW_ROWS and n_columns >= 8 and not listed
+        n_tiles = (
+            1 if listed else _count_tiles(coded.bins, kept.width, n_threads if whole_jobs else 1)
+        )
         hists, plan = self._lay_out_histograms(kept, settings, whole_jobs)
         self.state = ShardState(
             board,
             HistogramSource(coded.bins, coded.codes, self._lay_out_rows(kept, n_threads), hists),
             empty_tree(0, kept),
             plan,
-            columns=np.arange(len(coded.bins.categorical), dtype=np.uint32),
-            tiles=_tiles(coded.bins, kept.width),
+            columns=np.arange(n_columns, dtype=np.uint32),
+            tiles=np.arange(n_tiles + 1) * n_columns // n_tiles,
             values=np.empty((0, 0))
             if coded.sorted_columns is None
             else coded.sorted_columns.values,
@@ -121,9 +128,8 @@ class Shard:
         return covers
 
     def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
-        labels = np.empty(len(self.order), np.uint32)
-        partition.label_rows(self.board, self._place, leaves, labels)
-        return labels
+        partition.label_rows(self.board, self._place, leaves, self._leaf_of_rows)
+        return self._leaf_of_rows
 
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
         if self._carries and len(leaves) <= _MAX_CARRIED_LEAVES:
@@ -208,15 +214,10 @@ class Shard:
 
         A histogram covers every column, but raw rows are read only in those that are drawn.
         """
-        import os
-
-        n_columns = len(self.coded.bins.categorical)
         if len(self.coded.bins.zero_bins) or not kept.n_outputs:
-            return float(os.environ.get("BC", 0.4))
-        return (
-            float(os.environ.get("BE", 1.5))
-            * (n_columns / (settings.max_features or n_columns)) ** 2
-        )
+            return 0.4
+        n_columns = len(self.coded.bins.categorical)
+        return 0.4 * (n_columns / (settings.max_features or n_columns)) ** 2
 
 
 def empty_tree(n_nodes: int, kept: Statistics) -> Tree:
@@ -237,11 +238,9 @@ def most_categories(bins: Bins) -> int:
     return int(np.diff(bins.starts)[bins.categorical].max(initial=0))
 
 
-def _tiles(bins: Bins, width: int) -> Integers:
-    n_columns, n_bytes = len(bins.categorical), 8 * width * int(bins.starts[-1])
-    n_tiles = min(n_bytes // _TILE_BYTES[width > 1] + 1, -(-n_columns // 4))
-    n_tiles = 1 if len(bins.zero_bins) else n_tiles
-    return np.arange(n_tiles + 1) * n_columns // n_tiles
+def _count_tiles(bins: Bins, width: int, multiple: int) -> int:
+    n_tiles = 8 * width * int(bins.starts[-1]) // _TILE_BYTES[width > 1] + 1
+    return min(-(-n_tiles // multiple) * multiple, -(-len(bins.categorical) // 4))
 
 
 def _block_rows(n_rows: int) -> int:

@@ -32,7 +32,7 @@ class Splitter:
         self, rows: TreeRows, kept: Statistics, settings: TreeSettings, board: Board, n_threads: int
     ) -> None:
         bins, columns = rows.coded.bins, rows.coded.sorted_columns
-        self._board, self._found = board, np.zeros(splitting.MAX_PARTS, NODE)
+        self._board, self._found = board, np.zeros(splitting.MAX_TASKS, NODE)
         self._rule = SplitRule(
             SQUARES if kept.n_outputs else _CRITERIA[settings.criterion],
             kept.n_outputs,
@@ -74,19 +74,23 @@ def _scratch(*shape: int, dtype: type = np.float64) -> np.ndarray:
 
 
 def _scan(n_channels: int, n_cells: int) -> Scan:
-    return Scan(*_scratch(2, n_channels, n_cells), *_scratch(3, n_cells))
+    (cells, left), (items, spare_items) = (
+        _scratch(2, n_channels, n_cells),
+        _scratch(2, n_cells, dtype=np.uint32),
+    )
+    gains, weights, keys, spare_keys = _scratch(4, n_cells)
+    return Scan(cells, left, gains, weights, items, keys, spare_items, spare_keys)
 
 
 def _bin_workspace(n_channels: int, n_cells: int) -> exact.BinWorkspace:
     bounds, numbers, weights = _scratch(3, n_cells)
-    rows = _scratch(n_cells, dtype=np.uint32)
-    return exact.BinWorkspace(bounds, rows, numbers, weights, _scan(n_channels, n_cells))
+    return exact.BinWorkspace(bounds, numbers, weights, _scan(n_channels, n_cells))
 
 
 def _workspace(rows: TreeRows, kept: Statistics, n_channels: int, n_cells: int) -> Workspace:
     bins, entry_starts, n_raw = rows.coded.bins, rows.coded.codes.entry_starts, rows.max_raw_rows
     n_columns, n_categories, n_entries = len(bins.categorical), most_categories(bins), n_raw
-    if len(entry_starts):
+    if len(bins.zero_bins):
         n_entries = int(np.sort(np.diff(entry_starts))[::-1][:n_raw].sum())
     n_built = max(TILE_CELLS, n_cells * kept.width) + LANES * kept.width if kept.n_outputs else 0
 
@@ -100,7 +104,7 @@ def _workspace(rows: TreeRows, kept: Statistics, n_channels: int, n_cells: int) 
         **several("raw_rows raw_channels", n_raw, np.uint32),
         **several("entry_rows entry_codes", n_entries, np.uint32),
         **several("entry_ends histogram_starts", n_columns, np.int64),
-        **several("offsets bins cell_of_bin occupied order", n_cells, np.int64),
+        **several("offsets bins cell_of_bin occupied", n_cells, np.int64),
         raw_weights=_scratch(n_raw),
         histogram=_scratch(1, n_built),
         columns=np.arange(n_columns, dtype=np.uint32),

@@ -85,10 +85,13 @@ class Additive(Variant):
     task, descends = Task.REGRESSION, True
     output = Sum()
     shape = (-LARGEST, LARGEST, 0.0)  # of the gradient: see `step_residuals`
+    hessian_is_weight = True
 
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
         count = 2 if settings.tree.min_samples_leaf > 1 else NONE
+        if settings.even_weights and self.hessian_is_weight:
+            count = 1  # which halves a histogram that must count rows
         sampled, exact = settings.subsample < 1, settings.max_bins is None
         self.statistics = Statistics.least_squares(1, count, sampled, exact)
         self.l2 = self.smoothing(LIGHTEST)

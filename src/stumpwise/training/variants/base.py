@@ -41,6 +41,7 @@ class Variant(ABC):
     task: ClassVar[Task]
     title: ClassVar[str]  # what a report calls it
     codes_by_column: ClassVar[bool] = True  # whether a second copy of the codes pays
+    exact_up_to_rows: ClassVar[int] = 1000  # for max_bins="auto"
     descends: ClassVar[bool] = False  # every round lowers its loss, at a rate of up to 1
     remedy: ClassVar[str] = "a lower learning_rate"  # for a run that diverged
     discrete: ClassVar[bool] = False  # a leaf votes for one class, and holds no confidence

@@ -8,9 +8,10 @@ import numpy as np
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import NONE
-from stumpwise.kernels.growing.reweighting import BLOCK
+from stumpwise.kernels.growing.reweighting import BLOCK, ScoredRows
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
+from stumpwise.threads import cached_property
 from stumpwise.training.rows import Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelledRows, Round
@@ -21,30 +22,23 @@ class ClassScores(LabelledRows):
     scores: Floats  # [row, class]
     multiples: Floats  # of each row's statistics; empty for 1
 
+    @cached_property
+    def _rows(self) -> ScoredRows:
+        held, n_blocks = self.held, -(-len(self.labels) // BLOCK)
+        inflation = np.ones(self.scores.shape[1])
+        arrays = self.scores, self.labels, self.multiples, held.drawn, inflation, held.statistics
+        return ScoredRows(held.board, *arrays, np.empty(n_blocks))
+
     def update(
         self, leaves: Integers | None, factors: Floats, shares: Floats | None, seed: int
     ) -> float:
         """Apply the last round's factors and write the statistics. Give the sum of |g|."""
-        held, multiples = self.held, self.multiples
-        leaf_of_row = (
-            np.zeros(len(self.labels), np.uint32) if leaves is None else held.leaf_of_rows(leaves)
-        )
+        held, rows = self.held, self._rows
+        leaf_of_row = np.zeros_like(held.order) if leaves is None else held.leaf_of_rows(leaves)
         if shares is not None:
             self.draw(shares, seed)
-            own_shares = shares[self.labels] if len(shares) > 1 else shares
-            multiples = held.drawn / own_shares * (multiples if len(multiples) else 1)
-        totals = np.empty(-(-len(self.labels) // BLOCK))
-        self.kernel(
-            held.board,
-            self.scores,
-            self.labels,
-            leaf_of_row,
-            factors,
-            multiples,
-            held.statistics,
-            totals,
-        )
-        return float(totals.sum())
+            np.divide(1.0, shares, rows.inflation)
+        return self.kernel(rows, leaf_of_row, factors)
 
 
 class ClassScored(Classifier):

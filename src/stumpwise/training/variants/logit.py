@@ -12,6 +12,7 @@ from stumpwise.training.variants.base import bounded_exp
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores
 
 SMOOTHING = 0.25  # added to a leaf's curvature: that of one row at even odds
+_SIGNS = np.array([-1.0, 1.0])
 _ABSENT = 0.5  # rows, for a class that a fold lacks
 
 
@@ -24,7 +25,7 @@ class Probabilities(ClassScores):
         if votes is None:
             self.scores = np.full((len(weights), n_classes), 1 / n_classes)
         else:
-            self.scores = probabilities(votes, 2.0 if n_classes == 2 else 1.0)
+            self.scores = np.ascontiguousarray(probabilities(votes, 2.0 if n_classes == 2 else 1.0))
 
     def class_totals(self) -> Floats:
         weights = self.multiples if len(self.multiples) else None
@@ -59,4 +60,4 @@ class LogitBoost(ClassScored):
         return (1 - 1 / self.n_classes) * (steps - steps.mean(axis=1, keepdims=True))
 
     def factors(self, steps: Floats, pull: float) -> Floats:
-        return bounded_exp(np.hstack([-steps, steps]) if self.n_classes == 2 else steps)
+        return bounded_exp(steps * _SIGNS if self.n_classes == 2 else steps)

@@ -33,6 +33,7 @@ class Means(Residuals):
 
 class Poisson(Additive):
     title, output = "Poisson boosting", LogSum()
+    hessian_is_weight = False
 
     def weighting(self, held: HeldRows) -> Means:
         return Means(held)

@@ -124,6 +124,7 @@ class R2(Variant):
     """With the linear loss."""
 
     task, title, codes_by_column = Task.REGRESSION, "AdaBoost.R2", False
+    exact_up_to_rows = 10_000  # where users compare with scikit-learn
     remedy = (
         'loss="least_squares"; for counts, loss="poisson"; or, if there are outliers, '
         'loss="huber" or loss="robust"'

@@ -21,6 +21,7 @@ class Samme(ClassWeighted):
     ones alone are raised, by exp(2 alpha), which is the same once the weights are normalised.
     """
 
+    exact_up_to_rows = 10_000  # where users compare with scikit-learn
     title, descends, discrete = "AdaBoost (SAMME)", True, True
 
     def __init__(self, settings: Settings, n_classes: int) -> None:
