@@ -10,7 +10,8 @@ from benchmarks.timing import N_THREADS
 
 SECTIONS = (
     "headline", "fitting", "exact", "catching_up", "predicting", "explaining", "reading", "startup",
-    "scaling", "kernels", "accuracy", "calibration", "holdouts", "cluster",
+    "scaling", "kernels", "accuracy", "calibration",
+    "calibration_constants", "decisions", "holdouts", "cluster",
 )  # fmt: skip
 
 

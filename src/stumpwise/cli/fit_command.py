@@ -91,12 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add, "--use", "COL", "keep this column, even if it looks like an identifier"
     )
     add("--positive", metavar="LABEL", help="of two classes, the one to look for (the rarer)")
-    add(
-        "--threshold",
-        metavar="P",
-        type=shared.checked(float, lambda p: 0 <= p <= 1, "a probability from 0 to 1"),
-        help="predict the positive class where its probability is P or more",
-    )
+    shared.add_threshold(add)
     add = parser.add_argument_group("holding rows out; chosen from the columns").add_argument
     add("--group", metavar="COL", help="hold out all the rows that share a value of this column")
     add("--time", metavar="COL", help="hold out the rows that are latest by this column")

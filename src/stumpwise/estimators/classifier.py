@@ -28,7 +28,7 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     algorithm : "SAMME", "real", "gentle" or "logit", default="SAMME"
         SAMME's leaves vote for a class; the others' hold a confidence. "SAMME.R" names "real".
     probability : "calibrated" or "sklearn", default="calibrated"
-        Scale the votes to fit held-out rows, or use scikit-learn's nearly flat formula.
+        Fit the votes' slope and offsets for new rows, or use scikit-learn's nearly flat formula.
     class_weight : "balanced", dict or None, default=None
         Multiplies the starting weights of each class's rows.
     undersample : bool, default=False
