@@ -2,6 +2,8 @@ import runpy
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 
@@ -56,6 +58,19 @@ def test_the_bound_is_drawn_above_the_training_error(run):
     )
     np.testing.assert_allclose(product, loss)
     assert (np.diff([error, product, edges], axis=0) >= 0).all()
+
+
+def test_the_notebook_runs(monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    notebook = nbformat.read(EXAMPLES / "ten_points.ipynb", 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    outputs = [out for cell in nbclient.execute(notebook).cells for out in cell.get("outputs", [])]
+    shown = [kind for out in outputs for kind in out.get("data", [])]
+    printed = "".join(out.get("text", "") for out in outputs)
+    assert (shown.count("image/png"), shown.count("text/html")) == (4, 1)
+    assert "error 0.3000, alpha 0.4236, Z 0.9165" in printed
+    assert printed.count("0.5801925") == 2
 
 
 def test_boosting_in_2d(run):

@@ -92,7 +92,7 @@ def test_the_weights_scale_does_not_matter(scale):
         ([None, 1], "NaN.*position 0"),
         ([np.inf, 1], "infinity"),
         ([0, 0], "weight is zero"),
-        ([1, 1, 1], r"shape \(3,\)"),
+        ([1, 1, 1], r"shape == \(3,\)"),
         ([[1], [1]], "shape"),
         (["a", "b"], "must hold numbers"),
     ],

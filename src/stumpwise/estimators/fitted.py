@@ -231,7 +231,9 @@ class FittedBooster(BaseEstimator):
 
     def _padded(self, values: NDArray[np.float64], filler: float) -> NDArray[np.float64]:
         n_asked = self._model.parameters.get("n_estimators") or 0
-        return np.pad(values, (0, max(n_asked - len(values), 0)), constant_values=filler)
+        padded = np.pad(values, (0, max(n_asked - len(values), 0)), constant_values=filler)
+        padded.flags.writeable = False  # a copy, so a change would not reach the model
+        return padded
 
 
 class FittedRegressor(RegressorMixin, FittedBooster):

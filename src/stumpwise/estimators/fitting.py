@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from stumpwise.errors import InputError
 from stumpwise.estimators.deriving import with_derived
 from stumpwise.estimators.foreign import foreign_booster
+from stumpwise.estimators.idle_settings import warn_of_idle_settings
 from stumpwise.estimators.inputs import target_name
 from stumpwise.estimators.intake import Intake, read_training_rows
 from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
@@ -25,6 +26,7 @@ from stumpwise.training.calibration.twins import calibrate
 from stumpwise.training.dataset import Data
 from stumpwise.training.settings import Settings
 from stumpwise.training.stalling import find_stall
+from stumpwise.training.tallying import Tallier
 from stumpwise.training.trainer import Trainer
 from stumpwise.training.variants import VARIANTS
 
@@ -112,13 +114,16 @@ def fit_model(
         if learner is None
         else partial(foreign_booster, learner, intake.classes)
     )
-    watchers = [after_round] if after_round else []
+    warn_of_idle_settings(estimator, parameters, data.n_classes, held_out is not None)
+    tallier = Tallier(earlier)
+    watchers: list[Watcher] = [tallier, after_round] if after_round else [tallier]
     curve = (
         None if held_out is None else held_out_curve(estimator, held_out, intake.classes, settings)
     )
     model = trainer.boost(
         data, settings, generator, earlier=earlier, held_out=curve, watchers=watchers
     )
+    model = tallier.added_to(model)
     if settings.calibrate:
         model = calibrate(model, data, settings, trainer, held_out)
     if stall := find_stall(model, data, settings, trainer):

@@ -41,12 +41,14 @@ def checked_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise InputError(
-            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
-            "Give one weight for each row."
+            f"sample_weight.shape == {weights.shape}, expected ({n_rows},). "
+            "Give one weight for each row of X."
         )
     refuse_rows(~np.isfinite(weights), "sample_weight contains NaN or infinity", "Give a number")
     refuse_rows(
-        weights < 0, "Negative values in sample_weight", "No weight may be negative. Give 0"
+        weights < 0,
+        "Negative values in data passed to `sample_weight`",
+        "No weight may be negative. Give 0",
     )
     return weights
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from stumpwise.array_types import Floats
 from stumpwise.model.ending import Event
+from stumpwise.model.tallies import Tallies
 
 # A perfect round outweighs all the others. A useless one is kept only where it is the first.
 RoundKind = Literal["ordinary", "perfect", "useless"]
@@ -24,6 +25,7 @@ class History:
     offsets: Floats | None = None  # [rounds, totals]; None if all are 0
     # Early stopping's curve, before the first round and after each that ran. Higher is better.
     validation_scores: Floats | None = None
+    tallies: tuple[Tallies, ...] = ()  # for showing the trees; any round may lack one
 
     @property
     def stop_reason(self) -> str:
@@ -40,5 +42,6 @@ class History:
             errors=self.errors[:n_rounds],
             scales=None if self.scales is None else self.scales[:n_rounds],
             offsets=None if self.offsets is None else self.offsets[:n_rounds],
+            tallies=tuple(batch for batch in self.tallies if batch.first_round < n_rounds),
             last_round=self.last_round if n_rounds == len(self.weights) else "ordinary",
         )

@@ -65,7 +65,7 @@ class Booster:
     ) -> None:
         self.data, self.rows, self.variant = data, rows, variant
         self.ending: tuple[Event, ...] = ()  # empty while the run can go on
-        self._learner, self._generator = learner, generator
+        self.learner, self._generator = learner, generator
         self._weights: list[float] = []
         self._errors: list[float] = []
         self._last_round: RoundKind = "ordinary"
@@ -92,7 +92,7 @@ class Booster:
         """Run a round, unless the run has ended. Say whether one was added."""
         if self.ending:
             return False
-        rows, variant, learner = self.rows, self.variant, self._learner
+        rows, variant, learner = self.rows, self.variant, self.learner
         seed = learner.next_seed(self._generator)
         for attempt in range(variant.attempts):
             variant.prepare(rows, seed + attempt, self._generator)
@@ -129,7 +129,7 @@ class Booster:
             ending=self.ending or (Event(cause, {"round": self.n_rounds}),),
             last_round=self._last_round,
         )
-        output, forest = self.variant.output, self._learner.forest(first)
+        output, forest = self.variant.output, self.learner.forest(first)
         classes = np.arange(output.n_classes) if output.n_classes else None
         intercept = np.zeros(1) if first else self.variant.intercept
         return Model(self.data.schema, forest, output, history, classes, intercept)
@@ -148,18 +148,18 @@ class Booster:
         if outcome.flaw and len(leaves.nodes) > 1 and not knows_base_rate:
             remedy = "try max_depth=2 or more" if leaves.predictions is None else "try another one"
             raise NoEdgeError(
-                f"The first learner {FLAWS[outcome.flaw].format(error=outcome.error)}, so boosting "
-                "cannot start. If the class depends on columns only in combination, as in XOR, "
-                f"{remedy}."
+                f"The first learner {FLAWS[outcome.flaw].format(error=outcome.error)}, and "
+                "boosting cannot start from one that is random or worse than random. If the class "
+                f"depends on columns only in combination, as in XOR, {remedy}."
             )
         return outcome._replace(weight=NO_EDGE)
 
     def _resume(self, earlier: Model) -> None:
         history = earlier.history
-        self._learner.resume(earlier.forest)
+        self.learner.resume(earlier.forest)
         self._weights, self._errors = history.weights.tolist(), history.errors.tolist()
         for _ in self._weights:
-            self._learner.next_seed(self._generator)
+            self.learner.next_seed(self._generator)
             self.variant.skip(self._generator)
         if history.last_round == "useless" or (
             history.ended_perfectly and all(self.data.attach(_fits, earlier).ask(np.all))

@@ -54,7 +54,7 @@ class Grower:
         return generator.randint(2**31 - 1)
 
     def fit(self, seed: int) -> Leaves:
-        first = end = 0
+        self._seed, first, end = seed, 0, 0
         while True:
             growth = self._growth = self._growth or self._link_stages()
             first, end, n_leaves = self._grow(growth, first, end, seed)
@@ -75,10 +75,15 @@ class Grower:
         categories = self._tree.categories
         if self._most_categories:
             categories = categories[: self._tree.n_categories[0]].copy()
-        self._pending.append((self._nodes.tobytes(), values, categories))
+        self._record = self._nodes.tobytes()
+        self._pending.append((self._record, values, categories))
         self._pending_bytes += self._nodes.nbytes + categories.nbytes
         if self._pending_bytes > _MAX_PENDING_BYTES:
             self._convert_pending()
+
+    def latest(self) -> tuple[int, bytes, bytes]:
+        """The seed, the nodes and the nodes' sums of the tree last kept."""
+        return self._seed, self._record, self._tree.sums[: len(self._nodes)].tobytes()
 
     def _make_room(self, tree: Tree, n_nodes: int, n_categories: int) -> None:
         self._tree = with_room(tree, min(n_nodes, self._max_nodes), n_categories)

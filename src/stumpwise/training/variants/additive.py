@@ -98,6 +98,10 @@ class Additive(Variant):
         self._leaves: Integers | None = None
         self._steps = _NO_STEP
 
+    @property
+    def gradient_unit(self) -> float:
+        return 1.0 if self.shape[2] else self.unit  # a gradient with a kink is only a sign
+
     def weighting(self, held: HeldRows) -> Residuals:
         return Residuals(held)
 

@@ -63,6 +63,11 @@ class Variant(ABC):
         """The proper loss for what a regression predicts: unless overridden, for a median."""
         return np.abs(predictions - targets)
 
+    @property
+    def gradient_unit(self) -> float:
+        """What 1 stands for, in the numbers that least-squares trees are fitted to."""
+        return 1.0
+
     def smoothing(self, default: float) -> float:
         """What to add to a leaf's weight or curvature, in mean rows' weights."""
         given = self.settings.tree.l2_regularization

@@ -144,6 +144,10 @@ class R2(Variant):
         self.statistics = Statistics.least_squares(1, count, sampled, settings.max_bins is None)
         self._totals: Sequence[float] = ()  # each shard's weight
 
+    @property
+    def gradient_unit(self) -> float:
+        return self._scale
+
     def weighting(self, held: HeldRows) -> Losses:
         return Losses(held)
 
