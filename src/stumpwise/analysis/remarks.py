@@ -101,6 +101,7 @@ def _expectation(scores: Scores) -> str:
     low, high = scores.interval
     if not scores.scores[0].is_share:
         decimals = 2 if high - low > 0.1 else 3 if high - low > 0.005 else 4
-        return f"an R² between {low:.{decimals}f} and {high:.{decimals}f}"
+        named = "a D²" if scores.scores[0].key == "d2" else "an R²"
+        return f"{named} between {low:.{decimals}f} and {high:.{decimals}f}"
     decimals = 1 if high - low > 0.01 else 2 if high > 0.001 else 3
     return f"an error between {low:.{decimals}%} and {high:.{decimals}%}"

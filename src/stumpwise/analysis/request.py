@@ -28,11 +28,14 @@ class Request(NamedTuple):
                 f"--{foreign[0].replace('_', '-')} does not apply to {task}. "
                 "Leave it out, or change the task with --task."
             )
-        checked_parameters(estimator.set_params(**self.fixed))
+        fixed = {"loss": "quantile", **self.fixed} if "quantile" in self.fixed else self.fixed
+        if "quantile" in fixed and fixed["loss"] != "quantile":
+            raise InputError(f"--quantile does not apply to --loss {fixed['loss']}. Leave one out.")
+        checked_parameters(estimator.set_params(**fixed))
         positive = self._positive_label(class_sizes)
         why = "" if self.positive else ", the rarer; --positive names the other"
         notes = () if positive is None else (f"The positive class is {positive!r}{why}.",)
-        return self._replace(positive=positive, notes=notes)
+        return self._replace(fixed=fixed, positive=positive, notes=notes)
 
     def _positive_label(self, class_sizes: Counter[Any]) -> Any:
         """Of two classes, the one that the user named, or else the rarer. Otherwise None."""

@@ -15,6 +15,7 @@ from stumpwise.array_types import Floats
 from stumpwise.data.fingerprints import scrambled
 from stumpwise.data.splits import units_of
 from stumpwise.model.model import Model
+from stumpwise.training.variants.quantile import pinball_losses, predicted_quantile
 
 # "ranks": only its order of the rows is clearly better than chance. "promising": it seems to be,
 # but a rare class has too few rows to prove it.
@@ -131,7 +132,7 @@ def score_answers(model: Model, parts: list[Answers]) -> Scores:
     units = given.units if given.times is None else spans_of_time(given.times)
     sampling = Sampling(weights, np.unique(units, return_inverse=True)[1])
     if model.classes is None:
-        return _regression_scores(given.y, given.predicted, sampling)
+        return _regression_scores(given.y, given.predicted, sampling, predicted_quantile(model))
     return _class_scores(model, given, sampling)
 
 
@@ -212,18 +213,33 @@ def _thresholds(
     return [unlike[int(pick)] for pick in picks]
 
 
-def _regression_scores(truth: Floats, predicted: Floats, sampling: Sampling) -> Scores:
-    mean = sampling.mean(truth) if np.ptp(truth) else float(truth[0])
-    ours, theirs = np.abs(predicted - truth), np.abs(mean - truth)
-    unexplained, total = sampling.mean(ours**2), sampling.mean(theirs**2)
-    scores = [
-        Score("r2", "R²", 1 - unexplained / total if total else np.nan, 0.0),
-        Score("rmse", "root mean squared error", unexplained**0.5, total**0.5),
-        Score("mae", "mean absolute error", sampling.mean(ours), sampling.mean(theirs)),
+def _regression_scores(
+    truth: Floats, predicted: Floats, sampling: Sampling, level: float | None
+) -> Scores:
+    """A model of the quantile at `level` is held against that quantile, by the pinball loss."""
+    constant = mean = sampling.mean(truth) if np.ptp(truth) else float(truth[0])
+    scores, total = [], sampling.mean((mean - truth) ** 2)
+    losses = (predicted - truth) ** 2, (mean - truth) ** 2
+    if level is not None:
+        constant = np.quantile(truth, level, weights=sampling.weights, method="inverted_cdf")
+        losses = pinball_losses(predicted, truth, level), pinball_losses(constant, truth, level)
+        ours, theirs = map(sampling.mean, losses)
+        covered = sampling.mean(truth <= predicted), sampling.mean(truth <= constant)
+        scores = [
+            Score("d2", "D²", 1 - ours / theirs if theirs else np.nan, 0.0),
+            Score("pinball", f"pinball loss at {level:g}", ours, theirs),
+            Score("covered", "rows at or below it", *covered, True),
+        ]
+    misses = np.abs(predicted - truth), np.abs(constant - truth)
+    ours, theirs = (sampling.mean(each**2) for each in misses)
+    scores += [
+        Score("r2", "R²", *((1 - ours / total, 1 - theirs / total) if total else (np.nan, 0.0))),
+        Score("rmse", "root mean squared error", ours**0.5, theirs**0.5),
+        Score("mae", "mean absolute error", sampling.mean(misses[0]), sampling.mean(misses[1])),
     ]
-    interval = intervals.r2_interval(ours**2, theirs**2, sampling)
+    interval = intervals.r2_interval(*losses, sampling)
     standing = _standing(sampling, "beats" if interval[0] > 0 else "unclear")
-    return Scores(len(truth), f"always {mean:.6g}", scores, interval, standing)
+    return Scores(len(truth), f"always {constant:.6g}", scores, interval, standing)
 
 
 def _standing(sampling: Sampling, found: Standing) -> Standing:

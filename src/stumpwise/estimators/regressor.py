@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from sklearn.utils import Tags
+
 from stumpwise.estimators.fitted import FittedRegressor
 from stumpwise.estimators.fitting import Trainable
 
@@ -96,3 +98,8 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
     resample: bool = True
     criterion: str = "squared_error"
     max_depth: int | None = 3
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags

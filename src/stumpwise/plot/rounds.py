@@ -12,11 +12,18 @@ from sklearn.base import is_classifier
 
 from stumpwise.errors import InputError
 from stumpwise.explain.margins import margins as margins_of
+from stumpwise.model.model import Model
 from stumpwise.plot import inputs, style
+from stumpwise.training.variants.quantile import pinball_losses, predicted_quantile
 
-Measure = Literal["error", "rmse", "log_loss"]
+Measure = Literal["error", "rmse", "pinball", "log_loss"]
 
-_MEASURES = {"error": "Error", "rmse": "Root mean squared error", "log_loss": "Log loss"}
+_MEASURES = {
+    "error": "Error",
+    "rmse": "Root mean squared error",
+    "pinball": "Pinball loss",
+    "log_loss": "Log loss",
+}
 
 
 def error_by_round(
@@ -30,7 +37,8 @@ def error_by_round(
 ) -> Figure:
     """Training and held-out error after each round, with the best held-out round marked.
 
-    Either pair of X and y may be left out. A regressor's error is the root mean squared error.
+    Either pair of X and y may be left out. A regressor's error is the root mean squared error,
+    or for a quantile the pinball loss.
     """
     if X_train is None and X_test is None:
         raise InputError("There is nothing to draw. Give training rows, held-out rows or both.")
@@ -38,14 +46,24 @@ def error_by_round(
     curves = {
         name: staged_errors(estimator, *pair) for name, pair in pairs.items() if pair[0] is not None
     }
-    return draw_errors(
-        curves, "error" if is_classifier(estimator) else "rmse", best_of="held out", ax=ax
-    )
+    return draw_errors(curves, error_measure(estimator), best_of="held out", ax=ax)
+
+
+def error_measure(estimator: Any) -> Measure:
+    return "error" if is_classifier(estimator) else "pinball" if _quantile(estimator) else "rmse"
+
+
+def _quantile(estimator: Any) -> float | None:
+    model = getattr(estimator, "model_", None)
+    return predicted_quantile(model) if isinstance(model, Model) else None
 
 
 def staged_errors(estimator: Any, X: Any, y: Any, weights: Any = None) -> NDArray[np.float64]:
-    """The share of mistakes, or the root mean squared error, after each round."""
+    """The estimator's `error_measure` after each round."""
     true, stages = inputs.truth(estimator, X, y), estimator.staged_predict(X)
+    if level := _quantile(estimator):
+        losses = (pinball_losses(stage, true, level) for stage in stages)
+        return np.array([np.average(each, weights=weights) for each in losses])
     if not is_classifier(estimator):
         return np.sqrt([np.average((stage - true) ** 2, weights=weights) for stage in stages])
     labels = estimator.classes_[true]

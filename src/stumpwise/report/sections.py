@@ -11,10 +11,17 @@ from stumpwise import plot
 from stumpwise.explain.shapley import mean_absolute_values
 from stumpwise.model.model import Model
 from stumpwise.plot.columns import draw_importances
-from stumpwise.plot.rounds import Measure, draw_errors, staged_errors, staged_log_losses
+from stumpwise.plot.rounds import (
+    Measure,
+    draw_errors,
+    error_measure,
+    staged_errors,
+    staged_log_losses,
+)
 from stumpwise.report.evidence import Evidence, known_rows
 from stumpwise.report.figures import Picture, picture
 from stumpwise.report.verdict import TOO_FEW_ROWS, Verdict, judge
+from stumpwise.training.variants.quantile import predicted_quantile
 
 _MOST_ROWS_DRAWN, _MOST_VOTES_DRAWN = 50_000, 2_000_000
 _MOST_BARS, _MOST_EFFECTS, _MOST_CONFUSIONS = 12, 5, 8
@@ -43,7 +50,10 @@ def quality_pictures(evidence: Evidence) -> list[Picture]:
         return picture(title, caption, partial(figure, estimator, rows.X, rows.y), height)
 
     if model.classes is None:
-        caption = "Each dot is one of up to 2,000 rows. A perfect model would put all on the line."
+        ideal = "A perfect model would put all on the line."
+        if level := predicted_quantile(model):
+            ideal = f"The prediction should be above the truth for {level * 100:g}% of them."
+        caption = f"Each dot is one of up to 2,000 rows. {ideal}"
         return [of(plot.predicted_against_true, "Predicted against true", caption)]
     caption = "Rows on the diagonal were predicted correctly. Darker is more of the true class."
     height = 3.6 if model.n_classes <= 4 else 4.1
@@ -73,9 +83,7 @@ def fit_verdict(evidence: Evidence) -> tuple[Verdict, list[Picture]]:
     model = evidence.scored_model
     estimator, scores = evidence.estimator(model), evidence.scores
     # A rare class is hardly ever predicted, so the error would be flat.
-    measure: Measure = (
-        "log_loss" if scores.has_rare_class else "error" if model.n_classes else "rmse"
-    )
+    measure: Measure = "log_loss" if scores.has_rare_class else error_measure(estimator)
     staged = staged_log_losses if scores.has_rare_class else staged_errors
     name = {"given": "these rows", "test": "test"}.get(evidence.scored_on, "held out")
     parts = {"training": evidence.fitted_rows}
@@ -109,7 +117,7 @@ def fit_verdict(evidence: Evidence) -> tuple[Verdict, list[Picture]]:
 
 def drivers(evidence: Evidence) -> Drivers:
     model = evidence.model
-    visits = len(model.trees("A report").feature) * (25 if model.classes is None else 1)
+    visits = len(model.trees("A report").feature) * (1 if model.output.adds_up else 25)
     few = known_rows(model, evidence.rows, int(np.clip(_NODE_VISITS / visits, 100, 2_000)))
     sizes = mean_absolute_values(model, few.X, evidence.n_threads)
     ranking = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]

@@ -34,7 +34,8 @@ def judge(
     measure: Measure,
 ) -> Verdict:
     """`n_rows` are those that the held-out curve rests on: for a rare class, its own."""
-    shares, error = measure == "error", "log loss" if measure == "log_loss" else "error"
+    shares = measure == "error"
+    error = {"log_loss": "log loss", "pinball": "pinball loss"}.get(measure, "error")
 
     def shown(value: float) -> str:
         return percent(value) if shares else figures(value)

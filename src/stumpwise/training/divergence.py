@@ -9,7 +9,7 @@ from stumpwise.model.ending import Cause, Event
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
 from stumpwise.training.curves import CHECKED_ROWS, ErrorCurve
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset, Dataset
 
 # A classifier's error swings from round to round. A clear rise is by this factor, plus this share.
 _CLEAR_FACTOR, _CLEAR_SHARE = 1.25, 0.02
@@ -31,7 +31,7 @@ def cut_divergence(booster: Booster) -> Model:
     return model.truncate(int(event.facts["kept"])).ended_by(event)
 
 
-def _rise(booster: Booster, sample: Dataset) -> Event | None:
+def _rise(booster: Booster, sample: AnyDataset) -> Event | None:
     """A classifier must not end clearly above its least error."""
     errors = np.array(ErrorCurve(sample).catch_up(booster)[1:])
     least, last = float(errors.min()), float(errors[-1])
@@ -42,7 +42,7 @@ def _rise(booster: Booster, sample: Dataset) -> Event | None:
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
-def _fall_behind(booster: Booster, model: Model, sample: Dataset) -> Event | None:
+def _fall_behind(booster: Booster, model: Model, sample: AnyDataset) -> Event | None:
     """A regressor must not end clearly worse than its first tree.
 
     It gets no credit for the rows that the first tree missed most, as it may have learned those

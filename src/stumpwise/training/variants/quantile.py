@@ -20,6 +20,17 @@ _HUBER_LEVEL = 0.82
 _SMALL_LEAF = 0.01  # of the weight. A leaf that is k times as heavy may move k times as far
 
 
+def pinball_losses(predictions: Floats | float, targets: Floats, level: float) -> Floats:
+    misses = targets - predictions
+    return misses * (level - (misses < 0))
+
+
+def predicted_quantile(model: Model) -> float | None:
+    """The level, if the model was fitted to one. Misses are then no measure of it."""
+    given = model.parameters
+    return given.get("quantile") if str(given.get("loss")).lower() == "quantile" else None
+
+
 class Grouped(NamedTuple):
     """Weighted values, in groups."""
 
@@ -81,9 +92,8 @@ class RankedResiduals(Residuals):
 
     def clipped_sums(self, centres: Floats, reach: float) -> Floats:
         values, weights, groups, n_groups = self._grouped
-        return np.bincount(
-            groups, weights * (values - centres[groups]).clip(-reach, reach), n_groups
-        )
+        pulls = weights * (values - centres[groups]).clip(-reach, reach)
+        return np.bincount(groups, pulls, n_groups).astype(np.float64)
 
     def _as_one_group(self, values: Floats, weights: Floats) -> None:
         self._grouped = Grouped(values, weights, np.zeros(len(values), np.uint32), 1)
@@ -136,9 +146,7 @@ class Quantile(Ranked):
         self.shape = (self.level - 1, self.level, _ROUNDING)
 
     def row_losses(self, predictions: Floats, targets: Floats) -> Floats:
-        """The pinball loss."""
-        misses = targets - predictions
-        return misses * (self.level - (misses < 0))
+        return pinball_losses(predictions, targets, self.level)
 
 
 class Huber(Ranked):
