@@ -27,7 +27,7 @@ from stumpwise.training.dataset import Dataset
 from stumpwise.training.grower import Grower, listed_positions
 from stumpwise.training.local.coding import code_rows
 from stumpwise.training.local.shard import Shard, empty_tree, lengthened, with_room
-from stumpwise.training.rows import Answer, Search, Stages
+from stumpwise.training.rows import Answer, Arguments, Search, Stages
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants import choose_variant
 
@@ -134,10 +134,12 @@ class ClusterRows:
         self._node_bytes = self._source.hists.pool[0].nbytes * len(self._source.hists.inflation)
         self._brief = False
 
-    def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
+    def ask(
+        self, question: Callable[[Any, *Arguments], Answer], *arguments: *Arguments
+    ) -> list[Answer]:
         return self.shards.ask(WorkerShard.ask, question, *arguments)
 
-    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+    def tell(self, order: Callable[[Any, *Arguments], object], *arguments: *Arguments) -> None:
         self.shards.tell(WorkerShard.ask, order, *arguments)
 
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:

@@ -23,7 +23,7 @@ from stumpwise.kernels.runtime.team import idle_board
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
 from stumpwise.training.dataset import Dataset
-from stumpwise.training.rows import Answer, Leaves
+from stumpwise.training.rows import Answer, Arguments, Leaves
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants import choose_variant
 from stumpwise.training.variants.additive import Additive
@@ -124,12 +124,14 @@ class ForeignLearner:
         self.statistics = self._kept.new_table(len(data))
         self.drawn = np.ones(len(data) if self._kept.sampled else 0, np.uint8)
         self.inflation = np.ones(self._kept.n_groups)
-        self.weighting = variant.weighting(self)
+        self.weighting: Any = variant.weighting(self)
 
-    def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
+    def ask(
+        self, question: Callable[[Any, *Arguments], Answer], *arguments: *Arguments
+    ) -> list[Answer]:
         return [question(self.weighting, *arguments)]
 
-    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+    def tell(self, order: Callable[[Any, *Arguments], object], *arguments: *Arguments) -> None:
         order(self.weighting, *arguments)
 
     def next_seed(self, generator: np.random.RandomState) -> int:

@@ -26,7 +26,7 @@ from stumpwise.model.ending import FLAWS, Cause, Event
 from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
 from stumpwise.training.dataset import AnyDataset, Dataset
-from stumpwise.training.rows import Leaves, Rows
+from stumpwise.training.rows import Leaves, Rows, Weighting
 from stumpwise.training.variants.base import NO_EDGE, Round, Variant
 
 # Looks at the run after each round, and may end it by saying why.
@@ -57,7 +57,7 @@ class Booster:
     def __init__(
         self,
         data: AnyDataset,
-        rows: Rows,
+        rows: Rows[Weighting],
         variant: Variant,
         learner: Learner,
         generator: np.random.RandomState,
@@ -167,7 +167,7 @@ class Booster:
             self.ending, self._last_round = history.ending, history.last_round
 
 
-def _weights_in_order(weighting: Any) -> Floats:
+def _weights_in_order(weighting: Weighting) -> Floats:
     weights = np.empty(len(weighting.held.order))
     weights[weighting.held.order] = weighting.row_weights()
     return weights

@@ -6,7 +6,7 @@ on a cluster, the answers of many shards are added up.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, TypeVarTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from stumpwise.training.dataset import Dataset
 from stumpwise.training.local.coding import CodedRows
 
 Answer = TypeVar("Answer")
+Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True)
@@ -91,22 +92,36 @@ class HeldRows(Protocol):
         """Each row's weight, when the statistics are class weights."""
 
 
-class Rows(Protocol):
-    """All the training rows, as a variant sees them."""
+class Weighting(Protocol):
+    """The half of a variant that lives with some rows."""
+
+    held: HeldRows
+
+    def row_weights(self) -> Floats:
+        """One weight for each held row."""
+
+
+Own = TypeVar("Own", bound=Weighting, covariant=True)
+
+
+class Rows(Protocol[Own]):
+    """All the training rows, as a variant whose weighting is of the type `Own` sees them."""
 
     in_process: bool  # or else a question's arguments are copies
 
-    def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
+    def ask(
+        self, question: Callable[[Own, *Arguments], Answer], *arguments: *Arguments
+    ) -> list[Answer]:
         """Call `question(weighting, *arguments)` at each shard."""
 
-    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+    def tell(self, order: Callable[[Own, *Arguments], object], *arguments: *Arguments) -> None:
         """As `ask`, but with no answer, so that on a cluster it can travel with the next call."""
 
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
         """Multiply class weights by `factors[leaf, class]`."""
 
 
-class TreeRows(Rows, Protocol):
+class TreeRows(Rows[Any], Protocol):
     """All the training rows, as the grower sees them."""
 
     coded: CodedRows  # the bins, and any rows that the search may read directly

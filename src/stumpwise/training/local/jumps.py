@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.binning import midpoint, tally_bins
-from stumpwise.training.dataset import Dataset
+from stumpwise.training.dataset import AnyDataset, Dataset
 from stumpwise.training.local.bins import sample_size
 
 Coder = Callable[[Any, Bins], NDArray[Any]]
@@ -33,7 +33,7 @@ class Standardiser(NamedTuple):
     centre: float = 0.0
 
     @classmethod
-    def of(cls, sample: Dataset) -> "Standardiser":
+    def of(cls, sample: AnyDataset) -> "Standardiser":
         if sample.n_classes:
             sizes = sample.class_sizes()
             outputs = np.minimum(sizes.argsort(kind="stable").argsort(), _MOST_OUTPUTS - 1)
@@ -51,7 +51,7 @@ class Standardiser(NamedTuple):
         return np.zeros(len(targets), np.int64), targets / scale - self.centre / scale
 
 
-def moved_to_jumps(bins: Bins, data: Dataset, max_bins: int, code: Coder) -> Bins:
+def moved_to_jumps(bins: Bins, data: AnyDataset, max_bins: int, code: Coder) -> Bins:
     """The jumps are found in a sample of the rows, whose bins `code(matrix, bins)` gives."""
     mixed = np.isnan(bins.values)
     mixed[bins.starts[1:] - 1] = False  # the bins of missing values

@@ -26,7 +26,7 @@ from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.kernels.runtime.stages import KernelStage
 from stumpwise.kernels.runtime.team import Board
 from stumpwise.training.local.coding import CodedRows
-from stumpwise.training.rows import Answer, Search, Stages, Statistics
+from stumpwise.training.rows import Answer, Arguments, Search, Stages, Statistics
 from stumpwise.training.settings import TreeSettings
 from stumpwise.training.variants.base import Variant
 
@@ -84,10 +84,12 @@ class Shard:
         # A cycle would hold all this memory until the next collection.
         self.weighting = variant.weighting(weakref.proxy(self))
 
-    def ask(self, question: Callable[..., Answer], *arguments: Any) -> list[Answer]:
+    def ask(
+        self, question: Callable[[Any, *Arguments], Answer], *arguments: *Arguments
+    ) -> list[Answer]:
         return [question(self.weighting, *arguments)]
 
-    def tell(self, order: Callable[..., Any], *arguments: Any) -> None:
+    def tell(self, order: Callable[[Any, *Arguments], object], *arguments: *Arguments) -> None:
         order(self.weighting, *arguments)
 
     def stages(self, tree: Tree, search: Search) -> Stages:

@@ -105,7 +105,9 @@ class Additive(Variant):
     def weighting(self, held: HeldRows) -> Residuals:
         return Residuals(held)
 
-    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+    def start(
+        self, rows: Rows[Residuals], model: Model | None, generator: np.random.RandomState
+    ) -> None:
         counts, weights, lows, highs = zip(*rows.ask(Residuals.describe), strict=True)
         self.n_rows, self.low, self.high = sum(counts), min(lows), max(highs)
         self.mean_weight = sum(weights) / self.n_rows
@@ -124,7 +126,7 @@ class Additive(Variant):
     def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
         self._update(rows, self.settings.subsample, seed)
 
-    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+    def weigh(self, rows: Rows[Residuals], leaves: Leaves) -> Round:
         sums = leaves.sums[:, 0]
         gradients, squares = sums[:, 0], sums[:, -1].sum()
         newton_steps = gradients / (sums[:, 1] + self.l2)
@@ -132,18 +134,18 @@ class Additive(Variant):
         values = self.leaf_values(rows, leaves, newton_steps)
         return Round((values * self.unit)[:, None], self.settings.learning_rate, error)
 
-    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+    def reweight(self, rows: Rows[Residuals], leaves: Leaves, outcome: Round) -> None:
         """The rows are changed in the next `prepare`, in the pass that writes their statistics."""
         self._leaves, self._steps = leaves.nodes, outcome.values[:, 0] / self.unit * outcome.weight
 
-    def settle(self, rows: Rows) -> None:
+    def settle(self, rows: Rows[Residuals]) -> None:
         self._update(rows, 1.0, 0)
 
     @abstractmethod
     def leaf_values(self, rows: Rows, leaves: Leaves, newton_steps: Floats) -> Floats:
         """In the rows' unit."""
 
-    def _update(self, rows: Rows, share: float, seed: int) -> None:
+    def _update(self, rows: Rows[Residuals], share: float, seed: int) -> None:
         rows.tell(Residuals.update, self._leaves, self._steps, self.shape, share, seed)
         self._leaves, self._steps = None, _NO_STEP
 

@@ -5,7 +5,7 @@ few for each row, lives with the rows, and is reached through `rows.ask` and `ro
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import ClassSum, Output
 from stumpwise.training.dataset import is_even, weights_at
-from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
+from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics, Weighting
 from stumpwise.training.settings import Settings
 
 LEAST_ERROR = 1e-16
@@ -74,7 +74,7 @@ class Variant(ABC):
         return default if given is None else max(given, LIGHTEST)
 
     @abstractmethod
-    def weighting(self, held: HeldRows) -> Any:
+    def weighting(self, held: HeldRows) -> Weighting:
         """Make the half that lives with these rows."""
 
     @abstractmethod

@@ -52,18 +52,20 @@ class ClassScored(Classifier):
         exact = settings.max_bins is None
         self.statistics = Statistics.least_squares(self.n_outputs, count, self.sampled, exact)
 
-    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+    def start(
+        self, rows: Rows[ClassScores], model: Model | None, generator: np.random.RandomState
+    ) -> None:
         super().start(rows, model, generator)
         self._unchanged = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
         self._clear_factors()
 
-    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+    def prepare(self, rows: Rows[ClassScores], seed: int, generator: np.random.RandomState) -> None:
         shares = self.shares if self.sampled else None
         pulls = rows.ask(ClassScores.update, self._leaves, self._factors, shares, seed)
         self._pull = sum(pulls)
         self._clear_factors()
 
-    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+    def weigh(self, rows: Rows[ClassScores], leaves: Leaves) -> Round:
         n = self.n_outputs
         sums, weights = leaves.sums[:, 0, :n], leaves.sums[:, 0, n : 2 * n]
         # The share of the weight, |g|, whose sign the leaves get wrong.
@@ -73,12 +75,12 @@ class ClassScored(Classifier):
         values = self.leaf_values(sums, weights)
         return Round(values, self.settings.learning_rate, max(1 - edge, 0) / 2, False, flaw)
 
-    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+    def reweight(self, rows: Rows[ClassScores], leaves: Leaves, outcome: Round) -> None:
         """The rows are changed in the next `prepare`, in the pass that writes their statistics."""
         self._leaves = leaves.nodes
         self._factors = self.factors(outcome.weight * outcome.values, self._pull or self.n_rows)
 
-    def settle(self, rows: Rows) -> None:
+    def settle(self, rows: Rows[ClassScores]) -> None:
         rows.tell(ClassScores.update, self._leaves, self._factors, None, 0)
         self._clear_factors()
 

@@ -45,17 +45,21 @@ class ClassWeighted(Classifier):
     def weighting(self, held: HeldRows) -> ClassWeights:
         return ClassWeights(held)
 
-    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+    def start(
+        self, rows: Rows[ClassWeights], model: Model | None, generator: np.random.RandomState
+    ) -> None:
         super().start(rows, model, generator)
         if model is not None:
             log_total = np.logaddexp.reduce(rows.ask(ClassWeights.log_total))
             rows.tell(ClassWeights.resume, log_total - np.log(self.n_rows))
 
-    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+    def prepare(
+        self, rows: Rows[ClassWeights], seed: int, generator: np.random.RandomState
+    ) -> None:
         if self.sampled:
             rows.tell(ClassWeights.draw, self.shares, seed)
 
-    def multiply_weights(self, rows: Rows, leaves: Leaves, factors: Floats) -> None:
+    def multiply_weights(self, rows: Rows[ClassWeights], leaves: Leaves, factors: Floats) -> None:
         """Multiply by `factors[leaf, class]`, and bring the mean weight back to 1."""
         factors *= self.n_rows / np.einsum("ij,ij", factors, leaves.sums[:, :, 0])
         rows.scale_cells(leaves.nodes, factors)

@@ -38,7 +38,7 @@ class Poisson(Additive):
     def weighting(self, held: HeldRows) -> Means:
         return Means(held)
 
-    def begin(self, rows: Rows, constant: float, model: Model | None) -> None:
+    def begin(self, rows: Rows[Means], constant: float, model: Model | None) -> None:
         _refuse_negative(self.low)
         if not constant:
             raise InputError(
@@ -48,7 +48,7 @@ class Poisson(Additive):
         self.intercept, self.unit = np.log([constant]) if model is None else model.intercept, 1.0
         rows.tell(Means.begin_means, self.intercept[0], model)
 
-    def leaf_values(self, rows: Rows, leaves: Leaves, newton_steps: Floats) -> Floats:
+    def leaf_values(self, rows: Rows[Means], leaves: Leaves, newton_steps: Floats) -> Floats:
         """The shorter of Newton's step and the exact one, which is log(1 + Newton's).
 
         Newton's overshoots a leaf of large counts, and the exact one is infinite for one of zeros.

@@ -99,7 +99,7 @@ class RankedResiduals(Residuals):
         self._grouped = Grouped(values, weights, np.zeros(len(values), np.uint32), 1)
 
 
-def _quantiles(rows: Rows, level: float, *grouping: Any) -> Floats:
+def _quantiles(rows: Rows[RankedResiduals], level: float, *grouping: Any) -> Floats:
     """Each group's, over all the shards: it lies between the least and greatest of theirs."""
     rows.tell(*grouping)
     found, *others = rows.ask(RankedResiduals.quantiles, level)
@@ -120,20 +120,22 @@ class Ranked(Additive):
     def weighting(self, held: HeldRows) -> RankedResiduals:
         return RankedResiduals(held)
 
-    def best_constant(self, rows: Rows) -> float:
+    def best_constant(self, rows: Rows[RankedResiduals]) -> float:
         return _quantiles(rows, self.level, RankedResiduals.group_all)[0]
 
-    def begin(self, rows: Rows, constant: float, model: Model | None) -> None:
+    def begin(self, rows: Rows[RankedResiduals], constant: float, model: Model | None) -> None:
         super().begin(rows, constant, None)
         usual_size = _quantiles(rows, 0.5, RankedResiduals.group_sizes, 0.0)[0]
         self.unit *= power_of_two(usual_size or 1.0)
         super().begin(rows, constant, model)
 
-    def leaf_values(self, rows: Rows, leaves: Leaves, newton_steps: Floats) -> Floats:
+    def leaf_values(
+        self, rows: Rows[RankedResiduals], leaves: Leaves, newton_steps: Floats
+    ) -> Floats:
         weights = leaves.sums[:, 0, 1]
         return self.best_steps(rows, leaves) * (weights / (weights + self.l2))
 
-    def best_steps(self, rows: Rows, leaves: Leaves) -> Floats:
+    def best_steps(self, rows: Rows[RankedResiduals], leaves: Leaves) -> Floats:
         return _quantiles(rows, self.level, RankedResiduals.group_by_leaf, leaves.nodes)
 
 
@@ -154,13 +156,15 @@ class Huber(Ranked):
 
     title = "Huber boosting"
 
-    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+    def prepare(
+        self, rows: Rows[RankedResiduals], seed: int, generator: np.random.RandomState
+    ) -> None:
         self.settle(rows)
         reach = _quantiles(rows, _HUBER_LEVEL, RankedResiduals.group_sizes, _ROUNDING)[0]
         self.shape = (-reach, reach, 0.0)
         super().prepare(rows, seed, generator)
 
-    def best_steps(self, rows: Rows, leaves: Leaves) -> Floats:
+    def best_steps(self, rows: Rows[RankedResiduals], leaves: Leaves) -> Floats:
         """One step from the median towards the least loss.
 
         A small leaf may hold only outliers, so it moves no further than an ordinary residual.

@@ -151,7 +151,9 @@ class R2(Variant):
     def weighting(self, held: HeldRows) -> Losses:
         return Losses(held)
 
-    def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
+    def start(
+        self, rows: Rows[Losses], model: Model | None, generator: np.random.RandomState
+    ) -> None:
         """Trees see targets near 0 and at most 1 or so, whatever the offset and the units."""
         counts, self._totals, lows, highs = zip(*rows.ask(Losses.describe), strict=True)
         self._n_rows = sum(counts)
@@ -165,7 +167,9 @@ class R2(Variant):
         self._uses_generator = self.settings.resample and rows.in_process
         self._n_draws = max(1, round(self.settings.subsample * self._n_rows))
         rows.tell(Losses.standardise, self._centre, self._scale)
-        for index, weight in enumerate(() if model is None else model.history.weights):
+        if model is None:
+            return
+        for index, weight in enumerate(model.history.weights):
             self._average_loss(rows, max(rows.ask(Losses.replay, model, index)))
             self._reweight(rows, weight)
 
@@ -173,7 +177,7 @@ class R2(Variant):
         if self._uses_generator:
             generator.random(self._n_draws)
 
-    def prepare(self, rows: Rows, seed: int, generator: np.random.RandomState) -> None:
+    def prepare(self, rows: Rows[Losses], seed: int, generator: np.random.RandomState) -> None:
         settings, total = self.settings, sum(self._totals)
         counts, source = np.array([self._n_draws]), generator if self._uses_generator else seed
         if len(self._totals) > 1:
@@ -182,7 +186,7 @@ class R2(Variant):
         mean_weight = total / self._n_rows
         rows.tell(Losses.draw, mean_weight, counts, source, settings.resample, settings.subsample)
 
-    def weigh(self, rows: Rows, leaves: Leaves) -> Round:
+    def weigh(self, rows: Rows[Losses], leaves: Leaves) -> Round:
         values = leaves.predictions
         if values is None:
             values = self._leaf_values(rows, leaves)
@@ -194,7 +198,7 @@ class R2(Variant):
             values[:, None], self.settings.learning_rate * -math.log(beta), loss, loss == 0
         )
 
-    def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
+    def reweight(self, rows: Rows[Losses], leaves: Leaves, outcome: Round) -> None:
         self._reweight(rows, outcome.weight)
 
     def _target_range(self, rows: Rows, low: float, high: float) -> tuple[float, float]:
@@ -209,7 +213,7 @@ class R2(Variant):
     def _reweight(self, rows: Rows, round_weight: float) -> None:
         self._totals = rows.ask(Losses.reweight, round_weight, self.top_loss)
 
-    def _average_loss(self, rows: Rows, largest_miss: float) -> float:
+    def _average_loss(self, rows: Rows[Losses], largest_miss: float) -> float:
         if largest_miss <= self._rounding:
             return 0.0
         lost, weights = zip(*rows.ask(Losses.lose, self.loss, largest_miss), strict=True)

@@ -82,7 +82,9 @@ class RobustR2(R2):
     def weighting(self, held: HeldRows) -> FencedLosses:
         return FencedLosses(held)
 
-    def _target_range(self, rows: Rows, low: float, high: float) -> tuple[float, float]:
+    def _target_range(
+        self, rows: Rows[FencedLosses], low: float, high: float
+    ) -> tuple[float, float]:
         self._unit, self._first_total = high / 2 - low / 2 or 1.0, sum(self._totals)
         rows.tell(FencedLosses.begin, self._centre)
         self._n_rounds, self._first_fence = 0, _FENCE * self._spread(rows)
@@ -90,7 +92,7 @@ class RobustR2(R2):
         reach = self._first_fence
         return max(low, self._centre - reach), min(high, self._centre + reach)
 
-    def _leaf_values(self, rows: Rows, leaves: Leaves) -> Floats:
+    def _leaf_values(self, rows: Rows[FencedLosses], leaves: Leaves) -> Floats:
         """A leaf that goes to its strays moves by their geometric mean excess over the fence."""
         tallies = np.sum(rows.ask(FencedLosses.tally, leaves.nodes), axis=0)
         sizes, strays, logs = tallies[0], tallies[1:3], tallies[3:]
@@ -99,7 +101,7 @@ class RobustR2(R2):
         down, up = goes * np.exp(logs / np.maximum(strays, 1))
         return super()._leaf_values(rows, leaves) + up - down
 
-    def _reweight(self, rows: Rows, round_weight: float) -> None:
+    def _reweight(self, rows: Rows[FencedLosses], round_weight: float) -> None:
         super()._reweight(rows, round_weight)
         self._n_rounds += 1
         rows.tell(FencedLosses.agree, 2 / (self._n_rounds + 1))
@@ -111,7 +113,7 @@ class RobustR2(R2):
             stray_growth = min(max(_SCOUTING_SHARE * self._n_rows / n_strays, 1), _MOST_GROWTH)
         self._totals = rows.ask(FencedLosses.cap, level * _MOST_GROWTH, level * stray_growth)
 
-    def _spread(self, rows: Rows) -> float:
+    def _spread(self, rows: Rows[FencedLosses]) -> float:
         parts = rows.ask(FencedLosses.distances, self._unit)
         steps, weights = map(np.concatenate, zip(*parts, strict=True))
         if not len(steps):
