@@ -1,6 +1,6 @@
 """Figures of which columns matter, and how."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +27,7 @@ def _log_odds(model: Model, X: Any) -> NDArray[np.float64]:
     return model.log_odds(X) * (1 if model.positive else -1)
 
 
-_RESPONSES = {
+_RESPONSES: dict[str, Callable[[Model, Any], NDArray[np.float64]]] = {
     "log-odds": _log_odds,
     "decision": Model.decision_function,
     "probability": Model.probabilities,

@@ -56,7 +56,7 @@ def scored_sample(data: AnyDataset, among: Positions | None = None) -> Sample:
     return Sample(pool if among is None else pool.take(among), targets, weights, n_even)
 
 
-def even_rows(weights: Floats) -> float:
+def even_rows(weights: NDArray[Any]) -> float:
     return float(weights.sum() ** 2 / (weights * weights).sum())
 
 
