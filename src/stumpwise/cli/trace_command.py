@@ -80,9 +80,9 @@ def _as_dict(record: "Trace", new_rows: Any) -> dict[str, Any]:
     def entry(step: "TracedRound") -> dict[str, Any]:
         return {_JSON_NAMES.get(name, name): value for name, value in vars(step).items()}
 
-    result = {"rounds": list(map(entry, record.rounds)), "stop_reason": record.stop_reason}
-    if classifies := hasattr(record.estimator, "classes_"):
-        result = {"classes": record.estimator.classes_} | result
+    classifies = hasattr(record.estimator, "classes_")
+    result: dict[str, Any] = {"classes": record.estimator.classes_} if classifies else {}
+    result |= {"rounds": list(map(entry, record.rounds)), "stop_reason": record.stop_reason}
     if new_rows is not None:
         votes = {"votes": record.rounds[-1].new_votes} if classifies else {}
         result["test"] = votes | {"predictions": record.estimator.predict(new_rows)}
