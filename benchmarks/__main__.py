@@ -9,8 +9,8 @@ import warnings
 from benchmarks.timing import N_THREADS
 
 SECTIONS = (
-    "headline", "fitting", "exact", "catching_up", "predicting", "explaining", "reading", "startup",
-    "scaling", "kernels", "accuracy", "calibration",
+    "headline", "fitting", "ordinary", "exact", "catching_up", "predicting", "explaining",
+    "reading", "startup", "scaling", "kernels", "accuracy", "calibration",
     "calibration_constants", "decisions", "holdouts", "cluster",
 )  # fmt: skip
 
