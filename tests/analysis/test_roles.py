@@ -97,6 +97,7 @@ def test_a_split_that_cannot_be_made_is_refused(read, roles, cause):
 def test_a_counter_is_kept_on_request_or_where_it_is_all_there_is(read):
     assert read({"n": ROW}, use=["n"]).X.column_names == ["n", "x"]
     assert read({"n": ROW}, drop=["x"]).X.column_names == ["n"]
+    assert read({"user_id": ROW % 20}, drop=["x"]).X.column_names == ["user_id"]
 
 
 @pytest.mark.parametrize(("name", "values"), [("row", SHUFFLED * 1.5), ("visitor", ROW // 10)])

@@ -139,7 +139,7 @@ def test_the_positive_class_can_be_named(fit, run, refused, rare):
 
 
 def test_few_rows_a_small_class_and_the_training_file_get_a_word(fit, run, rng):
-    save(x=rng.random(21), y=["a", "b"] * 10 + ["c"])
+    save(x=rng.random(21), unused="same", y=["a", "b"] * 10 + ["c"])
     outcome = fit("data.csv")
     assert "Scores on 4 held-out rows" in outcome.out
     assert "a 95% interval" in outcome.out
@@ -147,5 +147,5 @@ def test_few_rows_a_small_class_and_the_training_file_get_a_word(fit, run, rng):
     pd.read_csv("data.csv", dtype=str)[::-1].to_csv("reversed.csv", index=False)
     assert "was trained on" in run("evaluate", "model.json", "reversed.csv").err
     assert "was trained on" in fit("data.csv", "--test", "reversed.csv").err
-    other = save("other.csv", x=rng.random(21), y=["a", "b"] * 10 + ["c"])
+    other = save("other.csv", x=rng.random(21), unused="same", y=["a", "b"] * 10 + ["c"])
     assert "was trained on" not in run("evaluate", "model.json", other).err

@@ -102,7 +102,8 @@ class LabelledRows:
         return {name: getattr(self, name) for name in fields}
 
     def digest(self, model: Model) -> int:
-        return digest(self.fingerprints(model.schema), self.targets(model.classes))
+        as_saved = model.schema.with_labels_only_for(model.trees("A digest").used_features())
+        return digest(self.fingerprints(as_saved), self.targets(model.classes))
 
     @cached_property
     def _labels(self) -> tuple[list[Any], NDArray[np.intp]]:

@@ -158,6 +158,8 @@ def choose_split(table: pa.Table, roles: Roles, overview: Overview) -> SplitColu
     if roles.group is not None:
         return SplitColumns(roles.group, roles.time)
     time = roles.time or find_time(table)
+    if table.num_columns - len(roles.drop) == 1:  # as the group, it would leave nothing to learn
+        return SplitColumns(None, time)
     candidates = {
         name: recurrence
         for name, recurrence in overview.identifiers.items()

@@ -58,6 +58,17 @@ class Schema:
             return (index,)
         return self.derived[index - len(self.columns)].derivation.sources
 
+    def with_labels_only_for(self, features: NDArray[Any]) -> "Schema":
+        """The labels of a column that no split uses are private data that a model does not need."""
+        if self.all_numbers:
+            return self
+        used = set(self.columns_behind(features))
+        columns = (
+            column if position in used else Column(column.name, column.kind, zoned=column.zoned)
+            for position, column in enumerate(self.columns)
+        )
+        return replace(self, columns=tuple(columns))
+
     def columns_behind(self, features: Iterable[int]) -> list[int]:
         """The given columns that any of these features come from, ascending."""
         return sorted({int(source) for feature in features for source in self.sources(feature)})

@@ -256,13 +256,9 @@ def _classes(record: ClassesRecord) -> NDArray[Any]:
 def _column_records(schema: Schema, forest: Forest) -> list[ColumnRecord] | int:
     if isinstance(schema.columns, NumberedColumns):
         return len(schema.columns)
-    # The labels of a column that no split uses are private data that the model does not need.
-    used = set(schema.columns_behind(forest.used_features()))
     return [
         ColumnRecord(c.name, c.kind, c.categories, c.pooled, c.known_share, c.zoned)
-        if position in used
-        else ColumnRecord(c.name, c.kind, zoned=c.zoned)
-        for position, c in enumerate(schema.columns)
+        for c in schema.with_labels_only_for(forest.used_features()).columns
     ]
 
 
