@@ -65,8 +65,10 @@ def test_a_regressor_watches_its_own_loss_and_saves_the_curve(loss, tmp_path):
         "quantile": lambda *pair, **rest: metrics.mean_pinball_loss(*pair, alpha=0.8, **rest),
         "poisson": metrics.mean_poisson_deviance,
     }.get(loss, metrics.mean_absolute_error)
-    model = AdaBoostRegressor(loss=loss, quantile=0.8, learning_rate=0.5, random_state=0)
-    model.set_params(n_estimators=200, n_iter_no_change=5)
+    model = AdaBoostRegressor(loss=loss, learning_rate=0.5, random_state=0)
+    model.set_params(
+        n_estimators=200, n_iter_no_change=5, quantile=0.8 if loss == "quantile" else 0.5
+    )
     scores = model.fit(*training, **held_out, sample_weight_val=weights).validation_score_
     assert scores.argmax() == model.n_estimators_ == len(scores) - 6
     expected = [-measure(y, stage, sample_weight=weights) for stage in model.staged_predict(X)]

@@ -19,7 +19,8 @@ every_loss = pytest.mark.parametrize("loss", ADDITIVE_LOSSES)
 
 
 def booster(loss, **parameters):
-    usual = {"n_estimators": 20, "learning_rate": 0.3, "quantile": 0.75, "random_state": 0}
+    usual = {"n_estimators": 20, "learning_rate": 0.3, "random_state": 0}
+    usual |= {"quantile": 0.75} if loss == "quantile" else {}
     return AdaBoostRegressor(loss=loss, **usual | parameters)
 
 
@@ -35,7 +36,8 @@ def linked(loss, predictions):
 @every_loss
 @pytest.mark.parametrize("seed", range(12))
 def test_it_agrees_with_its_naive_version(loss, seed):
-    is_sparse, fixed = seed % 4 == 0, {"loss": loss, "quantile": [0.5, 0.1, 0.8][seed % 3]}
+    is_sparse, fixed = seed % 4 == 0, {"loss": loss}
+    fixed |= {"quantile": [0.5, 0.1, 0.8][seed % 3]} if loss == "quantile" else {}
     kinds = NUMBER_KINDS if is_sparse else KINDS
     problem = random_problem(seed, "r2", 300, kinds, is_sparse, n_estimators=4, **fixed)
     problem.y = problem.y.clip(np.quantile(problem.y, 0.05))

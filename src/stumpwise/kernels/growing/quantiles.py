@@ -37,7 +37,7 @@ def _select(values: Floats, weights: Floats, wanted: float, slack: float) -> tup
             value = values[i]
             values[kept], weights[kept] = value, weights[i]
             kept += np.uint64(side * value > side * pivot)
-        n = np.int64(kept)
+        n = int(np.int64(kept))
 
 
 @short_loop_kernel

@@ -29,7 +29,7 @@ class Probabilities(ClassScores):
 
     def class_totals(self) -> Floats:
         weights = self.multiples if len(self.multiples) else None
-        return np.bincount(self.labels, weights, self.held.data.n_classes)
+        return np.bincount(self.labels, weights, self.held.data.n_classes).astype(np.float64)
 
     def row_weights(self) -> Floats:
         misses = 1 - self.scores[np.arange(len(self.labels)), self.labels]
