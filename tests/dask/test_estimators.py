@@ -63,6 +63,7 @@ def test_frames_merge_their_categories_and_classes(fitted, table):
     assert_same_model(fitted, local)
     assert fitted.classes_.tolist() == ["no", "rare", "yes"]
     assert fitted.model_.target == "label"
+    assert_allclose(fitted[-1].tree_.value, local[-1].tree_.value, atol=1e-12)
 
 
 def test_a_shuffled_frame_keeps_each_label_with_its_row(client, table):

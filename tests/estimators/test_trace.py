@@ -175,6 +175,15 @@ def test_thresholds_are_printed_as_a_person_would_write_them(dtype):
     assert "Round 1: if x0 <= 42.35 then a else b\n" in str(record)
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "printed"),
+    [(1 / 3, 1 / 2, "0.4166667"), (1.00000001, 1.00000002, "1.000000015")],
+)
+def test_a_threshold_has_the_figures_that_were_typed_or_else_seven(low, high, printed):
+    (only,) = trace(AdaBoostClassifier(), [[low], [high]], ["a", "b"]).rounds
+    assert only.rule == f"if x0 <= {printed} then a else b"
+
+
 def test_a_notebook_gets_a_table_in_which_labels_stay_text():
     X, y = pd.DataFrame({"<b>": [0, 1, 2]}), ["<script>", "<script>", "a&b\x1b"]
     page = ElementTree.fromstring(trace(AdaBoostClassifier(), X, y, X, [1, 0, 1])._repr_html_())

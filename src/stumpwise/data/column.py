@@ -76,9 +76,9 @@ class Column:
         if self.kind == "date" and abs(threshold) < _LATEST_SECOND:
             return str(np.datetime_as_string(np.datetime64(round(threshold * 1e6), "us"), "auto"))
         text = f"{threshold:.15g}"
-        # Halfway between two float32s, the digits after the seventh are not the user's.
-        few_bits = abs(threshold) < 1e6 and math.ldexp(math.frexp(threshold)[0], 36).is_integer()
-        return f"{threshold:.7g}" if few_bits and len(text) > 13 else text
+        # Over twelve figures come of arithmetic or of float32: nobody typed them.
+        typed = abs(threshold) >= 1e6 or text == f"{threshold:.12g}"
+        return text if typed else spell_number(threshold)
 
     def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
         """Every label that has one of these codes."""

@@ -24,6 +24,7 @@ from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.tallies import Tally, tally_of
 
+_SETTINGS = (*TREE_PARAMETERS, "splitter")
 _NO_TALLY = (
     "Only a plain estimator's fit records its trees' impurities, class shares and row counts. A "
     "pickle keeps them, but a model file and an average of several models lack them."
@@ -72,7 +73,7 @@ class TreeView:
     def of(cls, model: Model, index: int) -> Self:
         view, tally = cls(), tally_of(model.history.tallies, index)
         view._whole, view._index, view._tally = model, index, tally
-        settings = {k: v for k, v in model.parameters.items() if k in TREE_PARAMETERS}
+        settings = {k: v for k, v in model.parameters.items() if k in _SETTINGS}
         vars(view).update(settings, random_state=None if tally is None else tally.seed)
         if tally is not None and tally.variances is not None:
             view.criterion = "squared_error"
