@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -213,3 +214,17 @@ def test_a_view_cannot_be_fitted_but_its_clone_can():
 def test_the_rounds_figures_refuse_a_change_that_would_do_nothing(name):
     with pytest.raises(ValueError, match="read-only"):
         getattr(stumpwise.AdaBoostClassifier().fit([[0], [1]], [0, 1]), name)[1:] = 0
+
+
+@pytest.mark.parametrize("parameters", [{"algorithm": "logit"}, {"loss": "least_squares"}])
+def test_trees_of_a_sum_with_no_tallies_print_and_predict(parameters):
+    """As an average of several models is: an intercept, and a history made afresh."""
+    X, y = make_blobs(50, centers=2, cluster_std=3, random_state=0)
+    kind = stumpwise.AdaBoostRegressor if "loss" in parameters else stumpwise.AdaBoostClassifier
+    fitted = kind(n_estimators=3, **parameters).fit(X[3:], y[3:])
+    bare = replace(fitted.model_, history=History(np.full(3, 0.5), np.zeros(3)))
+    for tree, whole in zip(TreeViews(bare), fitted, strict=True):
+        assert_array_equal(tree.predict(X), whole.predict(X))
+        assert str(tree).replace(" or missing", "") == str(whole)
+        with pytest.raises(InputError, match="average of several models"):
+            export_text(tree)
