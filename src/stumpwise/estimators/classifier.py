@@ -59,6 +59,7 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     max_bins : int, None or "auto", default="auto"
         The most bins in a numeric column. None tries every threshold, as scikit-learn does.
         "auto" is None up to 1,000 rows, or 10,000 for SAMME; 255 above, or with random splits.
+        With more than two classes the other algorithms take rows / (10 * classes), from 63 to 255.
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"

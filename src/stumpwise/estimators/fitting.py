@@ -103,7 +103,7 @@ def fit_model(
     generator = check_random_state(parameters["random_state"])
     data, held_out = _hold_out(intake, given, parameters, generator)
     data, held_out = with_derived(data, held_out, parameters, earlier)
-    settings = as_settings(parameters, len(intake.data), data.schema.n_features)
+    settings = as_settings(parameters, len(intake.data), data.schema.n_features, data.n_classes)
     if earlier is not None:
         _check_continuable(earlier, intake, parameters, settings)
         earlier = replace(earlier, schema=data.schema)

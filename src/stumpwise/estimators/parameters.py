@@ -19,6 +19,7 @@ from stumpwise.training.variants import VARIANTS, variant_names
 from stumpwise.training.variants.base import Variant
 
 DEFAULT_BINS = 255
+_FEWEST_BINS, _ROWS_PER_CELL = 63, 10
 MAX_BINS = 65_534
 
 TREE_PARAMETERS = (
@@ -209,7 +210,9 @@ def _is_built_in(learner: Any, classifying: bool, criteria: Mapping[str, str]) -
     return plain and given["criterion"] in criteria
 
 
-def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
+def as_settings(
+    parameters: Mapping[str, Any], n_rows: int, n_columns: int, n_classes: int = 0
+) -> Settings:
     """Resolve checked parameters for a table of this shape."""
     max_bins, binning = parameters["max_bins"], parameters["binning"]
     if max_bins is None and binning == "uniform":
@@ -221,6 +224,9 @@ def as_settings(parameters: Mapping[str, Any], n_rows: int, n_columns: int) -> S
         small = n_rows <= VARIANTS[variant].exact_up_to_rows
         exact = small and binning == "quantile" and parameters["splitter"] == "best"
         max_bins = None if exact else DEFAULT_BINS
+        if max_bins and n_classes > 2 and not VARIANTS[variant].discrete:
+            # A bin then holds sums for every class, which few rows cannot fill.
+            max_bins = min(max(n_rows // (_ROWS_PER_CELL * n_classes), _FEWEST_BINS), max_bins)
 
     def count(value: float) -> int:
         return int(value) if isinstance(value, Integral) else math.ceil(value * n_rows)

@@ -30,6 +30,8 @@ def listed_positions(firsts: Integers, counts: Integers) -> Integers:
 class Grower:
     """The built-in `Learner`."""
 
+    _growth: Growth | None  # made when first needed, since that compiles the stages
+
     def __init__(
         self, rows: TreeRows, kept: Statistics, settings: TreeSettings, board: Board, n_threads: int
     ) -> None:
@@ -88,17 +90,20 @@ class Grower:
     def _make_room(self, tree: Tree, n_nodes: int, n_categories: int) -> None:
         self._tree = with_room(tree, min(n_nodes, self._max_nodes), n_categories)
         self._stages = self._rows.stages(self._tree, partial(self._splitter.stage, self._tree))
-        self._growth: Growth | None = None
+        self._growth = None
 
     def _link_stages(self) -> Growth:
-        """Kernels are grown from a kernel, and any other stages from Python."""
+        """Stages that are kernels are called from a kernel, and any others from Python."""
         stages, settings, kept = self._stages, self._settings, self._kept
         addresses = [stage.addresses() for stage in stages if isinstance(stage, KernelStage)]
         self._grow = grow_tree if len(addresses) == len(stages) else grow_tree.py_func
         n_leaves = (len(self._tree.nodes) + 1) // 2
+        plant, search, split = addresses if self._grow is grow_tree else stages
         return Growth(
             self._tree,
-            *(addresses if self._grow is grow_tree else stages),
+            plant,
+            search,
+            split,
             max_depth=min(settings.max_depth or _UNLIMITED, _UNLIMITED),
             max_nodes=self._max_nodes,
             best_first=settings.max_leaf_nodes is not None,

@@ -12,7 +12,6 @@ where W = A + b + B. With two classes there is a tighter bound, for any criterio
 convex in the left side's class sums, so it is largest when one class comes wholly first.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -98,7 +97,7 @@ class BinWorkspace(Bundle):
 class ExactState(Bundle):
     search: SearchState
     columns: SortedColumns
-    workspaces: Sequence[BinWorkspace]
+    workspaces: Any  # a BinWorkspace for each thread, side by side
     n_stamps: Integers  # [1]: no two searches share a stamp
 
 

@@ -236,7 +236,7 @@ def _list_raw_rows(
                 work.raw_rows[n_raw], work.raw_channels[n_raw] = row, channel
                 work.raw_weights[n_raw] = place.statistics[row, 0] * work.factors[channel]
                 n_raw += np.uint64(1)
-    return np.int64(n_raw)
+    return int(np.int64(n_raw))
 
 
 @subroutine

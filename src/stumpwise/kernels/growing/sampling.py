@@ -15,7 +15,7 @@ _SPAN = 2**32
 
 
 @inlined
-def _random_bits(seed: int, counter: int) -> int:
+def _random_bits(seed: int, counter: int) -> Any:
     """32 bits of SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = np.uint64(seed) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpwise.kernels.growing.nodes import Scan
-from stumpwise.kernels.runtime.compiler import subroutine
+from stumpwise.kernels.runtime.compiler import inlined, subroutine
 from stumpwise.kernels.runtime.intrinsics import count_ones, trailing_zeros
 from stumpwise.kernels.runtime.lanes import LANES, above, load_at
 
@@ -29,18 +29,32 @@ def sort_by_key(scan: Scan, n: int) -> None:
                 items[i],
             )
     length = _RUN
-    while True:  # a last run with no partner is copied, so this also brings one run home
-        for start in range(0, n, 2 * length):
-            middle, end = min(start + length, n), min(start + 2 * length, n)
-            low, high = start, middle
-            for i in range(np.uint64(start), np.uint64(end)):
-                in_order = new_keys[np.uint64(low)] <= new_keys[np.uint64(high)]
-                takes_low = np.int64((low < middle) & ((high == end) | in_order))
-                taken_from = np.uint64(high + takes_low * (low - high))
-                keys[i], items[i] = new_keys[taken_from], new_items[taken_from]
-                low, high = low + takes_low, high + 1 - takes_low
-        length *= 2
+    while True:
+        for i in range(n):
+            keys[i], items[i] = new_keys[i], new_items[i]
         if length >= n:
             return
-        for i in range(n):
-            new_keys[i], new_items[i] = keys[i], items[i]
+        for start in range(0, n - length, 2 * length):
+            _merge(scan, start, start + length, min(start + 2 * length, n))
+        length *= 2
+
+
+@inlined
+def _merge(scan: Scan, start: int, middle: int, end: int) -> None:
+    """Into the spare arrays, from both ends at once, since each step waits for the one before."""
+    keys, low, high, last_low, last_high = scan.keys, start, middle, middle - 1, end - 1
+    for step in range((end - start + 1) >> 1):
+        in_order = keys[np.uint64(low)] <= keys[np.uint64(high)]
+        takes_low = int((high == end) | in_order)
+        _take(scan, high + takes_low * (low - high), start + step)
+        low, high = low + takes_low, high + 1 - takes_low
+        in_order = keys[np.uint64(last_low)] <= keys[np.uint64(last_high)]
+        takes_high = int((last_high >= middle) & in_order)
+        _take(scan, last_low + takes_high * (last_high - last_low), end - 1 - step)
+        last_low, last_high = last_low - 1 + takes_high, last_high - takes_high
+
+
+@inlined
+def _take(scan: Scan, source: int, target: int) -> None:
+    scan.spare_keys[np.uint64(target)] = scan.keys[np.uint64(source)]
+    scan.spare_items[np.uint64(target)] = scan.items[np.uint64(source)]

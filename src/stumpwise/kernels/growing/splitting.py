@@ -1,6 +1,5 @@
 """Finding each node's best split: which columns to search, and sharing them out among threads."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,8 +33,10 @@ class SearchState(Bundle):
     source: HistogramSource
     tree: Tree
     rule: SplitRule
-    workspaces: Sequence[Workspace]
+    workspaces: Any  # a Workspace for each thread, side by side
     found: NDArray[np.void]  # [MAX_TASKS]: the best split in each part of a node's columns
+    # Sorting categories is then most of the work, and a good split found earlier often spares it.
+    categories_last: bool
 
 
 @inlined
@@ -47,7 +48,7 @@ def draws_columns(state: SearchState) -> bool:
 def count_parts(state: SearchState, n_nodes: int) -> int:
     """Into how many runs of columns to cut each node's search, so that threads have work."""
     bins, hists = state.source.bins, state.source.hists
-    if draws_columns(state):
+    if draws_columns(state) or state.categories_last:
         return 1
     n_cells = bins.starts[-1] * hists.width * len(hists.inflation)
     most = max(MAX_PARTS // n_nodes, min(MAX_TASKS // n_nodes, 2))
@@ -70,6 +71,12 @@ def choose_columns(state: SearchState, first: int, end: int, seed: int, work: Wo
     """
     if draws_columns(state):
         shuffle_columns(work.columns, first, end, seed)
+    if state.categories_last:
+        for turn in range(first, end):
+            column = work.columns[turn]
+            if not state.source.bins.categorical[column]:
+                work.columns[turn], work.columns[first] = work.columns[first], column
+                first += 1
 
 
 @inlined

@@ -72,7 +72,7 @@ def moved_to_jumps(bins: Bins, data: AnyDataset, max_bins: int, code: Coder) -> 
         if edge not in bins.starts:
             own = own[own[:, 1] > edges[edge - 1]]  # which may have moved up
         _, values, targets = own[own[:, 1].argsort()].T
-        edges[edge] = _best_edge(edges[edge], values, targets, standardise)
+        edges[edge] = _best_edge(float(edges[edge]), values, targets, standardise)
     return bins.replace(edges=edges)
 
 

@@ -219,7 +219,8 @@ class Shard:
         if len(self.coded.bins.zero_bins) or not kept.n_outputs:
             return 0.4
         n_columns = len(self.coded.bins.categorical)
-        return 0.4 * (n_columns / (settings.max_features or n_columns)) ** 2
+        in_every_column = 1.5 if kept.n_outputs > 1 else 0.4  # wide bins outgrow the cache
+        return in_every_column * (n_columns / (settings.max_features or n_columns)) ** 2
 
 
 def empty_tree(n_nodes: int, kept: Statistics) -> Tree:

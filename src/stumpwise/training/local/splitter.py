@@ -49,6 +49,9 @@ class Splitter:
         n_cells = max(int(np.diff(bins.starts).max()), min(RUN_BINS, int(bins.starts[-1])))
         workspaces = [_workspace(rows, kept, n_channels, n_cells) for _ in range(n_threads)]
         self._workspaces = Workspace.side_by_side(workspaces)
+        self._categories_last = bool(
+            4 * np.diff(bins.starts)[bins.categorical].sum() > bins.starts[-1]
+        )
         self._columns = None
         if columns is not None:
             self._columns = columns.replace(stamps=np.zeros_like(rows.coded.order))
@@ -61,7 +64,13 @@ class Splitter:
     def stage(self, tree: Tree, source: HistogramSource) -> KernelStage:
         """Writes the best splits of some nodes into the tree."""
         state = splitting.SearchState(
-            self._board, source, tree, self._rule, self._workspaces, self._found
+            self._board,
+            source,
+            tree,
+            self._rule,
+            self._workspaces,
+            self._found,
+            self._categories_last,
         )
         if self._columns is None:
             return KernelStage((splitting.find_splits, state))
