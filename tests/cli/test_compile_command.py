@@ -45,6 +45,7 @@ def test_no_kernel_is_left_out(compiled):
     assert set(signatures()) == {name for name, _ in compiled}
 
 
+@pytest.mark.filterwarnings("ignore")  # of the settings, which are drawn at random
 def test_other_jobs_need_no_other_types_of_arguments(compiled):
     before = signatures()  # other tests call kernels directly
     for algorithm in ALGORITHMS:

@@ -5,10 +5,13 @@ import pytest
 
 @pytest.fixture(scope="session")
 def shared_client():
+    import dask
     from distributed import Client, LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
+        # Or a worker that one test killed is given up, if it is dead again for a later test.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=3, threads_per_worker=2, memory_limit=0, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

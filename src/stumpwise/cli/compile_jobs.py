@@ -21,6 +21,7 @@ from stumpwise.training.variants import VARIANTS
 _N_ROWS = 600
 _N_CATEGORIES = (2, 300, 66_000)  # a cell's code then takes one, two or four bytes
 _ROWS_PER_CATEGORY = 4
+_N_EMPTY_COLUMNS = 30  # enough for histograms to skip each column's commonest bin
 
 
 def run_jobs() -> None:
@@ -67,8 +68,9 @@ def _fit_on_categories(n_categories: int) -> None:
     X, y = _rows(2, n_categories)
     estimator = _estimator("samme", categorical_features=[0])
     estimator.set_params(max_bins=None).fit(X, y, np.linspace(1, 2, len(y)))
-    for precision in (np.float32, np.float64):
-        estimator.set_params(max_bins=255).fit(X.astype(precision), y)
+    estimator.set_params(max_bins=255).fit(X, y)
+    mostly_zeros = np.pad(X.astype(np.float32), [(0, 0), (0, _N_EMPTY_COLUMNS)])
+    estimator.fit(mostly_zeros, y)
     if find_spec("distributed"):
         _fit_as_on_a_cluster(estimator, X, y)
 

@@ -44,7 +44,7 @@ def precompile(max_bins: int, variants: Sequence[str]) -> None:
 def _made_up_rows(n_classes: int, settings: Settings) -> CodedRows:
     matrix = np.linspace(-1, 1, _N_ROWS)[:, None]
     wave = np.sin(6 * matrix[:, 0])
-    targets = (wave > 0).astype(CLASS_INDEX) if n_classes else wave
+    targets = (wave > 0).astype(CLASS_INDEX) if n_classes else wave + 1
     schema = EncodedSchema(NumberedColumns(1), named=False)
     data = Dataset(matrix, schema, targets, n_classes, even_weights(_N_ROWS), None)
     return code_rows(data, settings)
