@@ -29,7 +29,7 @@ def test_the_first_process_compiles_the_search_and_the_next_nothing(tmp_path):
     options = {"env": os.environ | settings, "text": True}
     first, second = (subprocess.check_output([sys.executable, "-c", FIT], **options) for _ in "12")
     assert {"find_splits", "refine_splits"} <= set(first.split())
-    assert "run_trees" not in first.split()
+    assert "split_rows" not in first.split()
     assert second.split() == []
 
 

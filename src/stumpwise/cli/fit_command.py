@@ -11,7 +11,7 @@ from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
 from stumpwise.cli.outputs import check_output
 from stumpwise.cli.results import note_cautions, say_fit
-from stumpwise.cli.terminal import note, note_compiling, say_json
+from stumpwise.cli.terminal import note, note_compiling, say_json, start_compiling
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.threads import thread_count
@@ -111,6 +111,9 @@ def fixed_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.whole_process and arguments.scheduler is None:
+        start_compiling()  # while the libraries are imported and the file is read
+
     from stumpwise.analysis.matching import Expected, read_scored_data
     from stumpwise.analysis.roles import Roles
     from stumpwise.analysis.training_data import read_training_data

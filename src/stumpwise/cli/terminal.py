@@ -19,12 +19,18 @@ def note(*lines: str) -> None:
         print(visible(line), file=sys.stderr, flush=True)
 
 
-def note_compiling() -> None:
-    """Before the first fit on a machine, say why it waits, and set a second core to work."""
+def start_compiling() -> bool:
+    """Say whether this is the first fit on the machine and, if so, set a second core to work."""
     from stumpwise.training.local.first_run import is_first_run, start_precompiling
 
-    if is_first_run():
-        start_precompiling("logit", "real", "least_squares", "samme")
+    if not is_first_run():
+        return False
+    start_precompiling("logit", "real", "least_squares", "samme")
+    return True
+
+
+def note_compiling() -> None:
+    if start_compiling():
         note("Compiling for this machine, which takes a while. Later runs start at once.")
 
 

@@ -1,7 +1,7 @@
 """The program that `first_run.py` starts: `precompiling MAX_BINS VARIANT...`.
 
-It compiles what a fit and its predictions need, from the end backwards, so as to meet the fit's own
-process late. Each kernel is compiled by whichever of the two comes to it first.
+It compiles what a fit and its predictions need, and leaves the search for splits until the fit's
+own process has compiled it. A kernel is compiled by whichever of the two comes to it first.
 """
 
 import gc
@@ -28,11 +28,11 @@ _N_ROWS = 2000
 
 
 def precompile(max_bins: int, variants: Sequence[str]) -> None:
-    _compile_prediction()
     settings = Settings(max_bins=max_bins, tree=TreeSettings(max_depth=2))
     coded, samme = _made_up_rows(2, settings), choose_variant(settings, 2)
     shard = Shard(coded, samme, settings.tree, idle_board(), 1)
     Grower(shard, samme.statistics, settings.tree, idle_board(), 1).compile("split", "plant")
+    _compile_prediction()
     for name in variants:
         settings = Settings(name, max_bins=max_bins, tree=settings.tree)
         n_classes = 2 if VARIANTS[name].task is Task.CLASSIFICATION else 0
