@@ -13,8 +13,8 @@ from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.grouping import CLASS_INDEX
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.local import bins as cutting
+from stumpwise.training.local import jumps
 from stumpwise.training.local.coding import code_matrix
-from stumpwise.training.local.jumps import moved_to_jumps
 from stumpwise.training.settings import Settings
 
 _MAX_SUMMARY_ROWS = 1_000_000
@@ -32,7 +32,8 @@ def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
         return cutting.dense_bins(data.map_rows(_extremes), schema, max_bins, "uniform", 1)
 
     n_sampled = cutting.sample_size(len(data), max_bins)
-    sample = data.sample(n_sampled).map_rows(_sorted_columns)
+    sampled = data.sample(n_sampled)
+    sample = sampled.map_rows(_sorted_columns)
     cuts, doubtful = {}, []
     for column in range(sample.shape[1]):
         values = cutting.without_nan(np.sort(sample[:, column]))
@@ -48,7 +49,11 @@ def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
     for column, own in zip(doubtful, zip(*tallies, strict=True), strict=True):
         cuts[column] = _cuts_from_tallies(own, max_bins)
     bins = cutting.join_cuts([cuts[column] for column in sorted(cuts)], schema, "quantile")
-    return moved_to_jumps(bins, data, max_bins, code_matrix)
+    if not len(jumps.movable_edges(bins)):
+        return bins
+    standardise = jumps.Standardiser.of(sampled)
+    sums = np.sum(sampled.parts.ask(_tally_targets, bins, standardise), axis=0)
+    return jumps.moved_to_jumps(bins, data, sums, standardise)
 
 
 def no_rows(data: ClusterDataset, bins: Bins) -> Dataset:
@@ -60,6 +65,11 @@ def no_rows(data: ClusterDataset, bins: Bins) -> Dataset:
 
 def _count_stored(data: Dataset) -> int | None:
     return data.matrix.nnz if is_sparse(data.matrix) else None
+
+
+def _tally_targets(data: Dataset, bins: Bins, standardise: jumps.Standardiser) -> Floats:
+    codes = code_matrix(data.matrix, np.arange(len(data), dtype=np.uint32), bins, False, 1)
+    return jumps.tally(codes.by_row, data.targets, bins, standardise)
 
 
 def _sorted_columns(data: Dataset) -> Matrix:

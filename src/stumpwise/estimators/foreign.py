@@ -220,7 +220,7 @@ def foreign_booster(
     generator: np.random.RandomState,
     earlier: Model | None = None,
 ) -> AbstractContextManager[Booster]:
-    variant = choose_variant(settings, data.n_classes)
+    variant = choose_variant(replace(settings, max_bins=None), data.n_classes)
     if isinstance(variant, Additive):
         raise InputError(
             f'loss="{settings.variant}" sets the values in the leaves of the built-in trees, so it '

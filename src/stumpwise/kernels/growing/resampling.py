@@ -1,6 +1,7 @@
 """Drawing rows in proportion to their weights, and the statistics of a regression's rows.
 
-The rows drawn are those that NumPy's `choice` gives for the same uniform numbers.
+`draw_rows` gives the rows that NumPy's `choice` does for the same uniform numbers. `draw_counts` is
+the Poisson bootstrap, in which each row draws its own count, so that none waits for another.
 """
 
 from typing import Any
@@ -10,8 +11,11 @@ import numpy as np
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.arrays import RowNumbers
 from stumpwise.kernels.growing.reweighting import BLOCK
+from stumpwise.kernels.growing.sampling import random_share, shard_seed
 from stumpwise.kernels.runtime.compiler import kernel, short_loop_kernel
 from stumpwise.kernels.runtime.team import Board, parallel
+
+_LARGE_MEAN = 64.0  # such a count varies too little to be worth drawing
 
 
 @short_loop_kernel
@@ -61,6 +65,33 @@ def count_draws(picks: RowNumbers, counts: Floats) -> None:
         counts[row] = 0.0
     for row in picks:
         counts[row] += 1.0
+
+
+@parallel
+def _count_block(
+    block: int, thread: int, weights: Floats, share: float, seed: int, counts: Floats
+) -> None:
+    for row in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(weights)))):
+        mean, chance, count = weights[row] * share, counts[row], 0
+        rest = random_share(seed, np.int64(row)) - chance
+        for step in (1.0, 1 / 2, 1 / 3, 1 / 4):  # most draws end within these, with no branch
+            count += rest >= 0
+            chance *= mean * step
+            rest -= chance
+        while rest >= 0 and mean < _LARGE_MEAN and chance > 0:
+            count += 1
+            chance *= mean / count
+            rest -= chance
+        counts[row] = count if mean < _LARGE_MEAN else np.rint(mean)
+
+
+@kernel
+def draw_counts(
+    board: Board, weights: Floats, share: float, seed: int, shard: int, counts: Floats
+) -> None:
+    """Draw Poisson `counts` with the means `weights * share`. They start as exp(-mean)."""
+    arguments = (weights, share, shard_seed(seed, shard), counts)
+    _count_block(board, -(-len(weights) // BLOCK), arguments)
 
 
 @parallel

@@ -29,6 +29,16 @@ def random_below(n: int, seed: int, counter: int) -> int:
 
 
 @inlined
+def random_share(seed: int, counter: int) -> float:
+    return _random_bits(seed, counter) / _SPAN
+
+
+@inlined
+def shard_seed(tree_seed: int, shard: int) -> int:
+    return tree_seed - (1 + shard) * _SPAN
+
+
+@inlined
 def node_seed(tree_seed: int, node: int) -> int:
     return tree_seed + node * _SPAN
 
@@ -47,7 +57,7 @@ def shuffle_columns(columns: RowNumbers, first: int, end: int, seed: int) -> Non
 @brief_kernel
 def draw_subsample(seed: int, shard: int, shares: Floats, labels: Any, drawn: Any) -> None:
     """Flag each row with the chance `shares[label]`. With one share, `labels` are not read."""
-    own_seed = node_seed(seed, -1 - shard)
+    own_seed = shard_seed(seed, shard)
     if len(shares) == 1:
         limit = np.int64(shares[0] * _SPAN)
         for row in range(len(drawn)):

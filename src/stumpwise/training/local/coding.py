@@ -5,7 +5,6 @@ It is made once and never changed, so several fits can share it.
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.threads import map_on_threads, row_blocks
 from stumpwise.training.dataset import Dataset, spread_rows
 from stumpwise.training.local import bins as cutting
-from stumpwise.training.local.jumps import moved_to_jumps
+from stumpwise.training.local import jumps
 from stumpwise.training.settings import Settings
 
 _CELLS_PER_JOB = 400_000
@@ -72,22 +71,34 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
     max_bins = settings.max_bins
     if max_bins is None and settings.tree.splitter == "random":
         max_bins = min(len(data), _MOST_BINS)  # a threshold is drawn from the bins' edges
+    follows_target = bins is None and max_bins is not None and settings.binning == "quantile"
     if bins is None and max_bins is not None:
         bins = cutting.dense_bins(matrix, data.schema, max_bins, settings.binning, n_threads)
-        if settings.binning == "quantile":
-            bins = moved_to_jumps(bins, data, max_bins, partial(code_matrix, n_threads=n_threads))
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
-    codes = _code_dense(matrix, order, bins, settings.codes_by_column, n_threads)
+    codes = code_matrix(matrix, order, bins, settings.codes_by_column, n_threads)
+    if follows_target and len(jumps.movable_edges(bins)):
+        step = len(order) // cutting.sample_size(len(order), max_bins or 0)
+        bins = _move_edges(data, order, bins, codes, step)
     if settings.tree.most_leaves > 2:  # stumps read too few rows to repay the listing
         codes = _with_entries(codes, bins.starts)
     return CodedRows(data, order, bins, codes, sorted_columns)
 
 
-def code_matrix(matrix: Matrix, bins: Bins, n_threads: int = 1) -> NDArray[np.unsignedinteger]:
-    """Each dense cell's bin, within its column."""
-    order = np.arange(len(matrix), dtype=np.uint32)
-    return _code_dense(matrix, order, bins, False, n_threads).by_row
+def _move_edges(data: Dataset, order: RowNumbers, bins: Bins, codes: Codes, step: int) -> Bins:
+    """Move edges to the jumps that every `step`th row shows, and mend the codes beside them."""
+    standardise, sample = jumps.Standardiser.of(data), np.ascontiguousarray(codes.by_row[::step])
+    sums = jumps.tally(sample, data.targets[order[::step]], bins, standardise)
+    moved = jumps.moved_to_jumps(bins, data, sums, standardise)
+    for edge in np.flatnonzero(moved.edges != bins.edges):
+        column = bins.starts.searchsorted(edge, side="right") - 1
+        first, end = bins.starts[column : column + 2].tolist()
+        own = codes.by_column[column * codes.column_step :: codes.row_step][: len(order)]
+        code = int(edge) - first
+        rows = np.flatnonzero((own == code) | (own == code + 1))
+        values = data.matrix[order[rows], column]
+        own[rows] = codes.by_row[rows, column] = moved.edges[first : end - 1].searchsorted(values)
+    return moved
 
 
 def _with_entries(codes: Codes, starts: Integers) -> Codes:
@@ -109,7 +120,7 @@ def _with_entries(codes: Codes, starts: Integers) -> Codes:
     return codes.replace(entry_starts=entry_starts, entries=entries[:-1], common_bins=common)
 
 
-def _code_dense(
+def code_matrix(
     matrix: Matrix, order: RowNumbers, bins: Bins, twice: bool, n_threads: int
 ) -> Codes:
     code_type = np.min_scalar_type(np.diff(bins.starts).max() - 1)

@@ -5,7 +5,6 @@ year of times. So where the mean target differs most between two neighbouring bi
 to the best split of their rows. An event within a bin draws both of its edges in.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +14,6 @@ from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.binning import midpoint, tally_bins
 from stumpwise.training.dataset import AnyDataset, Dataset
-from stumpwise.training.local.bins import sample_size
-
-Coder = Callable[[Any, Bins], NDArray[Any]]
 
 _LEAST_JUMP = 4.0  # in standard errors
 _MOST_MOVED = 16
@@ -51,19 +47,27 @@ class Standardiser(NamedTuple):
         return np.zeros(len(targets), np.int64), targets / scale - self.centre / scale
 
 
-def moved_to_jumps(bins: Bins, data: AnyDataset, max_bins: int, code: Coder) -> Bins:
-    """The jumps are found in a sample of the rows, whose bins `code(matrix, bins)` gives."""
+def movable_edges(bins: Bins) -> Integers:
+    """Those between two bins that may each hold several values."""
     mixed = np.isnan(bins.values)
     mixed[bins.starts[1:] - 1] = False  # the bins of missing values
-    movable = np.flatnonzero(mixed[:-1] & mixed[1:])
-    if not len(movable):
-        return bins
-    sample = data.sample(sample_size(len(data), max_bins))
-    standardise = Standardiser.of(sample)
-    sums = sample.map_rows(_tally, bins, standardise, code).sum(axis=0)
-    sizes = (_jumps(sums[movable], sums[movable + 1]) ** 2).sum(axis=1)
-    largest = np.argsort(-sizes, kind="stable")[:_MOST_MOVED]
-    chosen = np.sort(movable[largest[sizes[largest] > _LEAST_JUMP**2]])
+    return np.flatnonzero(mixed[:-1] & mixed[1:])
+
+
+def tally(
+    codes: NDArray[Any], targets: NDArray[Any], bins: Bins, standardise: Standardiser
+) -> Floats:
+    """For each bin, a count of these rows and the sums of their outputs."""
+    sums = np.zeros((bins.starts[-1], 1 + len(standardise.scales)))
+    tally_bins(codes, bins.starts, *standardise(targets), sums)
+    return sums
+
+
+def moved_to_jumps(bins: Bins, data: AnyDataset, sums: Floats, standardise: Standardiser) -> Bins:
+    """`sums` is the `tally` of a sample of the rows."""
+    movable, sizes = movable_edges(bins), (_jumps(sums[:-1], sums[1:]) ** 2).sum(axis=1)
+    large = movable[sizes[movable] > _LEAST_JUMP**2]
+    chosen = np.sort(large[np.argsort(-sizes[large], kind="stable")[:_MOST_MOVED]])
     if not len(chosen):
         return bins
     edges, beside = bins.edges.copy(), data.sample(_MOST_ROWS).map_rows(_beside, bins, chosen)
@@ -102,12 +106,6 @@ def _jumps(left: Floats, right: Floats) -> Floats:
     n_left, n_right = left[:, :1], right[:, :1]
     excess = left[:, 1:] * n_right - right[:, 1:] * n_left
     return excess / np.sqrt((n_left * n_right * (n_left + n_right)).clip(1))
-
-
-def _tally(data: Dataset, bins: Bins, standardise: Standardiser, code: Coder) -> Floats:
-    sums = np.zeros((1, bins.starts[-1], 1 + len(standardise.scales)))
-    tally_bins(code(data.matrix, bins), bins.starts, *standardise(data.targets), sums[0])
-    return sums
 
 
 def _beside(data: Dataset, bins: Bins, edges: Integers) -> Floats:

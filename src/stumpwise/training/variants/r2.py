@@ -11,6 +11,7 @@ from stumpwise.data.task import Task
 from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.resampling import (
     count_draws,
+    draw_counts,
     draw_rows,
     prepare_draws,
     write_targets,
@@ -26,6 +27,7 @@ from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import LEAST_ERROR, NO_EDGE, Round, Variant
 
 _ROWS_FOR_THE_MIDDLE = 4096
+_FEW_DRAWS = 10_000
 _ROWS_AT_ONCE = 2**15  # keeps temporary arrays small
 
 
@@ -64,6 +66,14 @@ class Losses:
         elif share < 1:
             seen = self.weights * (generator.random(len(seen)) < share)
         write_targets(held.board, self.targets, self._units, seen, held.statistics, held.drawn)
+
+    def draw_apart(self, mean_weight: float, seed: int, share: float) -> None:
+        """Resample by the Poisson bootstrap."""
+        held, counts = self.held, self._losses
+        self.weights /= mean_weight
+        np.exp(np.multiply(self.weights, -share, out=counts), out=counts)
+        draw_counts(held.board, self.weights, share, seed, held.index, counts)
+        write_targets(held.board, self.targets, self._units, counts, held.statistics, held.drawn)
 
     def _resample(self, generator: Any, n_draws: int) -> Floats:
         """How often each row is drawn."""
@@ -163,9 +173,12 @@ class R2(Variant):
         low, high = self._target_range(rows, min(lows), max(highs))
         self._scale = math.ldexp(0.5, math.frexp(high / 2 - low / 2)[1])
         self._rounding = 1e-13 * (high / 2 - low / 2) + 4 * math.ulp(max(-low, high))
-        # Local rows are drawn from the user's generator, as scikit-learn does.
-        self._uses_generator = self.settings.resample and rows.in_process
+        # Local rows are drawn from the user's generator, as scikit-learn does, unless they are many
+        # and binned: the model is then not scikit-learn's anyway, and there is a quicker draw.
+        resample, binned = self.settings.resample, self.settings.max_bins is not None
         self._n_draws = max(1, round(self.settings.subsample * self._n_rows))
+        self._draws_apart = resample and binned and self._n_draws > _FEW_DRAWS
+        self._uses_generator = resample and rows.in_process and not self._draws_apart
         rows.tell(Losses.standardise, self._centre, self._scale)
         if model is None:
             return
@@ -179,11 +192,14 @@ class R2(Variant):
 
     def prepare(self, rows: Rows[Losses], seed: int, generator: np.random.RandomState) -> None:
         settings, total = self.settings, sum(self._totals)
+        mean_weight = total / self._n_rows
+        if self._draws_apart:
+            rows.tell(Losses.draw_apart, mean_weight, seed, settings.subsample)
+            return
         counts, source = np.array([self._n_draws]), generator if self._uses_generator else seed
         if len(self._totals) > 1:
             shares = np.array(self._totals) / total
             counts = np.random.default_rng(seed).multinomial(self._n_draws, shares)
-        mean_weight = total / self._n_rows
         rows.tell(Losses.draw, mean_weight, counts, source, settings.resample, settings.subsample)
 
     def weigh(self, rows: Rows[Losses], leaves: Leaves) -> Round:
