@@ -204,6 +204,9 @@ class ForeignLearner:
     def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
         return self._leaf_of_rows
 
+    def shift_targets(self, leaves: Integers, steps: Floats) -> None:
+        """There are no histograms to bring up to date."""
+
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
         weights = self.statistics[:, 0] * factors[self._leaf_of_rows, self.data.targets]
         self.statistics[:, 0] = np.maximum(weights, LIGHTEST)

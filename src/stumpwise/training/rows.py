@@ -34,6 +34,7 @@ class Statistics:
     count: int  # the one that counts rows, or NONE
     sampled: bool  # whether trees see only some rows
     mean_weight: float = 1.0  # of a row, in each output: the unit of L2 regularisation
+    shifted: bool = False  # whether a round only takes a step from each leaf's targets
 
     @classmethod
     def class_weights(cls, n_classes: int, counting: bool, sampled: bool) -> "Statistics":
@@ -87,6 +88,9 @@ class HeldRows(Protocol):
 
     def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
         """Each row's leaf in the latest round, as a position in `leaves`. It is reused."""
+
+    def shift_targets(self, leaves: Integers, steps: Floats) -> None:
+        """Learn that the `shifted` statistics have changed by just these steps."""
 
     def class_weights(self) -> Floats:
         """Each row's weight, when the statistics are class weights."""

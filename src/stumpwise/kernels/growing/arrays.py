@@ -196,3 +196,4 @@ class ShardState(Bundle):
     values: Floats  # [column, row]; read only by exact splits, which may cut through a bin
     drawn: NDArray[np.uint8]  # a flag for each row, or empty for all
     carried: Integers  # [group]: see `plan_carry`
+    shifts: bool  # whether leaves have histograms too, for `shifting.py`

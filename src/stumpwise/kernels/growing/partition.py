@@ -207,7 +207,9 @@ def split_rows(state: ShardState, first: int, end: int, searched: int) -> None:
         spans[child, 0], spans[child, 1] = start, start + spans[parent, 1] - spans[parent, 0]
     _split_segments(state.board, count_tasks(place, n_pairs), (state, first, n_pairs))
     _total_nodes(state.board, (n_pairs - 1) // NODES_PER_TASK + 1, (state, first, end))
-    plan_children(state.plan, source.hists, place, tree, first, end if searched else first)
+    plan_children(
+        state.plan, source.hists, place, tree, first, end if searched or state.shifts else first
+    )
 
 
 @parallel

@@ -171,6 +171,16 @@ def plan_children(
                     _pass_down(plan, hists, place, tree, left, group, task_rows)
 
 
+@subroutine
+def plan_additions(plan: Plan, hists: Histograms, place: Placement, leaves: Integers) -> None:
+    """Add to the first slot the rows of the leaves that have no histogram."""
+    task_rows = _begin(plan, len(place.statistics))
+    for leaf in leaves:
+        if hists.slots[leaf, 0] == NONE:
+            _add_chunks(plan, place, leaf, 0, 1.0)
+    _add_job(plan, 0, 0, _KEEP, task_rows)
+
+
 @short_loop_kernel
 def plan_carry(
     state: ShardState, leaves: Integers, factors: Floats, holders: Integers, largest: Integers

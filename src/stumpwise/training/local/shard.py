@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.growing import histogram, partition, planning, reweighting
+from stumpwise.kernels.growing import histogram, partition, planning, reweighting, shifting
 from stumpwise.kernels.growing.arrays import (
     CARRIED_SUM,
     FEW_CATEGORIES,
@@ -67,6 +67,10 @@ class Shard:
         n_tiles = (
             1 if listed else _count_tiles(coded.bins, kept.width, n_threads if whole_jobs else 1)
         )
+        # Each leaf's histogram costs about as much as four rows in every bin.
+        leaf_cells = 4 * settings.most_leaves * int(coded.bins.starts[-1])
+        self._shifts = kept.shifted and n_rows * coded.cells_per_row > leaf_cells
+        self._is_g, self._root_noise = 1.0 * (np.arange(LANES) % kept.width == 0), 1.0
         hists, plan = self._lay_out_histograms(kept, settings, whole_jobs)
         self.state = ShardState(
             board,
@@ -80,6 +84,7 @@ class Shard:
             else coded.sorted_columns.values,
             drawn=self.drawn,
             carried=np.zeros(kept.n_groups, np.int64),
+            shifts=self._shifts,
         )
         # A cycle would hold all this memory until the next collection.
         self.weighting = variant.weighting(weakref.proxy(self))
@@ -139,6 +144,13 @@ class Shard:
             histogram.run_plan(self.state, 0, 1, 0)
         reweighting.scale_cells(self.board, self._place, leaves, factors, self.state.carried)
 
+    def shift_targets(self, leaves: Integers, steps: Floats) -> None:
+        if self._shifts:
+            noise = shifting.shift_root(self.state, leaves, steps, self._is_g, self._root_noise)
+            self._root_noise = noise
+            if self.state.carried[0]:
+                histogram.run_plan(self.state, 0, 1, 0)
+
     def class_weights(self) -> Floats:
         return self.statistics[:, 0] * self._place.scales[self.data.targets[self.order]]
 
@@ -184,7 +196,7 @@ class Shard:
         rows_per_histogram = n_bins / self.coded.cells_per_row
         min_rows = max(int(self._break_even(kept, settings) * rows_per_histogram), 16)
         affordable = max(_POOL_BYTES // (8 * size), 4)
-        n_slots = kept.n_groups * max(settings.most_leaves - 1, 1)
+        n_slots = kept.n_groups * max(settings.most_leaves - 1 + self._shifts, 1)
         if n_slots > affordable:
             min_rows = max(min_rows, n_rows // affordable)
         n_slots = min(n_slots, kept.n_groups + n_rows // min_rows)

@@ -70,6 +70,8 @@ class Residuals:
         if share < 1:
             draw_subsample(seed, held.index, np.array([share]), _NO_LABELS, drawn)
         self.step(steps, shape, leaf_of_row, self._multiples, drawn, held.statistics)
+        if leaves is not None:
+            held.shift_targets(leaves, steps)
 
     def step(self, steps: Floats, shape: Any, leaf_of_row: Any, *rest: Any) -> None:
         step_residuals(self.held.board, self.residuals, shape, leaf_of_row, steps, *rest)
@@ -152,6 +154,11 @@ class Additive(Variant):
 
 class LeastSquares(Additive):
     title = "least-squares boosting"
+
+    def __init__(self, settings: Settings, n_classes: int) -> None:
+        super().__init__(settings, n_classes)
+        shifted = settings.subsample == 1 and settings.max_bins is not None
+        self.statistics = replace(self.statistics, shifted=shifted)
 
     def leaf_values(self, rows: Rows, leaves: Leaves, newton_steps: Floats) -> Floats:
         return newton_steps
