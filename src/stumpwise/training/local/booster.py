@@ -17,6 +17,8 @@ from stumpwise.training.local.shard import Shard
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants import choose_variant
 
+_MOST_LEVELS = 6  # that count towards the threads: a small table's trees seldom fill more
+
 
 @contextmanager
 def tree_booster(
@@ -28,7 +30,9 @@ def tree_booster(
     """A booster of built-in trees on local rows, with its threads, for the length of the block."""
     settings = replace(settings, even_weights=is_even(coded.data.weights))
     board, variant = idle_board(), choose_variant(settings, coded.data.n_classes)
-    n_threads = useful_threads(coded.data.matrix, settings.n_threads, variant.statistics.n_outputs)
+    n_levels = min(settings.tree.most_leaves.bit_length() - 1, _MOST_LEVELS)
+    passes = n_levels * max(variant.statistics.n_outputs, 1)
+    n_threads = useful_threads(coded.data.matrix, settings.n_threads, passes)
     shard = Shard(coded, variant, settings.tree, board, n_threads)
     grower = Grower(shard, variant.statistics, settings.tree, board, n_threads)
     if is_first_run():

@@ -24,7 +24,7 @@ from stumpwise.training.local import jumps
 from stumpwise.training.settings import Settings
 
 _CELLS_PER_JOB = 400_000
-_CELLS_PER_THREAD = 40_000
+_CELLS_PER_THREAD = 80_000
 _TILE_ROWS, _TILE_COLUMNS = 128, 32
 _MOST_JOBS = 64
 _FEWEST_SKIPPED = 20  # cells in a row, to make up for a loop whose length varies
@@ -46,8 +46,9 @@ class CodedRows:
         )
 
 
-def useful_threads(matrix: Matrix, n_threads: int, n_outputs: int = 1) -> int:
-    return max(1, min(n_threads, matrix.size * max(n_outputs, 1) // _CELLS_PER_THREAD))
+def useful_threads(matrix: Matrix, n_threads: int, passes: int = 1) -> int:
+    """For work that goes over the cells so many times."""
+    return min(n_threads, 1 + matrix.size * passes // _CELLS_PER_THREAD)
 
 
 def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> CodedRows:
