@@ -73,13 +73,19 @@ def test_helpers_end_with_the_block_even_on_ctrl_c():
         ("gentle", 3, {"max_depth": None, "max_leaf_nodes": 9}),
         ("logit", 3, {"max_depth": 3}),
         ("r2", 0, {"max_depth": 5, "max_bins": None}),
+        ("r2", 0, {"max_depth": 4, "categorical_features": [0]}),
+        ("r2", 0, {"max_depth": 3, "loss": "least_squares"}),
+        ("logit", 2, {"max_depth": 8, "splitter": "random", "categorical_features": [0]}),
     ],
 )
+@pytest.mark.parametrize("n_rows", [8000, 20_000], ids=["by columns", "by rows"])
 def test_the_model_is_the_same_to_the_last_bit_on_any_threads(
-    algorithm, n_classes, options, monkeypatch
+    algorithm, n_classes, options, n_rows, monkeypatch
 ):
     monkeypatch.setattr("stumpwise.threads.usable_cores", lambda: 4)
-    X, y = noisy_rows(20_000, n_classes, n_columns=8)
+    X, y = noisy_rows(n_rows, n_classes, n_columns=8)
+    if "categorical_features" in options:
+        X[:, 0] = X[:, 0].argsort().argsort() * 100 // n_rows
     one, *others = (
         booster(algorithm, n_estimators=6, n_jobs=n_jobs, **options).fit(X, y)
         for n_jobs in (1, 2, 4)

@@ -181,7 +181,7 @@ class Plan(Bundle):
     n_spares_used: Integers  # [1]
     first_spare: int
     n_spares: int
-    rows_per_histogram: float  # how many rows hold as many cells as a histogram does
+    rows_per_histogram: float  # how many rows cost as much to add as a histogram does
 
 
 class ShardState(Bundle):

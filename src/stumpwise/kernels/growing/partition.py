@@ -16,13 +16,13 @@ from stumpwise.kernels.growing.segments import (
 )
 from stumpwise.kernels.growing.summing import shrinkage, sum_rows, sum_squares, total_node
 from stumpwise.kernels.runtime.compiler import brief_kernel, inlined, short_loop_kernel, subroutine
-from stumpwise.kernels.runtime.dealing import (
-    HAND,
+from stumpwise.kernels.runtime.intrinsics import count_ones, trailing_zeros
+from stumpwise.kernels.runtime.partitioning import (
+    ROWS_AT_ONCE,
     compare_codes,
     compare_consecutive_codes,
-    deal_hand,
+    partition_eight,
 )
-from stumpwise.kernels.runtime.intrinsics import count_ones, trailing_zeros
 from stumpwise.kernels.runtime.team import Board, parallel
 
 _MAX_NOISE = 8.0
@@ -70,10 +70,10 @@ def _partition(
     high: Any
     done, low, high = 0, 0, len(source) - 1
     consecutive = node.depth == 0 and step == 1 and source[-1] - source[0] == high
-    while high - low >= 2 * HAND and not sparse:
+    while high - low >= 2 * ROWS_AT_ONCE and not sparse:
         if categorical:
             mask = 0
-            for lane in range(HAND):
+            for lane in range(ROWS_AT_ONCE):
                 mask |= np.int64(goes_left[column[source[np.uint64(done + lane)] * step]]) << lane
         else:
             if consecutive:
@@ -94,9 +94,9 @@ def _partition(
                 lane = trailing_zeros(doubtful)
                 mask ^= np.int64(values[feature, source[done + lane]] > threshold) << lane
                 doubtful &= doubtful - 1
-        deal_hand(source, done, mask, target, low, high)
+        partition_eight(source, done, mask, target, low, high)
         n_left = count_ones(mask)
-        done, low, high = done + HAND, low + n_left, high + n_left - HAND
+        done, low, high = done + ROWS_AT_ONCE, low + n_left, high + n_left - ROWS_AT_ONCE
     for row in source[done:]:
         if not sparse:
             code: Any = np.int64(column[row * step])

@@ -149,39 +149,43 @@ def reweight_pairs(rows: ScoredRows, leaf_of_row: Any, factors: Floats) -> float
 
 
 @inlined
-def _logit_row(
-    n_classes: int, shares: Floats, label: int, factors: Floats, weight: float, statistics: Floats
+def _logit_rows(
+    n_classes: int, rows: ScoredRows, block: int, leaf_of_row: Any, factors: Floats
 ) -> float:
-    first = 1 if n_classes == 2 else 0  # two classes need one output
-    n_outputs, whole, squares, total = n_classes - first, 0.0, 0.0, 0.0
-    for k in range(n_classes):
-        shares[k] = max(shares[k] * factors[k], LIGHTEST)
-        whole += shares[k]
-    unit = 1 / whole
-    for k in range(n_classes):
-        shares[k] *= unit
-    for k in range(n_outputs):
-        p = shares[np.uint64(first + k)]
-        residual = (first + k == label) - p
-        curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
-        statistics[k], statistics[np.uint64(n_outputs + k)] = weight * residual, weight * curvature
-        squares += residual * residual / curvature
-        total += abs(residual)
-    statistics[-1] = weight * squares
-    return weight * total
+    """In two passes, since a row's steps wait for each other and short chains overlap better."""
+    first, total = 1 if n_classes == 2 else 0, 0.0  # two classes need one output
+    n_outputs, shares, statistics = n_classes - first, rows.scores, rows.statistics
+    for row in _rows_of_block(rows, block):
+        whole = 0.0
+        for k in range(n_classes):
+            shares[row, k] = max(shares[row, k] * factors[leaf_of_row[row], k], LIGHTEST)
+            whole += shares[row, k]
+        unit = 1 / whole
+        for k in range(n_classes):
+            shares[row, k] *= unit
+    for row in _rows_of_block(rows, block):
+        weight, label, squares, sizes = _multiple(rows, row), rows.labels[row], 0.0, 0.0
+        for k in range(n_outputs):
+            p = shares[row, np.uint64(first + k)]
+            residual = (first + k == label) - p
+            curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
+            statistics[row, k] = weight * residual
+            statistics[row, np.uint64(n_outputs + k)] = weight * curvature
+            squares, sizes = squares + residual * residual / curvature, sizes + abs(residual)
+        statistics[row, -1] = weight * squares
+        total += weight * sizes
+    return total
 
 
 @parallel
 def _logit_block(
     block: int, thread: int, rows: ScoredRows, leaf_of_row: Any, factors: Floats
 ) -> None:
-    n_classes, total = rows.scores.shape[1], 0.0
-    for row in _rows_of_block(rows, block):
-        factor, multiple = factors[leaf_of_row[row]], _multiple(rows, row)
-        own = rows.scores[row], rows.labels[row], factor, multiple, rows.statistics[row]
-        # With a constant 2, the loops over the classes unroll.
-        total += _logit_row(2, *own) if n_classes == 2 else _logit_row(n_classes, *own)
-    rows.totals[block] = total
+    n_classes = rows.scores.shape[1]
+    if n_classes == 2:  # with a constant, the loops over the classes unroll
+        rows.totals[block] = _logit_rows(2, rows, block, leaf_of_row, factors)
+    else:
+        rows.totals[block] = _logit_rows(n_classes, rows, block, leaf_of_row, factors)
 
 
 @kernel

@@ -64,14 +64,13 @@ class Shard:
         self._sample_weights = None if own is None else own[self.order, None]
         n_columns, listed = len(coded.bins.categorical), len(coded.codes.entry_starts) > 0
         whole_jobs |= n_rows < _FEW_ROWS and n_columns >= 8 and not listed
-        n_tiles = (
-            1 if listed else _count_tiles(coded.bins, kept.width, n_threads if whole_jobs else 1)
-        )
         # Each leaf's histogram costs about as much as four rows in every bin.
         leaf_cells = 4 * settings.most_leaves * int(coded.bins.starts[-1])
         self._shifts = kept.shifted and n_rows * coded.cells_per_row > leaf_cells
         self._is_g, self._root_noise = 1.0 * (np.arange(LANES) % kept.width == 0), 1.0
         hists, plan = self._lay_out_histograms(kept, settings, whole_jobs)
+        n_wanted = -(-n_threads // (1 + plan.n_spares))
+        n_tiles = 1 if listed else _count_tiles(coded.bins, kept.width, n_wanted)
         self.state = ShardState(
             board,
             HistogramSource(coded.bins, coded.codes, self._lay_out_rows(kept, n_threads), hists),
@@ -200,6 +199,7 @@ class Shard:
         if n_slots > affordable:
             min_rows = max(min_rows, n_rows // affordable)
         n_slots = min(n_slots, kept.n_groups + n_rows // min_rows)
+        rows_per_histogram *= min(kept.width, LANES)  # a row adds a whole vector in one step
         worth = n_rows / rows_per_histogram
         most_spares = 0 if whole_jobs else histogram.MAX_SPARES
         n_spares = min(most_spares, affordable // 8, int(worth / 8), 2 + int(worth**0.5 / 2))
