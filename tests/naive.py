@@ -231,7 +231,7 @@ class Search:
         sums = np.array([table[which == i].sum(axis=0) for i in range(len(codes))])
         weights, squares = self.weight(sums)[:, None], self.criterion == "squared_error"
         g, h = np.split(sums, 2, axis=1) if squares else (sums, weights)
-        variation = (g * ratio(g, weights)).sum(axis=0) - g.sum(axis=0) ** 2 / weights.sum()
+        variation = (h * (ratio(g, h) - ratio(g.sum(axis=0), h.sum(axis=0))) ** 2).sum(axis=0)
         fifth = np.append(np.sort(variation)[::-1], [-np.inf] * 5)[4]
         for means in ratio(g, h).T[variation > fifth + CLOSE * weights.sum()]:
             # Means that differ only by rounding have no order.
