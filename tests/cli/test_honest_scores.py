@@ -61,7 +61,9 @@ def test_the_score_on_unseen_levels_is_given_too(fit, rng, heading, others, spli
     result = fit("data.csv", "--json").json
     assert result["split"] == split
     assert result["scores"]["error"] < 0.05 < 0.25 < result["unseen"][heading]["error"]
-    assert f"On values of {heading!r} that it never saw" in fit("data.csv").out
+    outcome = fit("data.csv")
+    assert f"On values of {heading!r} that it never saw" in outcome.out
+    assert "Warning" not in outcome.err
 
 
 def test_a_random_walk_is_not_said_to_be_predicted(fit, rng):
@@ -149,3 +151,9 @@ def test_few_rows_a_small_class_and_the_training_file_get_a_word(fit, run, rng):
     assert "was trained on" in fit("data.csv", "--test", "reversed.csv").err
     other = save("other.csv", x=rng.random(21), unused="same", y=["a", "b"] * 10 + ["c"])
     assert "was trained on" not in run("evaluate", "model.json", other).err
+
+
+def test_many_later_rows_without_a_mistake_give_a_narrow_interval(fit, rng):
+    x = rng.integers(2, size=5000)
+    save(day=pd.date_range("2000-01-01", periods=5000), x=x, y=x)
+    assert fit("data.csv", "--json").json["scores"]["interval"][1] < 0.005

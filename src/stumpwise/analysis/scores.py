@@ -129,7 +129,9 @@ def answers(model: Model, rows: LabelledRows, n_threads: int = 1) -> Answers:
 def score_answers(model: Model, parts: list[Answers]) -> Scores:
     given = Answers(*map(joined, zip(*parts, strict=True)))
     weights = np.ones(len(given.y)) if given.weights is None else given.weights
-    units = given.units if given.times is None else spans_of_time(given.times)
+    units: NDArray[Any] = given.units
+    if given.times is not None and (given.y != given.predicted).any():  # mistakes come in runs
+        units = spans_of_time(given.times)
     sampling = Sampling(weights, np.unique(units, return_inverse=True)[1])
     if model.classes is None:
         return _regression_scores(given.y, given.predicted, sampling, predicted_quantile(model))

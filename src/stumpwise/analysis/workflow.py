@@ -1,6 +1,5 @@
 """Hold out, tune, score, and fit on all the rows: the same for a file and for a folder."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -16,7 +15,6 @@ from stumpwise.analysis.leaks import find_leaks
 from stumpwise.analysis.parts import Parts
 from stumpwise.analysis.request import Request
 from stumpwise.analysis.scores import Scores, answers, score_answers
-from stumpwise.errors import UnknownLabelsWarning
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 
@@ -80,8 +78,7 @@ def fit_and_score(
             if model.split.kind == "random":  # then any row of these levels is as good as new
                 new = rows.split(levels)[1]
             if min(len(others), len(new)) >= _FEWEST_UNSEEN_ROWS:
-                with warnings.catch_warnings(action="ignore", category=UnknownLabelsWarning):
-                    unseen[column] = scores_of(finished(tuned.refit(others)), new)
+                unseen[column] = scores_of(finished(tuned.refit(others)), new)
             for side in (others, set_aside, rest, new):
                 side.release()
         training.release()

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from stumpwise.cli.outputs import check_output
 from stumpwise.cli.results import note_cautions, say_fit
 from stumpwise.cli.terminal import note, note_compiling, say_json, start_compiling
 from stumpwise.data.task import Task
-from stumpwise.errors import InputError
+from stumpwise.errors import InputError, UnknownLabelsWarning
 from stumpwise.threads import thread_count
 
 if TYPE_CHECKING:
@@ -163,6 +164,8 @@ def fit_with_notes(
     request = request.checked(data.task, data.class_sizes())
     note(*data.notes, *request.notes, *(test.notes if test else ()))
     note_compiling()
+    # Held-out rows are meant to have new labels, and the notes have named a test file's.
+    warnings.simplefilter("ignore", UnknownLabelsWarning)
     return fit_and_score(
         LocalRows(data), LocalRows(test) if test else None, request, data.remembered()
     )
