@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from problems import booster
-from scipy import stats
+from problems import assert_same_model, booster, make_rows
+from scipy import sparse, stats
 
 every_search = pytest.mark.parametrize("max_bins", [None, 255])
 
@@ -117,6 +117,23 @@ def test_a_random_threshold_lies_among_its_own_nodes_values(n_rows):
     assert not forest.is_leaf[lefts[wide]].any()
     shares = forest.threshold[lefts[wide]] / forest.threshold[roots[wide]]
     assert stats.kstest(shares, "uniform").pvalue > 0.001
+
+
+@pytest.mark.parametrize("min_samples_leaf", [1, 4])
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("logit", 2), ("logit", 11), ("real", 3)])
+def test_random_splits_are_the_same_from_raw_rows_and_from_histograms(
+    algorithm, n_classes, min_samples_leaf
+):
+    """Sparse columns are always loaded as histograms."""
+    kinds = ["zeros", "coarse", "missing", "missing", "infinite", "constant"]
+    X, y = make_rows(np.random.default_rng(0), 600, kinds, n_classes, 0.5)
+    options = {"splitter": "random", "max_depth": 6, "n_estimators": 4, "max_bins": None}
+    dense, other = (
+        booster(algorithm, min_samples_leaf=min_samples_leaf, **options).fit(rows, y)
+        for rows in (X, sparse.csr_array(X))
+    )
+    assert dense.model_.forest.missing_left.any()
+    assert_same_model(dense, other, 1e-9)
 
 
 def test_the_best_of_the_columns_random_splits_is_taken():

@@ -10,11 +10,15 @@ from stumpwise.kernels.growing.categories import search_categories
 from stumpwise.kernels.growing.columns import load_columns
 from stumpwise.kernels.growing.gains import gain_of_prior
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace, open_node
+from stumpwise.kernels.growing.random_thresholds import (
+    reads_raw_rows,
+    try_loaded_columns,
+    try_raw_column,
+)
 from stumpwise.kernels.growing.sampling import node_seed, shuffle_columns
 from stumpwise.kernels.growing.thresholds import (
     search_thresholds,
     settle_threshold,
-    try_random_thresholds,
 )
 from stumpwise.kernels.runtime.bundle import Bundle
 from stumpwise.kernels.runtime.compiler import inlined, short_loop_kernel, subroutine
@@ -90,8 +94,13 @@ def _search_columns(
     work: Workspace,
 ) -> None:
     source, bins, random = state.source, state.source.bins, state.rule.random_thresholds
+    raw = random and reads_raw_rows(source, node)
     while len(columns) and best.gain + node.tolerance < node.ceiling:
-        n_loaded = load_columns(source, node, columns, work)
+        if raw and not bins.categorical[columns[0]]:
+            try_raw_column(source, node, np.int64(columns[0]), seed, best, work)
+            columns = columns[1:]
+            continue
+        n_loaded = load_columns(source, node, columns[:1] if raw else columns, work)
         column, loaded, columns = columns[0], columns[:n_loaded], columns[n_loaded:]
         if work.offsets[1] < 2:
             continue
@@ -101,7 +110,7 @@ def _search_columns(
             if search_categories(node, missing_bin, floor, own_seed, best, work):
                 best.feature = column
         elif random:
-            try_random_thresholds(source, node, loaded, seed, best, work)
+            try_loaded_columns(source, node, loaded, seed, best, work)
         else:
             search_thresholds(source, node, loaded, best, work)
 

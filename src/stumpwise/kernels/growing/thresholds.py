@@ -19,9 +19,8 @@ from stumpwise.kernels.growing.arrays import (
 )
 from stumpwise.kernels.growing.binning import midpoint
 from stumpwise.kernels.growing.columns import bin_at, count_numbers, holds_rows
-from stumpwise.kernels.growing.gains import accumulate, improve, start_left, take_cells
+from stumpwise.kernels.growing.gains import accumulate, improve, start_left
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace
-from stumpwise.kernels.growing.sampling import random_below
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
 
 
@@ -73,48 +72,6 @@ def search_thresholds(
             if position != NONE:
                 _note_cut(node, so_far, own_start + position, MISSING_LEFT, best, work)
         start = work.offsets[i + 1]
-
-
-@subroutine
-def try_random_thresholds(
-    source: HistogramSource,
-    node: OpenNode,
-    columns: RowNumbers,
-    seed: int,
-    best: Any,
-    work: Workspace,
-) -> None:
-    """Improve on the `best` split with one threshold in each loaded column.
-
-    It is drawn evenly from the edges between the lowest and the highest bin that hold rows; and, if
-    values are missing, the split that parts those from the rest.
-    """
-    cells, left, starts = work.scan.cells, work.scan.left, source.bins.starts
-    for i, column in enumerate(columns):
-        n_numbers, any_missing = count_numbers(source, node, column, i, work)
-        start, low, high = work.offsets[i], 0, n_numbers - 1
-        while low < high and not holds_rows(node, cells, start + low):
-            low += 1
-        while low < high and not holds_rows(node, cells, start + high):
-            high -= 1
-        lowest, highest = bin_at(work, low), bin_at(work, high)
-        if highest - lowest + any_missing == 0:
-            continue
-        last_left = lowest + random_below(highest - lowest + any_missing, seed, -1 - column)
-        n_left = last_left + 1 if work.bins[0] == NONE else low
-        while n_left <= high and bin_at(work, n_left) <= last_left:
-            n_left += 1
-        take_cells(node, work, cells, start, n_left)
-        if any_missing:
-            for channel in range(node.n_channels):
-                left[channel, 2] = left[channel, 1] + cells[channel, start + n_numbers]
-        position = improve(node, work, 2 + any_missing, best)
-        if position != NONE:
-            missing_bin = starts[column + 1] - starts[column] - 1
-            best.feature, best.n_categories, best.position = column, 0, last_left
-            best.next_bin = missing_bin if last_left == highest else last_left + 1
-            side = MISSING_RIGHT if position == 1 else MISSING_LEFT
-            best.missing_side = side if any_missing else MISSING_ABSENT
 
 
 @subroutine

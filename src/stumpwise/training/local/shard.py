@@ -232,6 +232,9 @@ class Shard:
             return 0.4
         n_columns = len(self.coded.bins.categorical)
         in_every_column = 1.5 if kept.n_outputs > 1 else 0.4  # wide bins outgrow the cache
+        random = settings.splitter == "random" and not self.coded.bins.categorical.any()
+        if random and kept.n_outputs > 1:
+            in_every_column *= 16  # raw rows are then added up with no histogram at all
         return in_every_column * (n_columns / (settings.max_features or n_columns)) ** 2
 
 
