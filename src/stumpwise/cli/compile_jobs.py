@@ -18,7 +18,7 @@ from stumpwise.kernels.runtime.cache import KernelCache
 from stumpwise.kernels.runtime.team import idle_board, serve
 from stumpwise.training.variants import VARIANTS
 
-_N_ROWS = 600
+_N_ROWS, _MANY_ROWS = 600, 12_000
 _N_CATEGORIES = (2, 300, 66_000)  # a cell's code then takes one, two or four bytes
 _ROWS_PER_CATEGORY = 4
 _N_EMPTY_COLUMNS = 30  # enough for histograms to skip each column's commonest bin
@@ -31,6 +31,10 @@ def run_jobs() -> None:
             _fit_and_use(name, n_classes)
         for n_categories in _N_CATEGORIES:
             _fit_on_categories(n_categories)
+        for name in ("linear", "least_squares"):  # which draw and carry otherwise on many rows
+            X, y = _rows(0, n_rows=_MANY_ROWS)
+            for max_bins in (255, 1000):
+                _estimator(name, max_bins=max_bins).fit(X, y)
     serve(idle_board(), 1)  # which a fit would call only if there were a second core
 
 
@@ -90,8 +94,8 @@ def _estimator(name: str, **parameters: Any) -> Any:
     return AdaBoostRegressor(loss=name, **parameters)
 
 
-def _rows(n_classes: int, n_categories: int = 2) -> tuple[Any, Any]:
-    n_rows = max(_N_ROWS, _ROWS_PER_CATEGORY * n_categories)
+def _rows(n_classes: int, n_categories: int = 2, n_rows: int = _N_ROWS) -> tuple[Any, Any]:
+    n_rows = max(n_rows, _ROWS_PER_CATEGORY * n_categories)
     first, second, noise = np.random.default_rng(0).random((3, n_rows))
     y = first * second + noise / 4
     if n_classes:
