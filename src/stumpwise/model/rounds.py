@@ -70,7 +70,8 @@ class TreeRounds:
         features, places = np.unique(self.forest.feature[splits], return_inverse=True)
         importances = np.zeros(len(self.schema.columns))
         columns = self.schema.columns_behind(features)
-        importances[columns] = self.schema.by_column(features, np.bincount(places, parts))
+        totals = np.bincount(places, parts).astype(np.float64)  # integers, if no tree splits
+        importances[columns] = self.schema.by_column(features, totals)
         return importances
 
     @cached_property
