@@ -172,7 +172,7 @@ class HistogramSource(Bundle):
     hists: Histograms
 
 
-class Plan(Bundle):
+class HistogramPlan(Bundle):
     """Histogram work that is waiting to be done: see `histogram.py`."""
 
     steps: NDArray[np.void]  # [kind of step, step]
@@ -190,7 +190,7 @@ class ShardState(Bundle):
     board: Integers
     source: HistogramSource
     tree: Tree
-    plan: Plan
+    plan: HistogramPlan
     columns: RowNumbers  # 0, 1, 2...
     tiles: Integers  # cuts the columns into runs whose bins fit the processor's cache
     values: Floats  # [column, row]; read only by exact splits, which may cut through a bin

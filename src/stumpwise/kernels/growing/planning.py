@@ -19,7 +19,14 @@ import math
 import numpy as np
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.growing.arrays import NONE, Histograms, Placement, Plan, ShardState, Tree
+from stumpwise.kernels.growing.arrays import (
+    NONE,
+    HistogramPlan,
+    Histograms,
+    Placement,
+    ShardState,
+    Tree,
+)
 from stumpwise.kernels.growing.histogram import CHUNKS, JOBS, MERGES, TASKS
 from stumpwise.kernels.growing.segments import FEW_NODES, group_segments
 from stumpwise.kernels.growing.summing import shrinkage
@@ -30,14 +37,14 @@ _CLEAR, _KEEP = 0.0, 1.0
 
 
 @subroutine
-def _append(plan: Plan, kind: int, first: int, end: int, slot: int, factor: float) -> None:
+def _append(plan: HistogramPlan, kind: int, first: int, end: int, slot: int, factor: float) -> None:
     step = plan.steps[kind, plan.counts[kind]]
     step.first, step.end, step.slot, step.factor = first, end, slot, factor
     plan.counts[kind] += 1
 
 
 @subroutine
-def _begin(plan: Plan, n_rows: int) -> int:
+def _begin(plan: HistogramPlan, n_rows: int) -> int:
     """Empty the plan, and give the rows a task should have when `n_rows` are to be read.
 
     More tasks keep more threads busy, but each costs a histogram's clearing and merging.
@@ -50,7 +57,9 @@ def _begin(plan: Plan, n_rows: int) -> int:
 
 
 @subroutine
-def _add_chunks(plan: Plan, place: Placement, node: int, group: int, factor: float) -> None:
+def _add_chunks(
+    plan: HistogramPlan, place: Placement, node: int, group: int, factor: float
+) -> None:
     for index in range(*group_segments(place, node, group, group + 1)):
         _append(
             plan, CHUNKS, place.segments[index].start, place.segments[index].stop, group, factor
@@ -58,7 +67,7 @@ def _add_chunks(plan: Plan, place: Placement, node: int, group: int, factor: flo
 
 
 @subroutine
-def _add_job(plan: Plan, first_chunk: int, slot: int, keep: float, task_rows: int) -> None:
+def _add_job(plan: HistogramPlan, first_chunk: int, slot: int, keep: float, task_rows: int) -> None:
     """Cut the chunks from `first_chunk` on into tasks of equal size, whose sum goes to `slot`."""
     chunks, end_chunk = plan.steps[CHUNKS], plan.counts[CHUNKS]
     n_rows = 0
@@ -86,7 +95,7 @@ def _add_job(plan: Plan, first_chunk: int, slot: int, keep: float, task_rows: in
 
 
 @subroutine
-def _add_merge(plan: Plan, target: int, source: int, factor: float) -> None:
+def _add_merge(plan: HistogramPlan, target: int, source: int, factor: float) -> None:
     """Add a merge to the end of the latest job."""
     _append(plan, MERGES, source, source, target, factor)
     plan.steps[JOBS, plan.counts[JOBS] - 1].end += 1
@@ -94,7 +103,13 @@ def _add_merge(plan: Plan, target: int, source: int, factor: float) -> None:
 
 @subroutine
 def _build(
-    plan: Plan, hists: Histograms, place: Placement, node: int, group: int, slot: int, rows: int
+    plan: HistogramPlan,
+    hists: Histograms,
+    place: Placement,
+    node: int,
+    group: int,
+    slot: int,
+    rows: int,
 ) -> None:
     first_chunk = plan.counts[CHUNKS]
     _add_chunks(plan, place, node, group, 1.0)
@@ -103,7 +118,7 @@ def _build(
 
 
 @subroutine
-def plan_root(plan: Plan, hists: Histograms, place: Placement, carried: Integers) -> None:
+def plan_root(plan: HistogramPlan, hists: Histograms, place: Placement, carried: Integers) -> None:
     """Build the root's histograms, but for the groups whose `carried` is set."""
     n_groups, n_rows, root = len(carried), 0, 0
     for group in range(n_groups):
@@ -119,7 +134,13 @@ def plan_root(plan: Plan, hists: Histograms, place: Placement, carried: Integers
 
 @subroutine
 def _pass_down(
-    plan: Plan, hists: Histograms, place: Placement, tree: Tree, left: int, group: int, rows: int
+    plan: HistogramPlan,
+    hists: Histograms,
+    place: Placement,
+    tree: Tree,
+    left: int,
+    group: int,
+    rows: int,
 ) -> None:
     """Give a parent's histogram to its larger child."""
     counts, slots, parent = place.counts, hists.slots, tree.nodes[left].parent
@@ -147,7 +168,7 @@ def _pass_down(
 
 @subroutine
 def plan_children(
-    plan: Plan, hists: Histograms, place: Placement, tree: Tree, first: int, end: int
+    plan: HistogramPlan, hists: Histograms, place: Placement, tree: Tree, first: int, end: int
 ) -> None:
     counts, slots, n_rows, n_groups = place.counts, hists.slots, 0, len(hists.inflation)
     for left in range(first, end, 2):
@@ -172,7 +193,9 @@ def plan_children(
 
 
 @subroutine
-def plan_additions(plan: Plan, hists: Histograms, place: Placement, leaves: Integers) -> None:
+def plan_additions(
+    plan: HistogramPlan, hists: Histograms, place: Placement, leaves: Integers
+) -> None:
     """Add to the first slot the rows of the leaves that have no histogram."""
     task_rows = _begin(plan, len(place.statistics))
     for leaf in leaves:

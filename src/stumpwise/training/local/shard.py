@@ -15,10 +15,10 @@ from stumpwise.kernels.growing.arrays import (
     NODE,
     SEGMENT,
     Bins,
+    HistogramPlan,
     Histograms,
     HistogramSource,
     Placement,
-    Plan,
     ShardState,
     Tree,
 )
@@ -188,7 +188,7 @@ class Shard:
 
     def _lay_out_histograms(
         self, kept: Statistics, settings: TreeSettings, whole_jobs: bool
-    ) -> tuple[Histograms, Plan]:
+    ) -> tuple[Histograms, HistogramPlan]:
         """Rows are left raw where that is quicker, or where histograms take too much memory."""
         n_bins, n_rows = int(self.coded.bins.starts[-1]), len(self.order)
         size = (n_bins // LANES + 2) * LANES * kept.width  # vectors are read past the last bin
@@ -213,7 +213,7 @@ class Shard:
             width=kept.width,
             min_rows=min_rows,
         )
-        return hists, Plan(
+        return hists, HistogramPlan(
             steps=np.empty((0, 0), histogram.STEP),
             counts=np.zeros(histogram.JOBS + 1, np.int64),
             n_used=np.zeros(1, np.int64),
