@@ -30,9 +30,9 @@ def customers(rng):
 
 
 def test_repeated_customers_score_about_chance(fit, run, rng):
-    outcome = fit(customers(rng), *DEEP)
+    outcome = fit(customers(rng), "--drop", "basket", *DEEP)  # so a customer's rows err together
     result, (low, high) = outcome.json, outcome.json["scores"]["interval"]
-    assert (result["split"], list(result["columns"])) == ("group", ["income", "basket"])
+    assert (result["split"], list(result["columns"])) == ("group", ["income"])
     assert low < 0.5 < high
     assert high - low > 0.3
     assert not result["scores"]["beats_baseline"]
@@ -157,3 +157,20 @@ def test_many_later_rows_without_a_mistake_give_a_narrow_interval(fit, rng):
     x = rng.integers(2, size=5000)
     save(day=pd.date_range("2000-01-01", periods=5000), x=x, y=x)
     assert fit("data.csv", "--json").json["scores"]["interval"][1] < 0.005
+
+
+def test_the_full_effort_keeps_groups_whole_and_its_training_file_is_known(run, rng):
+    full = run("fit", customers(rng), "-o", "model.json", "--json").json
+    assert "Averaged" in full["stop_reason"]
+    assert full["scores"]["log_loss"] < 0.8
+    assert "was trained on" in run("report", "model.json", "data.csv", "-o", "page.html").err
+    assert "An average of" in Path("page.html").read_text(encoding="utf-8")
+    assert (
+        "Averaged" not in run("fit", "data.csv", "--effort", "quick", "--json").json["stop_reason"]
+    )
+
+
+def test_the_parts_of_a_date_teach_the_later_rows(run, rng):
+    when = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.sort(rng.integers(8000, size=400)), "h")
+    result = run("fit", save(when=when, weekend=when.day_of_week >= 5), "--json").json
+    assert (result["split"], result["scores"]["error"]) == ("time", 0)

@@ -74,6 +74,7 @@ def test_a_folder_gives_what_its_rows_give_in_one_file(run, table, tmp_path, for
 
 def test_a_regression_is_scored_on_held_out_rows(run, table, tmp_path):
     table["price"] = 3.5 * table["age"] + np.random.default_rng(1).normal(0, 1, len(table))
+    table["price"] += 100 * (table["town"] == "Oslo")  # or the file would not keep the towns
     table["noise"] = np.random.default_rng(2).random(len(table))
     table.loc[:3, "price"] = np.nan
     table.loc[900:, "town"] = table["town"][900:].str.upper()
@@ -119,6 +120,7 @@ def test_mistakes_get_one_message(run, table, tmp_path):
     assert "other folders" in refusal(tmp_path)
     assert "would overwrite the input" in refusal(folder, "-o", part)
     assert "exact splits" in refusal(folder, "--max-bins", "none")
+    assert "one plain model" in refusal(folder, "--effort", "full")
     assert "stumpwise report" in refusal(folder, "--report", tmp_path / "page.html")
     table.assign(age="old").to_csv(part, index=False)
     assert re.search(r"Column 'age' holds numbers in .* and text in .*part\.9", refusal(folder))

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
-from sklearn.base import clone
 
 from stumpwise.analysis.holdout import Cut, forward_splits, in_time_order
 from stumpwise.analysis.labelled_rows import LabelledRows
@@ -83,12 +82,8 @@ class LocalRows:
 
         def refit(other: LocalRows) -> Model:
             rows = in_time_order(other.rows)
-            groups = rows.groups_to_keep_whole()
-            return (
-                clone(search.best_estimator_)
-                .fit(rows.features, rows.y, rows.weights, groups=groups)
-                .model_
-            )
+            given = rows.features, rows.y, rows.weights, rows.groups_to_keep_whole()
+            return search.refitted(*given).model_
 
         return Tuned(search.model_, search.best_params_, refit)
 
@@ -105,6 +100,7 @@ def fitted_search(rows: LabelledRows, request: Request) -> Any:
     """The search validates as the final score does: on later rows, or on other groups."""
     rows = in_time_order(rows)
     search = _SEARCHES[rows.task](
+        effort=request.effort or "full",
         cv=None if rows.times is None else forward_splits(rows.times),
         fixed=request.fixed,
         random_state=request.seed,

@@ -1,5 +1,7 @@
 """What a careful colleague would say about a score, in the terminal and in the report alike."""
 
+from typing import Any
+
 import numpy as np
 
 from stumpwise.analysis.scores import Scores
@@ -60,6 +62,13 @@ def importance_remark(model: Model) -> str:
     ]
     named = ", ".join(f"{model.schema.columns[j].name!r} ({shares[j]:.0%})" for j in top)
     return f"The columns that matter most: {named}." if top else ""
+
+
+def settings_remark(settings: dict[str, Any]) -> str:
+    """Derived columns are many, so they are counted."""
+    derived = settings.get("derived")
+    shown = [f"{name}={value}" for name, value in settings.items() if name != "derived"]
+    return ", ".join(shown + ([counted(len(derived), "derived column")] if derived else []))
 
 
 def leak_remarks(leaks: list[str]) -> list[str]:

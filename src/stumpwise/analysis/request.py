@@ -19,6 +19,7 @@ class Request(NamedTuple):
     verbose: bool = False
     positive: Any = None  # a label: as it was typed or, once checked, as the target has it
     threshold: float | None = None
+    effort: str | None = None  # by default, the most that the rows' place allows
     notes: tuple[str, ...] = ()  # on what the check decided
 
     def checked(self, task: Task, class_sizes: Counter[Any]) -> "Request":

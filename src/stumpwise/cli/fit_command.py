@@ -102,6 +102,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_running(parser)
     cluster.add_scheduler(parser)
     group = parser.add_argument_group("settings; those not given are chosen by validation")
+    group.add_argument(
+        "--effort",
+        choices=("full", "quick"),
+        help="full averages several boosted models; quick gives one (full; on a cluster, quick)",
+    )
     for name, keywords in SETTINGS.items():
         options = ["--rounds"] * (name == "n_estimators") + ["--" + name.replace("_", "-")]
         group.add_argument(*options, dest=name, default=argparse.SUPPRESS, **keywords)
@@ -151,7 +156,7 @@ def request_of(arguments: argparse.Namespace) -> "Request":
 
     given = vars(arguments)
     fixed = {name: given[name] for name in SETTINGS if name in given}
-    deciding = {name: given[name] for name in ("positive", "threshold") if name in given}
+    deciding = {name: given[name] for name in ("positive", "threshold", "effort") if name in given}
     return Request(fixed, arguments.seed, arguments.threads, sys.stderr.isatty(), **deciding)
 
 

@@ -64,7 +64,7 @@ def say_confusion(scores: "Scores") -> None:
 def say_fit(fit: "Outcome[Any]") -> None:
     from stumpwise.analysis import remarks
 
-    say("Settings: " + ", ".join(f"{name}={value}" for name, value in fit.settings.items()))
+    say(f"Settings: {remarks.settings_remark(fit.settings)}")
     say(fit.model.history.stop_reason)
     say()
     are_new = fit.scored_on != "training" and not fit.test_is_training

@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and how a table becomes the matrix its trees read."""
 
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -152,6 +152,10 @@ class Schema:
         matrix = np.empty((table.shape[0], len(encoded)), dtype=precision, order="F")
         map_on_threads(lambda j: np.copyto(matrix[:, j], encoded[j]), indices, n_threads)
         return matrix
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave what is cached out of a pickle."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     def _encode_few(
         self, table: Table, rows: list[Any], positions: Sequence[int], used: Container[int]

@@ -40,6 +40,18 @@ class Forest(TreeStructure):
             **{name: getattr(self, name)[first:end] for name in _NODE_FIELDS},
         )
 
+    def take(self, trees: NDArray[np.intp]) -> "Forest":
+        """A copy with these trees, in this order."""
+        starts, nodes = _gathered(self.starts, trees)
+        category_starts, codes = _gathered(self.category_starts, nodes)
+        return replace(
+            self,
+            starts=starts,
+            category_starts=category_starts,
+            left_categories=self.left_categories[codes],
+            **{name: getattr(self, name)[nodes] for name in _NODE_FIELDS},
+        )
+
     def tree(self, index: int) -> "Forest":
         index = range(self.n_trees)[index]
         return self[index : index + 1]
@@ -108,3 +120,12 @@ def without_unused_derived(schema: Schema, forest: Forest) -> tuple[Schema, Fore
     used = used[used >= n_given]
     derived = tuple(schema.derived[feature - n_given] for feature in used)
     return replace(schema, derived=derived), forest.reading(np.append(np.arange(n_given), used))
+
+
+def _gathered(
+    starts: NDArray[np.int64], runs: NDArray[Any]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """For some of the runs `starts[i]:starts[i + 1]`, their new starts and their old positions."""
+    sizes = np.diff(starts)[runs]
+    new_starts = np.append(0, sizes.cumsum())
+    return new_starts, np.arange(new_starts[-1]) + np.repeat(starts[runs] - new_starts[:-1], sizes)

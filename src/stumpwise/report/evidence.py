@@ -16,6 +16,7 @@ from stumpwise.analysis.workflow import Outcome
 from stumpwise.errors import InputError
 from stumpwise.estimators.loading import as_estimator
 from stumpwise.explain.effects import sample_rows
+from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 
 
@@ -57,9 +58,17 @@ def evidence_from_rows(model: Model, data: LabelledRows, seed: int, n_threads: i
     return Evidence(model, data, is_training, *scoring, {}, find_leaks(data), n_threads)
 
 
+def members_of(model: Model) -> int:
+    """How many boosted models it averages."""
+    averaged = (facts for cause, facts in model.history.ending if cause is Cause.AVERAGED)
+    return next((int(facts["members"]) for facts in averaged), 1)
+
+
 def fit_twin(model: Model, rows: LabelledRows, n_threads: int) -> Model:
-    """A model with the same settings, fitted on other rows."""
+    """The same settings, fitted on other rows. An average's twin is one run of its best recipe."""
     twin = clone(as_estimator(model))
+    if (n_members := members_of(model)) > 1:
+        twin.set_params(n_estimators=-(-model.n_rounds // n_members))
     twin.set_params(n_jobs=n_threads, verbose=False, random_state=twin.random_state or 0)
     fitted = twin.fit(
         rows.features, rows.y, rows.weights, groups=rows.groups_to_keep_whole()

@@ -18,7 +18,7 @@ from stumpwise.estimators.parameters import variant_of
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.plot.style import figures, percent
 from stumpwise.report import sections
-from stumpwise.report.evidence import Evidence
+from stumpwise.report.evidence import Evidence, members_of
 from stumpwise.report.suspect_rows import suspect_rows
 from stumpwise.tables.wording import counted
 
@@ -55,7 +55,8 @@ def render(evidence: Evidence) -> str:
         model=model,
         version=__version__,
         algorithm=variant_of(model).title,
-        settings=_settings(evidence),
+        n_members=members_of(model),
+        settings=remarks.settings_remark(_settings(evidence)),
         scores={score.key: score for score in evidence.scores.scores},
         quality_pictures=sections.quality_pictures(evidence),
         interval=remarks.interval_remark(evidence.scores),

@@ -49,7 +49,7 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("kind", BOTH)
 def test_best_params_fit_the_same_model_again(kind, tmp_path):
     X, y = table(kind)
-    tuned = kind(cv=2).fit(X, y)
+    tuned = kind(effort="quick", cv=2).fit(X, y)
     again = type(tuned.best_estimator_)(**tuned.best_params_).fit(X, y)
     tuned.save(tmp_path / "model.json")
     method = "predict" if kind is AdaBoostRegressorCV else "predict_proba"
@@ -62,18 +62,17 @@ def test_best_params_fit_the_same_model_again(kind, tmp_path):
     assert sorted(results["rank_test_score"]) == list(range(1, len(results) + 1))
     assert (best["rank_test_score"], best["params"]) == (1, tuned.best_params_)
     assert best["param_max_depth"] == tuned.best_params_["max_depth"]
-    assert tuned.best_score_ == pytest.approx(best.filter(like="split").mean())
+    assert tuned.best_score_ == pytest.approx(best.filter(regex=r"^split\d").mean())
     assert (results["iter"] == 0).sum() > len(results) / 2
 
 
 @pytest.mark.parametrize("kind", BOTH)
 def test_threads_change_nothing(kind):
-    X, y = table(kind, 500, 50)
-    fixed = {"max_depth": 2, "n_estimators": 4}
-    one, three = (kind(cv=2, fixed=fixed, n_jobs=n, random_state=1).fit(X, y) for n in (1, 3))
+    X, y = table(kind, 500, 20)
+    one, three = (kind(n_jobs=n, random_state=1).fit(X, y) for n in (1, 3))
     for name in ("params", "mean_test_score"):
         assert list(one.cv_results_[name]) == list(three.cv_results_[name])
-    np.testing.assert_array_equal(one.predict(X), three.predict(X))
+    np.testing.assert_array_equal(one.model_.votes(X), three.model_.votes(X))
 
 
 def test_a_class_that_needs_two_columns_gets_deep_trees():
@@ -121,6 +120,7 @@ def test_fixed_settings_hold():
         ({"fixed": {"depth": 2}}, "fixed must be"),
         ({"fixed": {"max_depth": 0}}, "max_depth"),
         ({"fixed": {"algorithm": 3}}, "algorithm"),
+        ({"effort": "some"}, "effort must be"),
         ({"cv": 1}, "cv must be"),
         ({"cv": []}, "no split"),
         ({"n_jobs": 0}, "n_jobs"),
@@ -173,4 +173,4 @@ def test_progress_goes_to_standard_error(capsys):
     AdaBoostClassifierCV(fixed=BRIEF, cv=2, verbose=True).fit(*table(AdaBoostClassifierCV))
     out, err = capsys.readouterr()
     assert not out
-    assert "Choosing settings: 100%" in err
+    assert "Choosing settings" in err

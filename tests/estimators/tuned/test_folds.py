@@ -5,12 +5,15 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from stumpwise import AdaBoostClassifier
 from stumpwise.errors import InputError
 from stumpwise.estimators.intake import read_training_rows
+from stumpwise.estimators.parameters import checked_parameters
 from stumpwise.estimators.tuned.folds import make_splits
 
 
 def splits(X, y, cv=None, groups=None, weights=None):
-    intake = read_training_rows(X, y, weights, AdaBoostClassifier().get_params())
-    return make_splits(cv, X, y, groups, intake, np.random.default_rng(0))
+    intake = read_training_rows(
+        X, y, weights, checked_parameters(AdaBoostClassifier()), None, groups
+    )
+    return make_splits(cv, X, y, groups, intake, 0)
 
 
 def column(n_rows):
@@ -26,7 +29,7 @@ def test_folds_are_stratified_and_cover_every_row():
 
 @pytest.mark.parametrize("cv", [None, 3])
 def test_repeated_rows_stay_on_one_side(cv):
-    X = np.tile(column(50), (3, 1))
+    X = np.tile(np.random.default_rng(0).random((50, 3)), (3, 1))
     for training, held in splits(X, np.arange(150) % 2, cv):
         assert not set(X[training, 0]) & set(X[held, 0])
 
@@ -54,8 +57,8 @@ def test_a_splitter_counts_the_rows_as_given():
 
 
 def test_a_large_table_is_sampled_but_keeps_its_rare_class():
-    y = np.arange(200_000) % 2
+    y = np.arange(400_000) % 2
     y[:10] = 2
     [(training, held)] = splits(column(len(y)), y)
-    assert len(training) < 45_000
+    assert len(training) < 105_000
     assert (y[training] == 2).sum() + (y[held] == 2).sum() == 10

@@ -12,6 +12,7 @@ from stumpwise import (
     AdaBoostRegressorCV,
 )
 from stumpwise.errors import InputError
+from stumpwise.estimators.tuned.judges import Judge, ScorerJudge
 
 X, Y = make_classification(100, 5, flip_y=0.1, random_state=0)
 WEIGHTS = 1.0 + np.arange(100) % 3
@@ -29,18 +30,33 @@ BRIEF = {"n_estimators": 4}
     ],
 )
 def test_each_score_is_that_of_a_plain_fit_on_the_fold(tuned, plain, y, scoring):
-    results = tuned(cv=HALVES, scoring=scoring, random_state=0).fit(X, y, WEIGHTS).cv_results_
+    search = tuned(effort="quick", cv=HALVES, scoring=scoring, random_state=0)
+    results = search.fit(X, y, WEIGHTS).cv_results_
     for parameters, score in zip(results["params"], results["split0_test_score"], strict=True):
         model = plain(**parameters).fit(X[:50], y[:50], WEIGHTS[:50])
         assert score == pytest.approx(model.score(X[50:], y[50:], WEIGHTS[50:]))
 
 
-def test_the_scorer_decides():
-    def near_fifty_rounds(estimator, X, y):
-        return -abs(len(estimator) - 50)
+@pytest.mark.parametrize("effort", ["quick", "full"])
+def test_the_scorer_decides(effort):
+    def near_45_rounds(estimator, X, y):
+        return -abs(len(estimator) - 45)
 
-    tuned = AdaBoostClassifierCV(cv=HALVES, scoring=near_fifty_rounds, random_state=0).fit(X, Y)
-    assert (tuned.n_estimators_, tuned.best_score_) == (50, 0)
+    tuned = AdaBoostClassifierCV(effort=effort, cv=HALVES, scoring=near_45_rounds, random_state=0)
+    assert (tuned.fit(X, Y).best_params_["n_estimators"], tuned.best_score_) == (45, 0)
+
+
+@pytest.mark.parametrize(
+    ("tuned", "y", "scoring"),
+    [(AdaBoostClassifierCV, Y, "accuracy"), (AdaBoostRegressorCV, X[:, 0] * X[:, 1] + Y, "r2")],
+)
+def test_an_averages_score_is_what_its_fold_models_get(tuned, y, scoring, monkeypatch):
+    """The default judge reads stored votes, and a scorer predicts anew."""
+    monkeypatch.setattr(ScorerJudge, "merit", Judge.merit)
+    by_votes, by_scorer = (
+        tuned(scoring=s, cv=2, random_state=0).fit(X, y) for s in (None, scoring)
+    )
+    assert by_votes.best_score_ == pytest.approx(by_scorer.best_score_, abs=1e-4)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])

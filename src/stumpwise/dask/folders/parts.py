@@ -20,6 +20,7 @@ from stumpwise.dask.folders.training_files import FolderData, joined_tables
 from stumpwise.dask.partitions import Blocks, InTable
 from stumpwise.dask.tasks import Tasks
 from stumpwise.data.task import Task
+from stumpwise.errors import InputError
 from stumpwise.model.model import Model
 from stumpwise.training.dataset import spread_rows
 
@@ -45,6 +46,8 @@ class FolderRows:
     def checked(self, request: Request) -> Request:
         sizes = self.reduce(LabelledRows.class_sizes, _added)
         request = request.checked(self._folder.task, sizes)
+        if request.effort == "full":
+            raise InputError("A cluster fits one plain model. Leave out --effort, or give quick.")
         check_for_cluster(self._estimator(**request.fixed))
         return request
 
@@ -74,7 +77,9 @@ class FolderRows:
 
     def tune(self, request: Request) -> Tuned:
         """One worker races the candidates on a sample; then the cluster fits the winner."""
-        chosen = self.on_sample(partial(_choose_settings, request._replace(verbose=False)))
+        fixed = request.fixed | {"derived": None}
+        quick = request._replace(fixed=fixed, effort="quick", verbose=False)
+        chosen = self.on_sample(partial(_choose_settings, quick))
 
         def refit(rows: FolderRows) -> Model:
             unfitted = self._estimator(**chosen, n_jobs=request.n_jobs, verbose=request.verbose)

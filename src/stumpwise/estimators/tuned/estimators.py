@@ -1,99 +1,145 @@
 """AdaBoostClassifierCV and AdaBoostRegressorCV."""
 
+import copy
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.fitted import FittedClassifier, FittedRegressor
-from stumpwise.estimators.intake import read_training_rows
-from stumpwise.estimators.parameters import as_settings, checked_parameters
+from stumpwise.estimators.inputs import target_name
+from stumpwise.estimators.intake import Intake, read_training_rows
+from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
 from stumpwise.estimators.regressor import AdaBoostRegressor
-from stumpwise.estimators.tuned.candidates import Parameters, candidates
-from stumpwise.estimators.tuned.folds import make_splits
-from stumpwise.estimators.tuned.judges import ClassJudge, NumberJudge, ScorerJudge
+from stumpwise.estimators.tuned.folds import make_splits, train_on_every_row
+from stumpwise.estimators.tuned.judges import Judge, ScorerJudge, as_log_odds, choose_loss
+from stumpwise.estimators.tuned.plan import Plan
+from stumpwise.estimators.tuned.race import Race
+from stumpwise.estimators.tuned.recipes import Cookbook, Parameters, has_outliers
 from stumpwise.estimators.tuned.results import results_table
-from stumpwise.training.local.coding import code_rows
-from stumpwise.training.tuning import Judge, Race
+from stumpwise.estimators.tuned.search import is_affordable, pilot_folds, search
+from stumpwise.model.model import Model
+from stumpwise.model.outputs import Output
+from stumpwise.progress import progress_bar
+from stumpwise.threads import thread_count
+from stumpwise.training.tuning.members import Fold
+from stumpwise.training.tuning.proposals import always_derived
+from stumpwise.training.tuning.side_by_side import SideBySide
+from stumpwise.training.variants import choose_variant
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SelfTuning:
     """The parameters and the `fit` that the two estimators share."""
 
     _plain_type: ClassVar[Any]
+    if TYPE_CHECKING:
+        model_: Model = field(init=False)
 
-    def __init__(
-        self,
-        *,
-        cv: Any = None,
-        scoring: Any = None,
-        fixed: Mapping[str, Any] | None = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.cv = cv
-        self.scoring = scoring
-        self.fixed = fixed
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    effort: str = "full"
+    cv: Any = None
+    scoring: Any = None
+    fixed: Mapping[str, Any] | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose settings on held-out rows, then fit them on all the rows.
+        """Race recipes on held-out rows, and keep the average of the best, or one plain model.
 
         `sample_weight` weighs the scores as well as the fits. Rows with the same label in
         `groups`, such as one patient's, are held out together.
         """
         fixed = self._checked_fixed()
         plain = self._plain_type(**{"n_jobs": self.n_jobs, "verbose": self.verbose, **fixed})
-        table = self._search(plain, fixed, X, y, sample_weight, groups)
-        best = int(table["rank_test_score"].argmin())
-        self.best_estimator_ = plain.set_params(**table["params"][best])
-        plain.fit(X, y, sample_weight, groups=groups)
-        self.model_ = self.best_estimator_.model_
-        self.cv_results_, self.best_index_ = table, best
-        self.best_params_ = dict(table["params"][best])
-        self.best_score_ = float(table["mean_test_score"][best])
-        self.n_splits_ = sum(name.startswith("split") for name in table)
+        common = checked_parameters(plain)
+        intake = read_training_rows(X, y, sample_weight, common, None, groups)
+        data, seed = intake.data, int(fixed["random_state"])
+        splits = make_splits(self.cv, X, y, groups, intake, seed)
+        folds = [Fold(data, *split, (seed + k) % 2**32) for k, split in enumerate(splits)]
+        cookbook = Cookbook(
+            common["task"],
+            fixed,
+            len(folds[0].training),
+            data.n_classes,
+            always_derived(data, fixed),
+            not data.n_classes and has_outliers(data.targets),
+        )
+        variant = choose_variant(as_settings(common | cookbook.usual, 1, 1), data.n_classes)
+        averaging = self.effort == "full" and _averages(variant.output) and not _sets_length(fixed)
+        covering = train_on_every_row(splits, len(data))
+        judge = Judge(averaging)
+        if self.scoring is not None:
+            judge = ScorerJudge(averaging, self.scoring, plain, X, intake)
+
+        with progress_bar("Choosing settings", None, " fits", bool(self.verbose)) as bar:
+            loss = choose_loss(variant, data, shrinks=averaging and covering)
+            race = Race(common, loss, judge, SideBySide(thread_count(common["n_jobs"])), bar.update)
+            n_pilots = len(pilot_folds(folds) if self.cv is None else folds)
+            findings = search(race, cookbook, folds, n_pilots)
+        self._record(results_table(findings, judge))
+        judge.report_failures()
+        self.best_estimator_ = plain.set_params(**self.best_params_)
+        ensemble, self._plan = findings.ensemble, None
+        if not (averaging and ensemble):
+            self.model_ = plain.fit(X, y, sample_weight, groups=groups).model_
+            return self
+        keeps_folds = covering and len(ensemble.folds) == len(folds)
+        keeps_folds = keeps_folds and is_affordable(ensemble, len(folds), slack=1.1)
+        self._plan = Plan.of(findings.survivors, ensemble, keeps_folds)
+        self._adopt(ensemble.model() if keeps_folds else self._plan.fit(data, common), intake, y)
         return self
 
-    def truncate(self, n: int) -> Any:
-        """A plain fitted estimator with the winner's first `n` rounds."""
+    def refitted(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """A copy with the chosen recipes, rounds and weights, fitted to these rows."""
         check_is_fitted(self)
-        return self.best_estimator_.truncate(n)
-
-    def _search(
-        self, plain: Any, fixed: Parameters, X: Any, y: Any, sample_weight: Any, groups: Any
-    ) -> dict[str, Any]:
+        other = copy.copy(self)
+        other.best_estimator_ = plain = clone(self.best_estimator_)
+        if self._plan is None:
+            other.model_ = plain.fit(X, y, sample_weight, groups=groups).model_
+            return other
         common = checked_parameters(plain)
-        intake = read_training_rows(X, y, sample_weight, common)
-        data, seed = intake.data, int(fixed["random_state"])
-        splits = make_splits(self.cv, X, y, groups, intake, np.random.default_rng(seed))
-        tried = candidates(data, fixed)
-        shape = len(splits[0].training), data.matrix.shape[1]
-        settings = [as_settings(common | each, *shape) for each in tried]
+        intake = read_training_rows(X, y, sample_weight, common, None, groups)
+        other._adopt(self._plan.fit(intake.data, common), intake, y)
+        return other
 
-        judge: Judge
-        if self.scoring is None:
-            judge = (ClassJudge if data.n_classes else NumberJudge)(data, splits)
-        else:
-            judge = ScorerJudge(self.scoring, plain, X, intake, splits)
-        folds = [code_rows(data.take(split.training), settings[0]) for split in splits]
-        choose_rounds = "n_estimators" not in fixed
-        race = Race(folds, judge, seed, choose_rounds, settings[0].n_threads, settings[0].verbose)
-        results = race.run(settings)
-        if isinstance(judge, ScorerJudge):
-            judge.report_failures()
-        return results_table(tried, results)
+    def truncate(self, n: int) -> Any:
+        """A plain fitted estimator with the first `n` rounds."""
+        check_is_fitted(self)
+        plain = copy.copy(self.best_estimator_)
+        plain.model_ = self.model_
+        return plain.truncate(n)
+
+    def _record(self, results: tuple[dict[str, Any], float]) -> None:
+        table, self.best_score_ = results
+        self.cv_results_, self.best_index_ = table, int(table["rank_test_score"].argmin())
+        self.best_params_ = dict(table["params"][self.best_index_])
+        self.n_splits_ = sum(name.startswith("split") for name in table)
+
+    def _adopt(self, average: Model, intake: Intake, y: Any) -> None:
+        """The members' derived columns came from their folds; new rows get those of all rows."""
+        parameters = checked_parameters(self.best_estimator_)
+        specs = self._plan.derived if self._plan else ()
+        derived = intake.data.deriving(specs).schema.derived if specs else ()
+        self.model_ = self.best_estimator_.model_ = replace(
+            as_log_odds(average) if parameters.get("probability") == "calibrated" else average,
+            schema=replace(intake.schema, derived=derived),
+            classes=intake.classes,
+            target=target_name(y),
+            parameters=as_plain_data(parameters | {"n_estimators": average.n_rounds}),
+        )
 
     def _checked_fixed(self) -> Parameters:
-        """What every candidate has in common."""
+        """What every recipe has in common."""
+        if self.effort not in ("full", "quick"):
+            raise InputError(f'effort must be "full" or "quick"; got {self.effort!r}.')
         fixed = {} if self.fixed is None else self.fixed
         known = self._plain_type().get_params().keys() - {"estimator"}
         if not isinstance(fixed, Mapping) or not known.issuperset(fixed):
@@ -103,24 +149,39 @@ class SelfTuning:
         seed = fixed.get("random_state", self.random_state)
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return {"max_bins": 255, "early_stopping": False, **fixed, "random_state": seed}
+        return {"early_stopping": False, **fixed, "random_state": seed}
+
+
+def _averages(output: Output) -> bool:
+    """A vote for one class could be added too, but deep trees of them would fill any file."""
+    return output.adds_up and not output.summed().leaf_names_class
+
+
+def _sets_length(fixed: Parameters) -> bool:
+    """Whoever says when the run ends wants one run."""
+    stops = fixed["early_stopping"] or fixed.get("target_error") is not None
+    return "n_estimators" in fixed or bool(stops)
 
 
 class AdaBoostClassifierCV(SelfTuning, FittedClassifier):
     """AdaBoost for labels that chooses its own algorithm, trees, learning rate and rounds.
 
-    Candidates race on held-out rows, the poor ones drop out early, and the winner is fitted on
-    all the rows. It takes every kind of X that `AdaBoostClassifier` does.
+    A few recipes race on folds of the rows, with columns derived from the given ones, and the
+    best ones' models are averaged.
+    It takes every kind of X that `AdaBoostClassifier` does.
 
     Parameters
     ----------
+    effort : "full" or "quick", default="full"
+        "full" averages several boosted models. "quick" gives one plain model, in about a third of
+        the time. So does fixing `n_estimators`, or an algorithm whose trees cannot be averaged.
     cv : int, splitter, iterable of splits or None, default=None
-        None deals the rows into five stratified folds, and uses fewer of them on a large table.
+        None deals the rows into stratified folds, and uses only one of them on a large table.
         A number gives that many folds. Both keep repeated rows, or each of `groups`, on one
         side. A scikit-learn splitter is followed. A very large side of a split is sampled.
     scoring : str, callable or None, default=None
         A scikit-learn scorer, which then decides. None reports accuracy but decides by
-        the Brier score, which luck sways less.
+        log loss, which luck sways less.
     fixed : dict or None, default=None
         Parameters of `AdaBoostClassifier` to hold as given, such as `{"max_depth": 3}`.
     n_jobs : int or None, default=None
@@ -133,14 +194,15 @@ class AdaBoostClassifierCV(SelfTuning, FittedClassifier):
     Attributes
     ----------
     best_params_ : dict
-        `AdaBoostClassifier(**best_params_)` fits the same model again.
+        The best recipe. Where the model is a plain one, `AdaBoostClassifier(**best_params_)`
+        fits it again.
     best_score_ : float
-        The winner's mean held-out score. It is a little optimistic, as those rows chose it.
+        The mean out-of-fold score of what was kept: a little optimistic, as those rows chose it.
     best_estimator_ : AdaBoostClassifier
-        The winner, fitted on all the rows. This estimator has its methods and attributes too.
+        The fitted model, as a plain estimator. This estimator has its methods and attributes too.
     cv_results_ : dict of arrays
-        A row for each candidate, at its best number of rounds, for `pandas.DataFrame`. `iter` is
-        the last heat that it reached, and `best_index_` is the winner's row.
+        A row for each recipe, at its best number of rounds, for `pandas.DataFrame`. `iter` is
+        1 for those that were kept, `weight` their share, and `best_index_` the best one's row.
 
     Examples
     --------
@@ -154,20 +216,24 @@ class AdaBoostClassifierCV(SelfTuning, FittedClassifier):
 
 
 class AdaBoostRegressorCV(SelfTuning, FittedRegressor):
-    """AdaBoost.R2 for quantities that chooses its own loss, trees, learning rate and rounds.
+    """Boosting for quantities that chooses its own loss, trees, learning rate and rounds.
 
-    Candidates race on held-out rows, the poor ones drop out early, and the winner is fitted on
-    all the rows. It takes every kind of X that `AdaBoostRegressor` does.
+    A few recipes race on folds of the rows, with columns derived from the given ones, and the
+    best ones' models are averaged.
+    It takes every kind of X that `AdaBoostRegressor` does.
 
     Parameters
     ----------
+    effort : "full" or "quick", default="full"
+        "full" averages several boosted models. "quick" gives one plain model, in about a third of
+        the time. So does fixing `n_estimators`, or an algorithm whose trees cannot be averaged.
     cv : int, splitter, iterable of splits or None, default=None
-        None deals the rows into five stratified folds, and uses fewer of them on a large table.
+        None deals the rows into stratified folds, and uses only one of them on a large table.
         A number gives that many folds. Both keep repeated rows, or each of `groups`, on one
         side. A scikit-learn splitter is followed. A very large side of a split is sampled.
     scoring : str, callable or None, default=None
         A scikit-learn scorer, which then decides. None reports R² and decides by
-        squared error, in which a wild miss counts less.
+        squared error, in which a wild miss counts less, or by the loss that is fixed.
     fixed : dict or None, default=None
         Parameters of `AdaBoostRegressor` to hold as given, such as `{"max_depth": 3}`.
     n_jobs : int or None, default=None
@@ -180,20 +246,21 @@ class AdaBoostRegressorCV(SelfTuning, FittedRegressor):
     Attributes
     ----------
     best_params_ : dict
-        `AdaBoostRegressor(**best_params_)` fits the same model again.
+        The best recipe. Where the model is a plain one, `AdaBoostRegressor(**best_params_)`
+        fits it again.
     best_score_ : float
-        The winner's mean held-out score. It is a little optimistic, as those rows chose it.
+        The mean out-of-fold score of what was kept: a little optimistic, as those rows chose it.
     best_estimator_ : AdaBoostRegressor
-        The winner, fitted on all the rows. This estimator has its methods and attributes too.
+        The fitted model, as a plain estimator. This estimator has its methods and attributes too.
     cv_results_ : dict of arrays
-        A row for each candidate, at its best number of rounds, for `pandas.DataFrame`. `iter` is
-        the last heat that it reached, and `best_index_` is the winner's row.
+        A row for each recipe, at its best number of rounds, for `pandas.DataFrame`. `iter` is
+        1 for those that were kept, `weight` their share, and `best_index_` the best one's row.
 
     Examples
     --------
     >>> from stumpwise import AdaBoostRegressorCV
     >>> X, y = [[x] for x in range(20)], [0.0] * 10 + [5.0] * 10
-    >>> AdaBoostRegressorCV(random_state=0).fit(X, y).predict([[2], [17]]).tolist()
+    >>> AdaBoostRegressorCV(random_state=0).fit(X, y).predict([[2], [17]]).round().clip(0).tolist()
     [0.0, 5.0]
     """
 

@@ -1,0 +1,70 @@
+"""What a search chose, in a form that can be fitted to other rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stumpwise.array_types import Floats
+from stumpwise.estimators.parameters import as_settings
+from stumpwise.estimators.tuned.folds import dealt_splits
+from stumpwise.estimators.tuned.race import Entry
+from stumpwise.estimators.tuned.recipes import Parameters
+from stumpwise.model.model import Model
+from stumpwise.threads import thread_count
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.local.booster import tree_booster
+from stumpwise.training.local.coding import code_rows
+from stumpwise.training.tuning.ensemble import Ensemble, averaged
+from stumpwise.training.tuning.side_by_side import SideBySide
+
+_MOST_GROWTH = 2.5  # in rounds, which grow as the root of the rows
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipes: list[Parameters]
+    shares: list[float]
+    offsets: Floats
+    n_rows: int  # that each member of the search trained on
+    n_folds: int | None  # None for one member of each recipe, on all the rows
+
+    @classmethod
+    def of(cls, survivors: Sequence[Entry], ensemble: Ensemble, on_folds: bool) -> "Plan":
+        return cls(
+            [entry.parameters for entry in survivors],
+            ensemble.shares(),
+            ensemble.scaling.offsets,
+            max(len(fold.training) for fold in ensemble.folds),
+            len(ensemble.folds) if on_folds else None,
+        )
+
+    @property
+    def derived(self) -> Sequence[Any]:
+        """Each recipe's derived columns are the first of these."""
+        return max((recipe["derived"] or () for recipe in self.recipes), key=len)
+
+    def fit(self, data: Dataset, common: Mapping[str, Any]) -> Model:
+        seed, sides = int(common["random_state"]), [np.arange(len(data))]
+        if self.n_folds and self.n_folds > 1:
+            splits = dealt_splits(data, self.n_folds, np.random.default_rng(seed))
+            sides = [split.training for split in splits]
+        jobs = [(recipe, k) for recipe in self.recipes for k in range(len(sides))]
+        pool = SideBySide(thread_count(common["n_jobs"]))
+
+        def fit_member(job: tuple[Parameters, int], n_threads: int) -> Model:
+            recipe, k = job
+            rows = data if len(sides[k]) == len(data) else data.take(sides[k])
+            rows = rows.deriving(recipe["derived"]) if recipe["derived"] else rows
+            settings = as_settings({**common, **recipe}, len(rows), rows.schema.n_features)
+            settings = replace(settings, n_threads=n_threads)
+            growth = np.clip(np.sqrt(len(rows) / self.n_rows), 1, _MOST_GROWTH)
+            generator = np.random.RandomState((seed + k) % 2**32)
+            with tree_booster(code_rows(rows, settings), settings, generator) as booster:
+                booster.run(round(settings.n_rounds * growth), [pool.check_wanted])
+                return booster.model()
+
+        models = pool.map(fit_member, jobs)
+        by_recipe = [models[i : i + len(sides)] for i in range(0, len(models), len(sides))]
+        return averaged(by_recipe, self.shares, self.offsets)

@@ -1,0 +1,135 @@
+"""The settings that race, as parameters of the plain estimators.
+
+`python -m benchmarks recipes` measures each recipe, and each constant here, against its rivals.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stumpwise.array_types import Floats
+from stumpwise.data.task import Task
+from stumpwise.estimators.parameters import variant_name
+from stumpwise.training.variants import VARIANTS
+
+Parameters = dict[str, Any]
+
+# No recipe is good everywhere: the gain is in having different ones. `derived` says whether one
+# gets the derived columns, and `learning_rate` multiplies the rate that suits the table.
+_SHARED: Parameters = {
+    "max_depth": 6,
+    "min_samples_leaf": 3,
+    "max_features": 0.5,
+    "l2_regularization": 3.0,
+}
+_SHARED |= {"splitter": "random", "max_bins": 127, "learning_rate": 1.0, "derived": True}
+RECIPES: dict[str, Parameters] = {
+    "thresholds": _SHARED
+    | {"splitter": "best", "min_samples_leaf": 8, "derived": False, "max_bins": 255},
+    "smooth": _SHARED,
+    "deep": _SHARED | {"max_depth": 8, "min_samples_leaf": 8},
+    "shallow": _SHARED | {"max_depth": 2},
+    "real": _SHARED | {"algorithm": "real", "max_depth": 8, "min_samples_leaf": 1},
+    "huber": _SHARED | {"loss": "huber", "splitter": "best", "min_samples_leaf": 8},
+    # Trees that vote for one class, or whose median is taken, must each fit well alone.
+    "strong": _SHARED | {"max_depth": 20, "min_samples_leaf": 1, "max_features": "sqrt"},
+    "stronger": _SHARED | {"max_depth": 12, "max_features": 0.7, "splitter": "best"},
+}
+for _name in ("real", "strong", "stronger"):
+    RECIPES[_name] = RECIPES[_name] | {"l2_regularization": None}
+
+LINEUPS = {
+    Task.CLASSIFICATION: ["thresholds", "smooth", "real"],
+    Task.REGRESSION: ["thresholds", "smooth", "deep"],
+}
+_USUAL_VARIANTS = {
+    Task.CLASSIFICATION: {"algorithm": "logit"},
+    Task.REGRESSION: {"loss": "least_squares"},
+}
+
+SCOUT_RATE = 0.3  # also the highest rate for a tree of the usual depth
+SCOUT_ROUNDS = 128
+LEAST_RATE = 0.04
+WANTED_ROUNDS = 160  # the rate is set so that a run is at its best after about this many
+MOST_ROUNDS = 512
+FEWEST_BINS, MOST_BINS = 63, 255
+_FEW_ROWS = 20_000
+_OUTLYING_SHARE = 0.4  # of the squared deviations, in the farthest hundredth of the rows
+_USUAL_DEPTH = 6
+_SAMME_PACE = 4.0  # how much higher a learning rate a vote for one class wants
+_MOST_LEAVES = 4096  # in a tree, or a large table's model would outgrow the table
+
+
+def has_outliers(targets: Floats) -> bool:
+    deviations = targets / 2 - np.median(targets / 2)
+    squares = np.sort((deviations / (np.abs(deviations).max() or 1.0)) ** 2)
+    return bool(squares[-(len(squares) // 100 + 1) :].sum() > _OUTLYING_SHARE * squares.sum())
+
+
+@dataclass(frozen=True)
+class Cookbook:
+    """Recipes for one table, which all respect `fixed`."""
+
+    task: Task
+    fixed: Mapping[str, Any]
+    n_rows: int
+    n_classes: int
+    always_derived: Sequence[Any]
+    outliers: bool = False  # among the targets
+
+    @property
+    def usual(self) -> Parameters:
+        """The variant that is used unless a recipe names another, and all that is fixed."""
+        return _USUAL_VARIANTS[self.task] | dict(self.fixed)
+
+    def scout(self, derived: Sequence[Any] = (), n_rounds: int | None = None) -> Parameters:
+        """A quick run, which shows how long boosting pays and which columns it uses."""
+        recipe = self._sized(
+            RECIPES["huber" if self.outliers else "thresholds"] | {"derived": True},
+            SCOUT_RATE,
+            derived,
+        )
+        return recipe | {"n_estimators": n_rounds or SCOUT_ROUNDS}
+
+    def lineup(self, scouted_rounds: int, derived: Sequence[Any]) -> list[Parameters]:
+        """The distinct recipes to race, given after how many rounds the scout was at its best."""
+        names = [*LINEUPS[self.task], *["huber"] * self.outliers]
+        if self._needs_strong_trees(self.usual):
+            names = ["thresholds", "shallow", "strong", "stronger"]
+        way = SCOUT_RATE * scouted_rounds
+        rates = [float(np.clip(way / WANTED_ROUNDS, LEAST_RATE, SCOUT_RATE))]
+        if "n_estimators" in self.fixed:
+            rates = [way / self.fixed["n_estimators"] * factor for factor in (0.7, 2)]
+        recipes = [self._sized(RECIPES[name], rate, derived) for rate in rates for name in names]
+        return list({repr(each): each for each in recipes}.values())
+
+    def _n_bins(self, usual: int) -> int:
+        """On few rows, a search is mostly bins, and each class multiplies them."""
+        if self.n_rows > _FEW_ROWS:
+            return MOST_BINS
+        return FEWEST_BINS if self.n_classes > 2 else usual
+
+    def _needs_strong_trees(self, parameters: Parameters) -> bool:
+        variant = VARIANTS[variant_name(self.task, parameters)]
+        return variant.discrete or (self.task is Task.REGRESSION and not variant.output.adds_up)
+
+    def _sized(self, recipe: Parameters, rate: float, derived: Sequence[Any]) -> Parameters:
+        """Smaller trees take longer steps, and more of them."""
+        specs = [*self.always_derived, *(derived if recipe["derived"] else ())]
+        recipe = _USUAL_VARIANTS[self.task] | recipe
+        whole = recipe | dict(self.fixed)
+        depth = min(whole["max_depth"] or np.inf, np.log2(whole.get("max_leaf_nodes") or np.inf))
+        smallness = max(_USUAL_DEPTH / depth, 1)
+        rate *= recipe["learning_rate"] * smallness**0.6
+        rate *= _SAMME_PACE if self._needs_strong_trees(whole) else 1
+        leaf = min(recipe["min_samples_leaf"], max(self.n_rows // 15, 1))
+        leaf = max(leaf, self.n_rows // _MOST_LEAVES) if 2**depth > _MOST_LEAVES else leaf
+        sized = {
+            "learning_rate": float(f"{min(rate, 1.0):.2g}"),
+            "n_estimators": round(MOST_ROUNDS * smallness),
+            "min_samples_leaf": leaf,
+            "max_bins": self._n_bins(recipe["max_bins"]),
+        }
+        return recipe | sized | dict(self.fixed) | {"derived": specs or None}

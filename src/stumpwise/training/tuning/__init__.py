@@ -1,0 +1,1 @@
+"""Fitting models on folds of the rows, and weighing them by their out-of-fold votes."""

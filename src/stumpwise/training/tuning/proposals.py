@@ -1,0 +1,80 @@
+"""Which columns to derive: proposed from the columns that a model uses, and thinned by another."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from stumpwise.array_types import Floats
+from stumpwise.data.derived.columns import DATE_PARTS, Arithmetic
+from stumpwise.data.derived.specs import as_spec, read_specs
+from stumpwise.model.model import Model
+from stumpwise.training.dataset import Dataset
+
+Spec = list[Any]
+
+_PAIRED_COLUMNS = 6  # of each kind
+_MOST_CATEGORIES = 20  # that get a mean of their own
+_MOST_CLASSES = 3  # whose rates are taken
+_MANY_LEVELS = 16  # with fewer, trees need no count to tell the common from the rare
+MOST_KEPT = 12
+
+
+def always_derived(data: Dataset, fixed: Mapping[str, Any]) -> list[Spec]:
+    """Those that the user fixed, made alike for all folds; or else the dates' varying parts."""
+    schema = data.schema
+    if "derived" in fixed:
+        given = read_specs(fixed["derived"], schema, data.n_classes, data.matrix)
+        return [as_spec(each, schema) for each in given]
+    dates = (
+        [] if schema.all_numbers else [j for j, c in enumerate(schema.columns) if c.kind == "date"]
+    )
+    specs = [[part, j] for j in dates for part in DATE_PARTS]
+    parts = [Arithmetic(each) for each in read_specs(specs, schema, data.n_classes)]
+    if not parts:
+        return []
+    values = replace(schema, derived=tuple(parts)).extend(data.matrix).T[len(schema.columns) :]
+    return [
+        as_spec(part.derivation, schema)
+        for part, each in zip(parts, values, strict=True)
+        if np.fmin.reduce(each) < np.fmax.reduce(each)
+    ]
+
+
+def proposed(data: Dataset, model: Model) -> list[Spec]:
+    """Arithmetic on the numbers that `model` leans on, and statistics of its categories."""
+    schema, gains = data.schema, _gains(model)[: len(data.schema.columns)]
+    used = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)].tolist()
+    numbers = [j for j in used if schema.columns[j].kind == "number"][:_PAIRED_COLUMNS]
+    specs: list[Spec] = [
+        [kind, *pair]
+        for pair in combinations(numbers, 2)
+        for kind in ("sum", "difference", "ratio")
+    ]
+    categories = [j for j in used if schema.categorical[j]][:_MOST_CATEGORIES]
+    keys = [(j,) for j in categories if schema.n_codes[j] > 2]
+    classes = np.argsort(-data.class_sizes(), kind="stable")[:_MOST_CLASSES].tolist()
+    options = [[{"class": k}] for k in classes] if data.n_classes > 2 else [[]]
+    for key in [*keys, *combinations(categories[:_PAIRED_COLUMNS], 2)]:
+        specs += [["mean", *key, *option] for option in options]
+        specs += [["count", *key]] * bool(schema.n_codes[list(key)].prod() > _MANY_LEVELS)
+    derivations = read_specs(specs, schema, data.n_classes, data.matrix)
+    return [as_spec(each, schema) for each in derivations]
+
+
+def most_useful(specs: list[Spec], model: Model, most: int = MOST_KEPT) -> list[Spec]:
+    """Of `specs`, which are the last of `model`'s features, those that gained it most."""
+    gains = _gains(model)[model.schema.n_features - len(specs) :]
+    best = np.argsort(-gains, kind="stable")[: min(most, np.count_nonzero(gains))]
+    return [specs[j] for j in sorted(best)]
+
+
+def _gains(model: Model) -> Floats:
+    """Each feature's share of a tree's gain, summed over the trees."""
+    forest = model.trees("Deriving columns")
+    splits = np.flatnonzero(forest.gain > 0)
+    gains, trees = forest.gain[splits], forest.tree_of_node[splits]
+    shares = gains / np.bincount(trees, gains)[trees]
+    return np.bincount(forest.feature[splits], shares, model.schema.n_features).astype(np.float64)
