@@ -7,6 +7,7 @@ round weights and row weights are always its own.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax, xlogy
@@ -347,6 +348,7 @@ class Run:
     weights: list = field(default_factory=list)
     errors: list = field(default_factory=list)
     start: object = 0.0  # the votes before the first round
+    ends_if_perfect: bool = False  # a round with no error is then the last, and outvotes the rest
 
     def drawn(self):
         """For each row, 0 if this round's tree does not see it, or 1 / its chance to be seen."""
@@ -376,7 +378,7 @@ class Run:
 
 def samme(run, y, w):
     """Zhu, Zou, Rosset and Hastie (2009)."""
-    n_classes = y.max() + 1
+    n_classes, run.ends_if_perfect = y.max() + 1, True
     is_class = np.eye(n_classes)[y]
     while True:
         w, drawn = w / w.sum(), run.drawn()
@@ -405,6 +407,9 @@ def confidence(algorithm, positive, negative, smoothing):
 
 def confidence_rated(run, y, w, algorithm):
     """Real and Gentle AdaBoost (Friedman, Hastie and Tibshirani, 2000), for two classes."""
+    if y.max() != 1:
+        yield from multi_label(run, y, w, algorithm)
+        return
     is_class, sign = np.eye(2)[y], 2 * y - 1
     while True:
         w, drawn = w / w.sum(), run.drawn()
@@ -472,6 +477,7 @@ def logit(run, y, w):
 
 def r2(run, y, w, loss, generator=None, share=1.0):
     """AdaBoost.R2 (Drucker, 1997). Given a generator, it resamples as scikit-learn does."""
+    run.ends_if_perfect = True
     while True:
         w = w / w.sum()
         copies = run.drawn() > 0
@@ -541,6 +547,17 @@ def additive(run, y, w, loss, quantile=0.5):
         scores += run.learning_rate * tree.predict(run.X)
 
 
+# For each name in the table of variants, a generator of (tree, weight, error), round by round.
+VERSIONS = {
+    "samme": samme,
+    "real": partial(confidence_rated, algorithm="real"),
+    "gentle": partial(confidence_rated, algorithm="gentle"),
+    "logit": logit,
+    **dict.fromkeys(["linear", "square", "exponential"], r2),
+    **dict.fromkeys(["least_squares", "huber", "quantile", "poisson"], additive),
+}
+
+
 def boost(
     X,
     y,
@@ -558,16 +575,8 @@ def boost(
     """Classes are 0, 1, ... and weights are above 0. A first round with no edge is not kept."""
     run = Run(np.asarray(X, np.float64), rules, learning_rate, follow, draws, n_trusted)
     w = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    if algorithm == "r2":
-        rounds = r2(run, y, w, **options)
-    elif algorithm == "additive":
-        rounds = additive(run, y, w, **options)
-    elif algorithm in ("real", "gentle"):
-        rounds = (confidence_rated if y.max() == 1 else multi_label)(run, y, w, algorithm)
-    else:
-        rounds = {"samme": samme, "logit": logit}[algorithm](run, y, w)
-    for tree, weight, error in rounds:
-        perfect = error == 0 and algorithm in ("samme", "r2")
+    for tree, weight, error in VERSIONS[options.get("loss", algorithm)](run, y, w, **options):
+        perfect = error == 0 and run.ends_if_perfect
         run.weights.append(max(weight, 2 * sum(run.weights)) if perfect else weight)
         run.trees.append(tree)
         run.errors.append(error)

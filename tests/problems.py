@@ -140,7 +140,7 @@ def assert_agrees_with_naive(problem, tolerance=1e-9):
             np.bincount(y).min() / np.bincount(y)[y],
         )
     options = {"loss": given["loss"]} if algorithm == "r2" else {}
-    if algorithm == "r2" and given["loss"] in ADDITIVE_LOSSES:
+    if algorithm == "r2" and model.output.adds_up:
         algorithm, options = "additive", options | {"quantile": given["quantile"]}
     elif given.get("resample"):
         options |= {"generator": np.random.RandomState(given["random_state"])}

@@ -17,7 +17,9 @@ from problems import (
     random_problem,
 )
 
+from stumpwise.data.task import Task
 from stumpwise.training.local.shard import Shard
+from stumpwise.training.variants import VARIANTS
 
 seeds = st.integers(0, 2**31)
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -27,6 +29,18 @@ def examples(count):
     """A smaller seed is no simpler a problem, so nothing is shrunk."""
     count *= int(os.environ.get("STUMPWISE_EXAMPLES", "1"))
     return settings(max_examples=count, phases=[Phase.generate])
+
+
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name != "robust"])
+@examples(6)
+@given(seed=seeds)
+def test_each_variant_in_the_table_has_a_naive_version(name, seed):
+    """The robust loss has no paper to follow, and is tested by what it withstands."""
+    variant = VARIANTS[name]
+    algorithm, fixed = ("r2", {"loss": name}) if variant.task is Task.REGRESSION else (name, {})
+    problem = random_problem(seed, algorithm, 120, n_estimators=4, **fixed)
+    problem.y = np.abs(problem.y) if variant.positive_only else problem.y
+    assert_agrees_with_naive(problem)
 
 
 @every_algorithm

@@ -176,11 +176,12 @@ def _check_continuable(
             f"{earlier.n_rounds} rounds already fitted. To drop rounds, use truncate."
         )
     before = as_settings({**parameters, **earlier.parameters}, 1, 1)
+    variant = VARIANTS[settings.variant]
     changes = {
         "classes": intake.classes is not None
         and not np.array_equal(intake.classes, np.asarray(earlier.classes)),
-        "algorithm": VARIANTS[before.variant].title != VARIANTS[settings.variant].title,
-        "quantile": settings.variant == "quantile" and before.quantile != settings.quantile,
+        "algorithm": VARIANTS[before.variant].title != variant.title,
+        "quantile": variant.reads_quantile and before.quantile != settings.quantile,
         "kind of estimator": isinstance(earlier.forest, Forest)
         != (parameters["estimator"] is None),
     }

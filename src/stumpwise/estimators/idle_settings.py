@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from stumpwise.estimators.parameters import TREE_PARAMETERS, variant_name
-from stumpwise.training.variants import VARIANTS
+from stumpwise.training.settings import Settings
+from stumpwise.training.variants import VARIANTS, choose_variant
+from stumpwise.training.variants.class_scores import ClassScored
 
 _OF_BUILT_IN_TREES = (*TREE_PARAMETERS, "splitter", "max_bins", "binning", "categorical_features")
 _OF_EARLY_STOPPING = ("validation_fraction", "n_iter_no_change", "scoring")
@@ -49,9 +51,9 @@ def _reasons(
 
     name = variant_name(parameters["task"], parameters)
     variant = VARIANTS[name]
-    if name == "logit" or (n_classes > 2 and not variant.discrete):
+    if isinstance(choose_variant(Settings(name), n_classes), ClassScored):
         yield "criterion", f"{variant.title} fits these trees by least squares. Leave it out"
-    if name != "quantile":
+    if not variant.reads_quantile:
         yield "quantile", 'loss is not "quantile". Set loss="quantile"'
     if not holds_out:
         for each in _OF_EARLY_STOPPING:

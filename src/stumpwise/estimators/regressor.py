@@ -6,6 +6,7 @@ from sklearn.utils import Tags
 
 from stumpwise.estimators.fitted import FittedRegressor
 from stumpwise.estimators.fitting import Trainable
+from stumpwise.training.variants import VARIANTS
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -101,5 +102,6 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        variant = VARIANTS.get(str(self.loss).lower())
+        tags.target_tags.positive_only = variant is not None and variant.positive_only
         return tags

@@ -1,33 +1,28 @@
 """The table of boosting algorithms. docs/design.md has the recipe for adding one."""
 
+from pkgutil import resolve_name
+
 from stumpwise.data.task import Task
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants import (
-    additive,
-    confidence,
-    logit,
-    poisson,
-    quantile,
-    r2,
-    robust,
-    samme,
-)
 from stumpwise.training.variants.base import Variant
 
-# A classifier's `algorithm` or a regressor's `loss` is one of these names.
+# A classifier's `algorithm` or a regressor's `loss` is one of these names. Each has a file:class.
+_TABLE = {
+    "samme": "samme:Samme",
+    "real": "confidence:Real",
+    "gentle": "confidence:Gentle",
+    "logit": "logit:LogitBoost",
+    "linear": "r2:R2",
+    "square": "r2:SquareR2",
+    "exponential": "r2:ExponentialR2",
+    "robust": "robust:RobustR2",
+    "least_squares": "additive:LeastSquares",
+    "huber": "quantile:Huber",
+    "quantile": "quantile:Quantile",
+    "poisson": "poisson:Poisson",
+}
 VARIANTS: dict[str, type[Variant]] = {
-    "samme": samme.Samme,
-    "real": confidence.Real,
-    "gentle": confidence.Gentle,
-    "logit": logit.LogitBoost,
-    "linear": r2.R2,
-    "square": r2.SquareR2,
-    "exponential": r2.ExponentialR2,
-    "robust": robust.RobustR2,
-    "least_squares": additive.LeastSquares,
-    "huber": quantile.Huber,
-    "quantile": quantile.Quantile,
-    "poisson": poisson.Poisson,
+    name: resolve_name(f"{__name__}.{place}") for name, place in _TABLE.items()
 }
 
 

@@ -45,6 +45,8 @@ class Variant(ABC):
     descends: ClassVar[bool] = False  # every round lowers its loss, at a rate of up to 1
     remedy: ClassVar[str] = "a lower learning_rate"  # for a run that diverged
     discrete: ClassVar[bool] = False  # a leaf votes for one class, and holds no confidence
+    reads_quantile: ClassVar[bool] = False  # whether `settings.quantile` counts
+    positive_only: ClassVar[bool] = False  # whether it refuses negative targets
 
     output: Output
     statistics: Statistics
@@ -105,7 +107,7 @@ def bounded_exp(exponents: Floats) -> Floats:
     return np.exp(np.maximum(np.minimum(exponents, MAX_EXPONENT), -MAX_EXPONENT))
 
 
-class LabelledRows(ABC):
+class LabelWeighting(ABC):
     """A classifier's weighting."""
 
     def __init__(self, held: HeldRows) -> None:
@@ -150,11 +152,11 @@ class Classifier(Variant):
             self.attempts = _ATTEMPTS
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
-        counts, weights = zip(*rows.ask(LabelledRows.count), strict=True)
+        counts, weights = zip(*rows.ask(LabelWeighting.count), strict=True)
         class_sizes = np.sum(counts, axis=0)
         self.n_rows = int(class_sizes.sum())
         self.shares = np.full(1, float(self.settings.subsample))  # of all rows, or of each class
         if self.settings.undersample:
             rarest = class_sizes[class_sizes > 0].min()
             self.shares = self.shares * np.minimum(rarest / class_sizes.clip(1), 1)
-        rows.tell(LabelledRows.start, sum(weights) / self.n_rows, model)
+        rows.tell(LabelWeighting.start, sum(weights) / self.n_rows, model)

@@ -14,10 +14,10 @@ from stumpwise.model.model import Model
 from stumpwise.threads import cached_property
 from stumpwise.training.rows import Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelledRows, Round
+from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelWeighting, Round
 
 
-class ClassScores(LabelledRows):
+class ClassScores(LabelWeighting):
     kernel: Any
     scores: Floats  # [row, class]
     multiples: Floats  # of each row's statistics; empty for 1

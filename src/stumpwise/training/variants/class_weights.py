@@ -8,10 +8,10 @@ from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.model.model import Model
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import Classifier, LabelledRows
+from stumpwise.training.variants.base import Classifier, LabelWeighting
 
 
-class ClassWeights(LabelledRows):
+class ClassWeights(LabelWeighting):
     def begin(self, weights: Floats, votes: Floats | None) -> None:
         if votes is not None:
             labels = self.labels

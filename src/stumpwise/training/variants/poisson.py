@@ -33,7 +33,7 @@ class Means(Residuals):
 
 class Poisson(Additive):
     title, output = "Poisson boosting", LogSum()
-    hessian_is_weight = False
+    hessian_is_weight, positive_only = False, True
 
     def weighting(self, held: HeldRows) -> Means:
         return Means(held)

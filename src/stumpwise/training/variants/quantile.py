@@ -140,7 +140,7 @@ class Ranked(Additive):
 
 
 class Quantile(Ranked):
-    title = "quantile boosting"
+    title, reads_quantile = "quantile boosting", True
 
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
