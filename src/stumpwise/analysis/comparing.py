@@ -79,7 +79,7 @@ def _spelled(span: Span, unit: str = "") -> str:
 
 
 @dataclass
-class Tally:
+class Comparison:
     """What has been seen of one of the model's columns."""
 
     column: Wanted
@@ -124,10 +124,10 @@ class Tally:
         return None
 
 
-def notes_on(tallies: Sequence[Tally]) -> list[str]:
+def notes_on(comparisons: Sequence[Comparison]) -> list[str]:
     """Those about the most rows come first."""
-    notes = [tally.note() for tally in sorted(tallies, key=lambda tally: -tally.n_unlike)]
-    if blank := [tally.column.name for tally in tallies if not tally.n_filled]:
+    notes = [each.note() for each in sorted(comparisons, key=lambda each: -each.n_unlike)]
+    if blank := [each.column.name for each in comparisons if not each.n_filled]:
         subject = f"Columns {listed(blank)} are" if blank[1:] else f"Column {blank[0]!r} is"
         notes.insert(0, f"{subject} blank in every row, and so missing throughout.")
     return list(filter(None, notes))[:_MOST_NOTES]

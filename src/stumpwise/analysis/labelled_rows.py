@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from stumpwise.tables.labels import as_categorical
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.wording import counted
+from stumpwise.threads import cached_property
 
 NO_LABEL = 0  # among hashed labels, a missing one
 _SPANS = 10, 30  # the fewest and the most that rows in time order are cut into

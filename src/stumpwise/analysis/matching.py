@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.analysis.comparing import Tally, check_units, notes_on
+from stumpwise.analysis.comparing import Comparison, check_units, notes_on
 from stumpwise.analysis.labelled_rows import LabelledRows, as_quantities, reading_notes, usable_rows
 from stumpwise.analysis.roles import with_split
 from stumpwise.data.schema import Schema, learn_schema
@@ -72,7 +72,7 @@ class Match:
     def __init__(self, file: TableFile, expected: Expected) -> None:
         self.file, self.expected = file, expected
         self._notes: dict[str, None] = {}
-        self._tallies: list[Tally] = []
+        self._comparisons: list[Comparison] = []
         schema = expected.schema
         if file.is_sparse:
             if schema.named:
@@ -95,7 +95,7 @@ class Match:
             labels = KnownLabels(column.categories + column.pooled) if column.n_codes else None
             trained = expected.profile.columns.get(column.name)
             self.wanted.append(Wanted(position, column.name, column.kind, labels, trained))
-        self._tallies = list(map(Tally, self.wanted))
+        self._comparisons = list(map(Comparison, self.wanted))
 
     def read(self, others: Sequence[Wanted]) -> pa.Table:
         table = self.file.read([*self.wanted, *others])
@@ -133,14 +133,14 @@ class Match:
 
     def notes(self) -> list[str]:
         """Complete once the rows have been read."""
-        return [*reading_notes(self.file), *self._notes, *notes_on(self._tallies)]
+        return [*reading_notes(self.file), *self._notes, *notes_on(self._comparisons)]
 
     def _compared(self, table: pa.Table) -> pa.Table:
-        for index, tally in enumerate(self._tallies):
-            tally.add(table.column(index))
-            if tally.column.kind == "date":
+        for index, each in enumerate(self._comparisons):
+            each.add(table.column(index))
+            if each.column.kind == "date":
                 dates = self._zoned_as_in_training(index, table.column(index))
-                table = table.set_column(index, tally.column.name, dates)
+                table = table.set_column(index, each.column.name, dates)
         return table
 
     def _zoned_as_in_training(self, index: int, dates: pa.ChunkedArray) -> pa.ChunkedArray:

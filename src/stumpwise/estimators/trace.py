@@ -190,7 +190,7 @@ def trace(estimator: Any, X: Any, y: Any, X_new: Any = None, sample_weight: Any 
         watched.append((booster.row_weights(), booster))
 
     fitted.model_ = model = fit_model(fitted, X, y, sample_weight, after_round=watch, read=read)
-    run = _Run(model, watched[0][1], [weights for weights, _ in watched])
+    run = _Tracer(model, watched[0][1], [weights for weights, _ in watched])
     rounds = run.of_regressor(X_new) if model.task is Task.REGRESSION else run.of_classifier(X_new)
     targets, kept = run.data.targets, intakes[0].kept
     return Trace(
@@ -221,7 +221,7 @@ def _check_traceable(estimator: Any) -> None:
         )
 
 
-class _Run:
+class _Tracer:
     """Works out each round's figures from the model, and from the weights that the loop had."""
 
     def __init__(self, model: Model, booster: Booster, weights_after: list[Floats]) -> None:

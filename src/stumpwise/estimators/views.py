@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -23,6 +22,7 @@ from stumpwise.model.history import History
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.tallies import Tally, tally_of
+from stumpwise.threads import cached_property
 
 _SETTINGS = (*TREE_PARAMETERS, "splitter")
 _NO_TALLY = (

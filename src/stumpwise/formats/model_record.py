@@ -42,11 +42,11 @@ _Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _Amount = Annotated[float, Meta(ge=0)]
 
 
-class _Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class _StrictRecord(Struct, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
-class ColumnRecord(_Record):
+class ColumnRecord(_StrictRecord):
     name: str
     kind: Literal["number", "date", "category"]
     categories: tuple[Label, ...] = ()
@@ -55,23 +55,23 @@ class ColumnRecord(_Record):
     zoned: bool | None = None
 
 
-class DerivedRecord(_Record):
+class DerivedRecord(_StrictRecord):
     spec: list[str | int | dict[str, int | float]]
     keys: tuple[Annotated[int, Meta(ge=0, le=2**63 - 1)], ...] = ()
     values: tuple[float, ...] = ()
 
 
-class ClassesRecord(_Record):
+class ClassesRecord(_StrictRecord):
     dtype: str
     labels: list[Label]
 
 
-class EventRecord(_Record):
+class EventRecord(_StrictRecord):
     cause: Cause
     facts: dict[str, int | float | str]
 
 
-class RoundsRecord(_Record):
+class RoundsRecord(_StrictRecord):
     weights: list[_Amount]
     errors: list[float]
     scales: list[_Amount] | None
@@ -81,7 +81,7 @@ class RoundsRecord(_Record):
     validation_scores: list[float | None] | None = None  # JSON has null for minus infinity
 
 
-class TreesRecord(_Record):
+class TreesRecord(_StrictRecord):
     sizes: list[_Count]  # of each tree
     feature: list[Annotated[int, Meta(ge=LEAF, lt=MAX_COLUMNS)]]  # of each node
     cover: list[float]
@@ -94,7 +94,7 @@ class TreesRecord(_Record):
     value: list[float]  # of each leaf and output
 
 
-class ModelRecord(_Record):
+class ModelRecord(_StrictRecord):
     output: str
     intercept: list[float]
     target: str | None

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import onnx
 
     from stumpwise.formats.onnx_graph import Graph
-    from stumpwise.formats.onnx_trees import Ensemble
+    from stumpwise.formats.onnx_trees import GraphTrees
 
 # A few rounds' votes can tie, and then the order of adding decides the label. A runtime may add
 # a TreeEnsemble's trees in any order, so short models spell the order out.
@@ -36,10 +36,10 @@ def to_onnx(model: Model) -> "onnx.ModelProto":
     from onnx import helper
 
     from stumpwise.formats.onnx_graph import Graph
-    from stumpwise.formats.onnx_trees import Ensemble
+    from stumpwise.formats.onnx_trees import GraphTrees
 
     graph = Graph(reserved=["prediction"] if model.classes is None else ["label", "probabilities"])
-    ensemble = Ensemble(graph, model.schema, forest)
+    ensemble = GraphTrees(graph, model.schema, forest)
     values, weights = forest.value[forest.is_leaf], model.history.weights
     if not model.output.adds_up:
         _output_median(graph, ensemble.each_tree(values[:, 0]), weights)
@@ -65,7 +65,7 @@ def to_onnx(model: Model) -> "onnx.ModelProto":
     return exported
 
 
-def _votes(graph: "Graph", ensemble: "Ensemble", model: Model) -> str:
+def _votes(graph: "Graph", ensemble: "GraphTrees", model: Model) -> str:
     """[rows, classes], or in regression [rows, 1]. Of two classes, the first stays at 0."""
     output, forest = model.output.summed(), model.trees("Exporting to ONNX")
     leaves = (
@@ -89,7 +89,7 @@ def _output_number(graph: "Graph", votes: str, link: str) -> None:
     graph.output("prediction", graph.apply("Squeeze", predictions, [1]), np.float64, ["rows"])
 
 
-def _added_in_order(graph: "Graph", ensemble: "Ensemble", vectors: NDArray[np.float64]) -> str:
+def _added_in_order(graph: "Graph", ensemble: "GraphTrees", vectors: NDArray[np.float64]) -> str:
     """The sum of the leaves' vectors. An ONNX leaf holds one number, so it holds an index."""
     from onnx import TensorProto
 

@@ -13,7 +13,7 @@ from stumpwise.model.forest import Forest, without_unused_derived
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 
 
-class Ensemble:
+class GraphTrees:
     """Adds the graph's inputs, and then sends their rows through the trees."""
 
     def __init__(self, graph: Graph, schema: Schema, forest: Forest) -> None:

@@ -23,7 +23,7 @@ _MOST_CLASSES_WITH_COUNTS = 10
 _MOST_POINTS = 2_000
 
 
-class _Curve(NamedTuple):
+class _ThresholdCurve(NamedTuple):
     x: NDArray[np.float64]
     y: NDArray[np.float64]
     area: float
@@ -33,9 +33,9 @@ class _Curve(NamedTuple):
 def roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
     """The ROC curve of the positive class; with more classes, of each against the rest."""
 
-    def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _Curve:
+    def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _ThresholdCurve:
         false_alarms, found, _ = metrics.roc_curve(is_class, scores)
-        return _Curve(false_alarms, found, metrics.auc(false_alarms, found), "default")
+        return _ThresholdCurve(false_alarms, found, metrics.auc(false_alarms, found), "default")
 
     inputs.require_task(estimator, "roc", classifier=True)
     ax = _curve_of_each_class(estimator, X, y, trace, "AUC", "lower right", ax)
@@ -47,11 +47,11 @@ def roc(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
 def precision_recall(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
     """Precision against recall for the positive class; with more, for each against the rest."""
 
-    def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _Curve:
+    def trace(is_class: NDArray[np.bool_], scores: NDArray[Any]) -> _ThresholdCurve:
         precision, recall, _ = metrics.precision_recall_curve(
             is_class, scores, drop_intermediate=True
         )
-        return _Curve(recall, precision, -np.diff(recall) @ precision[:-1], "steps-post")
+        return _ThresholdCurve(recall, precision, -np.diff(recall) @ precision[:-1], "steps-post")
 
     inputs.require_task(estimator, "precision_recall", classifier=True)
     ax = _curve_of_each_class(estimator, X, y, trace, "AP", "lower left", ax)
@@ -167,7 +167,7 @@ def _curve_of_each_class(
     estimator: Any,
     X: Any,
     y: Any,
-    trace: Callable[[NDArray[np.bool_], NDArray[Any]], _Curve],
+    trace: Callable[[NDArray[np.bool_], NDArray[Any]], _ThresholdCurve],
     measure: str,
     corner: str,
     ax: Axes | None,

@@ -25,7 +25,7 @@ class Evidence:
     model: Model
     rows: LabelledRows  # the file's
     trained_on_rows: bool
-    scored_model: Model  # `model`, or a twin that was fitted without `scored_rows`
+    scored_model: Model  # `model`, or its like, fitted without `scored_rows`
     scored_rows: LabelledRows
     fitted_rows: LabelledRows | None  # `scored_model`'s training rows, if they are at hand
     scored_on: str  # as in `Outcome`; "refitted" by the report; or "given", and perhaps seen
@@ -46,15 +46,15 @@ def evidence_from_fit(fit: Outcome[LocalRows], data: LabelledRows, n_threads: in
 
 
 def evidence_from_rows(model: Model, data: LabelledRows, seed: int, n_threads: int) -> Evidence:
-    """Given the model's own training rows, hold some out and score a twin on them."""
+    """Given the model's own training rows, hold some out and score a refit on them."""
     is_training = are_training_rows(model, data, n_threads)
-    twin, scored, fitted, scored_on = model, data, None, "given"
+    refit, scored, fitted, scored_on = model, data, None, "given"
     if is_training and (cut := plan_cut(data, seed)):
         fitted, scored = sides(data, cut)
-        twin, scored_on = fit_twin(model, fitted, n_threads), "refitted"
+        refit, scored_on = fit_again(model, fitted, n_threads), "refitted"
     elif is_training:
         fitted, scored_on = data, "training"
-    scoring = twin, scored, fitted, scored_on, score(twin, scored, n_threads)
+    scoring = refit, scored, fitted, scored_on, score(refit, scored, n_threads)
     return Evidence(model, data, is_training, *scoring, {}, find_leaks(data), n_threads)
 
 
@@ -64,13 +64,13 @@ def members_of(model: Model) -> int:
     return next((int(facts["members"]) for facts in averaged), 1)
 
 
-def fit_twin(model: Model, rows: LabelledRows, n_threads: int) -> Model:
-    """The same settings, fitted on other rows. An average's twin is one run of its best recipe."""
-    twin = clone(as_estimator(model))
+def fit_again(model: Model, rows: LabelledRows, n_threads: int) -> Model:
+    """The same settings, fitted on other rows. An average's refit is one run of its best recipe."""
+    refit = clone(as_estimator(model))
     if (n_members := members_of(model)) > 1:
-        twin.set_params(n_estimators=-(-model.n_rounds // n_members))
-    twin.set_params(n_jobs=n_threads, verbose=False, random_state=twin.random_state or 0)
-    fitted = twin.fit(
+        refit.set_params(n_estimators=-(-model.n_rounds // n_members))
+    refit.set_params(n_jobs=n_threads, verbose=False, random_state=refit.random_state or 0)
+    fitted = refit.fit(
         rows.features, rows.y, rows.weights, groups=rows.groups_to_keep_whole()
     ).model_
     return replace(fitted, target=model.target, positive=model.positive, rule=model.rule)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.explain.suspects import suspects
-from stumpwise.report.evidence import Evidence, fit_twin, known_rows
+from stumpwise.report.evidence import Evidence, fit_again, known_rows
 
 _MOST_LISTED = 15
 _MOST_SET_ASIDE = 200
@@ -21,17 +21,17 @@ class SuspectRows(NamedTuple):
 
 
 def suspect_rows(evidence: Evidence) -> SuspectRows:
-    """Deep trees learn every training row by heart, so those are judged by a twin."""
+    """Deep trees learn every training row by heart, so those are judged by a refit."""
     model, n_threads = evidence.model, evidence.n_threads
     data = known_rows(model, evidence.rows)
     hardest = suspects(model, data.X, data.y, n_threads)
     by_twin = evidence.trained_on_rows and evidence.scored_on != "training" and len(data) >= 20
     if by_twin:
         hardest = hardest[: np.clip(len(data) // 20, 3, _MOST_SET_ASIDE)]
-        if model.classes is not None:  # the twin needs some rows of every class
+        if model.classes is not None:  # the refit needs some rows of every class
             left = set(np.delete(data.y, hardest).tolist())
             hardest = hardest[[label in left for label in data.y[hardest].tolist()]]
-        model = fit_twin(model, data.take(np.delete(np.arange(len(data)), hardest)), n_threads)
+        model = fit_again(model, data.take(np.delete(np.arange(len(data)), hardest)), n_threads)
     rows = data.take(hardest[:_MOST_SET_ASIDE])
     if not len(rows):
         return SuspectRows(rows, rows.y, by_twin, False)

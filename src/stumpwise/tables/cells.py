@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from stumpwise.tables.labels import (
 from stumpwise.tables.numbers import parse_numbers, plain_numbers
 from stumpwise.tables.readings import Mask, Readings, as_numpy, matches
 from stumpwise.tables.units import is_familiar
+from stumpwise.threads import cached_property
 
 Kind = Literal["number", "date", "category"]
 
@@ -44,7 +44,7 @@ class Sighting(NamedTuple):
 
 
 @dataclass
-class Findings:
+class ColumnFindings:
     """What was seen in a column. Those of successive batches add up."""
 
     numbers: dict[str, Sighting] = field(default_factory=dict)  # by unit
@@ -56,7 +56,7 @@ class Findings:
     some_values: set[object] = field(default_factory=set)  # these two stop soon after FEW_VALUES
     some_words: set[str] = field(default_factory=set)
 
-    def add(self, later: "Findings", first_row: int) -> None:
+    def add(self, later: "ColumnFindings", first_row: int) -> None:
         for name in ("numbers", "others", "proofs", "doubts", "clues"):
             ours = getattr(self, name)
             for key, seen in getattr(later, name).items():
@@ -80,8 +80,8 @@ class Cells:
         self._missing = missing
         self._expected = expected
 
-    def findings(self) -> Findings:
-        found = Findings()
+    def findings(self) -> ColumnFindings:
+        found = ColumnFindings()
         if self._cast is not None:
             values, mark = self._cast
             if values.null_count < len(values):

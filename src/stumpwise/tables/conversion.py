@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import ColumnProfile
-from stumpwise.tables.cells import Cells, Findings, Kind
+from stumpwise.tables.cells import Cells, ColumnFindings, Kind
 from stumpwise.tables.dates import TIMESTAMP, compact_dates
 from stumpwise.tables.grid import Grid
 from stumpwise.tables.kinds import Interpreter, first_year, is_mostly_numbers, unit_of
@@ -65,7 +65,7 @@ class Conversions:
         self,
         grid: Grid,
         options: ReadOptions,
-        findings: dict[int, Findings],
+        findings: dict[int, ColumnFindings],
         cells: dict[int, Cells] | None = None,
         kept_types: KeptTypes | None = None,
     ) -> None:
@@ -87,7 +87,7 @@ class Conversions:
 
     def example(self, position: int, unit: str) -> str | None:
         """The first number or date with this unit, and its place."""
-        found = self._findings.get(position, Findings())
+        found = self._findings.get(position, ColumnFindings())
         seen = found.numbers.get(unit) or found.clues.get(unit) or found.others.get("date")
         return self._interpreter.show(seen) if seen else None
 
@@ -98,7 +98,11 @@ class Conversions:
         found = self._findings.get(column.position)
         if dtype != pa.string() and found is None:
             return self._of_declared(column, dtype)
-        found, kind, cells = found or Findings(), column.kind, self._cells.get(column.position)
+        found, kind, cells = (
+            found or ColumnFindings(),
+            column.kind,
+            self._cells.get(column.position),
+        )
         if kind is None and column.position in self._grid.text_columns:
             only_dates = list(found.others) == ["date"] and not found.numbers
             # Text of eight digits is a code.
@@ -118,7 +122,7 @@ class Conversions:
             return lambda _, cells: cells.labels(column.labels, missing)
         return self._of_values(column, found, kind)
 
-    def _of_values(self, column: Wanted, found: Findings, kind: Kind) -> Converter:
+    def _of_values(self, column: Wanted, found: ColumnFindings, kind: Kind) -> Converter:
         shown = self._interpreter.convention(column.name, found, kind, column.trained)
         self.profiles[column.name] = ColumnProfile(shown, unit_of(found))
         if shown not in (None, ".") and (shown in found.proofs or kind in found.doubts):

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import ColumnProfile
-from stumpwise.tables.cells import FEW_VALUES, Findings, Kind, Sighting
+from stumpwise.tables.cells import FEW_VALUES, ColumnFindings, Kind, Sighting
 from stumpwise.tables.dates import first_year_for
 from stumpwise.tables.labels import plain
 from stumpwise.tables.numbers import parse_numbers
@@ -25,7 +25,7 @@ _SERIAL_DAY = r"[1-6]\d{4}([.,]\d+)?"
 class Interpreter:
     """Decides about one file's columns, and refuses where the file leaves room for doubt."""
 
-    findings: Sequence[Findings]  # of all columns, since one may settle another's convention
+    findings: Sequence[ColumnFindings]  # of all columns, since one may settle another's convention
     options: ReadOptions
     place: Callable[[int], str]
     favours_comma: bool  # semicolons are the mark of countries that write 1.234 for 1234
@@ -38,7 +38,7 @@ class Interpreter:
             if convention in column.proofs
         }
 
-    def kind(self, name: str, column: Findings, expected: Kind | None) -> Kind:
+    def kind(self, name: str, column: ColumnFindings, expected: Kind | None) -> Kind:
         kind = expected or _likeliest_kind(column)
         strays = [] if kind == "category" else _strays(column, kind)
         if not strays:
@@ -65,7 +65,7 @@ class Interpreter:
         )
 
     def convention(
-        self, name: str, column: Findings, kind: Kind, trained: ColumnProfile | None
+        self, name: str, column: ColumnFindings, kind: Kind, trained: ColumnProfile | None
     ) -> str | None:
         """The column's own cells decide first, then the user, then the other columns, and then
         the training file. None if nothing shows a convention, and no cell needs one."""
@@ -97,12 +97,14 @@ class Interpreter:
     def show(self, seen: Sighting) -> str:
         return f"{_short(seen.cell)!r} at {self.place(seen.row)}"
 
-    def _has_points(self, column: Findings, doubt: Sighting) -> bool:
+    def _has_points(self, column: ColumnFindings, doubt: Sighting) -> bool:
         """1.234 is a fraction, unless semicolons or a 603 beside it hint at thousands."""
         hinted = self.favours_comma or "tens or hundreds" in column.clues
         return "." in doubt.cell and not hinted
 
-    def _is_year_first(self, name: str, column: Findings, trained: ColumnProfile | None) -> bool:
+    def _is_year_first(
+        self, name: str, column: ColumnFindings, trained: ColumnProfile | None
+    ) -> bool:
         """23-01-07 may be in 2023 or in 2007. A column's years vary less than its days."""
         either, proof = column.clues.get("year first or last"), column.proofs.get("year-first")
         if proof and (last := column.clues.get("year last")):
@@ -135,20 +137,20 @@ class Interpreter:
         )
 
 
-def unit_of(column: Findings) -> str:
+def unit_of(column: ColumnFindings) -> str:
     """Of a column without strays."""
     zones = [zone for zone in (OFFSET, UTC) if zone in column.clues]
     return max([*column.numbers, *zones], default="", key=len)
 
 
-def first_year(column: Findings, order: str, trained: ColumnProfile | None) -> int:
+def first_year(column: ColumnFindings, order: str, trained: ColumnProfile | None) -> int:
     """Of the hundred that the column's two-digit years stand for."""
     if trained and trained.span:
         return round(min(max(sum(trained.span) / 2, 50), 9950)) - 50
     return first_year_for(column.short_years.get(order, ()))
 
 
-def is_mostly_numbers(column: Findings) -> bool:
+def is_mostly_numbers(column: ColumnFindings) -> bool:
     """Whether the user may have meant a column of labels as numbers."""
     n_numbers = sum(
         seen.n_cells
@@ -171,16 +173,16 @@ def _short(cell: str) -> str:
     return cell if len(cell) <= 60 else cell[:57] + "..."
 
 
-def _n_filled(column: Findings) -> int:
+def _n_filled(column: ColumnFindings) -> int:
     return sum(seen.n_cells for seen in (*column.numbers.values(), *column.others.values()))
 
 
-def _units(column: Findings) -> list[str]:
+def _units(column: ColumnFindings) -> list[str]:
     """The commonest first."""
     return sorted(column.numbers, key=lambda unit: -column.numbers[unit].n_cells)
 
 
-def _strays(column: Findings, kind: Kind) -> list[Sighting]:
+def _strays(column: ColumnFindings, kind: Kind) -> list[Sighting]:
     """The cells that keep a column from being of this kind."""
     if kind == "date":
         others = [seen for sort, seen in column.others.items() if sort != "date"]
@@ -196,7 +198,7 @@ def _strays(column: Findings, kind: Kind) -> list[Sighting]:
     return strays
 
 
-def _likeliest_kind(column: Findings) -> Kind:
+def _likeliest_kind(column: ColumnFindings) -> Kind:
     """A few strays do not make a column text: they are likelier to be mistakes."""
     n_filled = _n_filled(column)
     kinds: tuple[Kind, Kind] = ("number", "date")

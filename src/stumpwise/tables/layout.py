@@ -51,7 +51,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
     if not filled:
         raise InputError("It is empty. Check that the export that wrote it has finished.")
     after_gaps = {i for i in range(1, len(filled)) if filled[i] > filled[i - 1] + 1}
-    sample = _Sample([rows[position] for position in filled], after_gaps, options.missing)
+    sample = _TopRows([rows[position] for position in filled], after_gaps, options.missing)
     header = None
     if options.header is not False:
         header = sample.row_naming(names)
@@ -65,7 +65,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
     return Layout(sample.width, cells, filled[header] + 1, header)
 
 
-class _Sample:
+class _TopRows:
     """Rows that are not empty. The later ones show what data looks like."""
 
     def __init__(self, rows: Sequence[Row], after_gaps: set[int], missing: Sequence[str]) -> None:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 from typing import IO, Any
 
@@ -16,7 +15,7 @@ from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.tables import libsvm
 from stumpwise.tables.arff import is_arff, open_arff
-from stumpwise.tables.cells import Cells, Findings
+from stumpwise.tables.cells import Cells, ColumnFindings
 from stumpwise.tables.conversion import Conversions, KeptTypes, Wanted, narrowed
 from stumpwise.tables.delimited import open_delimited
 from stumpwise.tables.foreign import refuse_foreign_bytes, refuse_markup
@@ -28,7 +27,7 @@ from stumpwise.tables.options import KeywordOptions, ReadOptions
 from stumpwise.tables.source import STANDARD_INPUT, open_source, read_at
 from stumpwise.tables.spans import span_of
 from stumpwise.tables.text import Text
-from stumpwise.threads import map_on_threads, thread_count
+from stumpwise.threads import cached_property, map_on_threads, thread_count
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -213,12 +212,12 @@ class TableFile:
         """Reads the file once now, and again in each loop over the batches, so that memory does
         not grow with the file. Each column needs its kind, or to be verbatim."""
         wanted, n_rows = self._checked(wanted), 0
-        findings: dict[int, Findings] = {}
+        findings: dict[int, ColumnFindings] = {}
         kept_types = KeptTypes(wanted, self.grid)
         with _naming(self.title):
             for batch in self.grid.batches():
                 for position, found in self._survey(wanted, self._cells(wanted, batch)).items():
-                    findings.setdefault(position, Findings()).add(found, n_rows)
+                    findings.setdefault(position, ColumnFindings()).add(found, n_rows)
                 kept_types.narrow(batch)
                 n_rows += len(batch)
                 schema = batch.schema
@@ -297,7 +296,7 @@ class TableFile:
             for column in wanted
         ]
 
-    def _load(self, wanted: Sequence[Wanted]) -> tuple[pa.Table, dict[int, Findings]]:
+    def _load(self, wanted: Sequence[Wanted]) -> tuple[pa.Table, dict[int, ColumnFindings]]:
         """All the cells, and what is known of the columns that came as numbers already.
 
         A long file's columns that begin as plain numbers are first tried as such throughout.
@@ -331,7 +330,9 @@ class TableFile:
             if column.type == pa.string()
         }
 
-    def _survey(self, wanted: Sequence[Wanted], cells: dict[int, Cells]) -> dict[int, Findings]:
+    def _survey(
+        self, wanted: Sequence[Wanted], cells: dict[int, Cells]
+    ) -> dict[int, ColumnFindings]:
         labels = {column.position for column in wanted if column.kind == "category"}
         positions = [position for position in cells if position not in labels]
         findings = map_on_threads(lambda j: cells[j].findings(), positions, self._n_threads)

@@ -25,19 +25,19 @@ _SUMMED_COLUMNS = 30
 _TOTALS_CHECKED = 200
 
 
-class _Run(NamedTuple):
+class _Stretch(NamedTuple):
     """Rows, and their positions among all the rows below the header."""
 
     batch: pa.Table
     positions: NDArray[np.intp]
 
-    def without(self, unwanted: Mask) -> "_Run":
+    def without(self, unwanted: Mask) -> "_Stretch":
         if not unwanted.any():
             return self
-        return _Run(self.batch.filter(~unwanted), self.positions[~unwanted])
+        return _Stretch(self.batch.filter(~unwanted), self.positions[~unwanted])
 
-    def first(self, n_rows: int) -> "_Run":
-        return _Run(self.batch.slice(0, n_rows), self.positions[:n_rows])
+    def first(self, n_rows: int) -> "_Stretch":
+        return _Stretch(self.batch.slice(0, n_rows), self.positions[:n_rows])
 
 
 def trimmed_grid(
@@ -57,23 +57,23 @@ def trimmed_grid(
     def note(sentence: str) -> None:
         notes[:] = dict.fromkeys([*notes, sentence])
 
-    def runs(*numbers: object) -> Iterator[_Run]:
+    def stretches(*numbers: object) -> Iterator[_Stretch]:
         filled = _without_empty_rows(batches(*numbers), bool(numbers))
         data = _without_footer(_without_subtotals(filled, note), note)
         return _with_gaps(data, note) if keep_gaps else data
 
     def place_of(row: int) -> str:
-        for run in runs():
-            if row < len(run.positions):
+        for stretch in stretches():
+            if row < len(stretch.positions):
                 break
-            row -= len(run.positions)
-        return place(int(run.positions[row]))
+            row -= len(stretch.positions)
+        return place(int(stretch.positions[row]))
 
     return Grid(
         form,
         layout.header,
         layout.width,
-        lambda *numbers: (run.batch for run in runs(*numbers)),
+        lambda *numbers: (stretch.batch for stretch in stretches(*numbers)),
         place_of,
         notes=notes,
     )
@@ -85,7 +85,7 @@ def is_footnote(cell: str, set_apart: bool) -> bool:
     return not is_value(cell) and bool(_FOOTNOTE.match(cell) or (set_apart and " " in cell))
 
 
-def _without_empty_rows(batches: Iterator[pa.Table], cast: bool) -> Iterator[_Run]:
+def _without_empty_rows(batches: Iterator[pa.Table], cast: bool) -> Iterator[_Stretch]:
     start = 0
     for batch in batches:
         empty = np.ones(len(batch), np.bool_)
@@ -96,35 +96,37 @@ def _without_empty_rows(batches: Iterator[pa.Table], cast: bool) -> Iterator[_Ru
         if cast and empty.any():  # or it may have been a row of ?, which is data
             raise NotPlainNumbers
         if not empty.all():
-            yield _Run(batch, np.arange(start, start + len(batch))).without(empty)
+            yield _Stretch(batch, np.arange(start, start + len(batch))).without(empty)
         start += len(batch)
 
 
-def _with_gaps(runs: Iterator[_Run], note: Callable[[str], None]) -> Iterator[_Run]:
+def _with_gaps(stretches: Iterator[_Stretch], note: Callable[[str], None]) -> Iterator[_Stretch]:
     start = 0
-    for run in runs:
-        every = np.arange(start, run.positions[-1] + 1)
-        if len(every) > len(run.positions):
+    for stretch in stretches:
+        every = np.arange(start, stretch.positions[-1] + 1)
+        if len(every) > len(stretch.positions):
             note("Rows that hold no data count as missing throughout, so that no row shifts.")
             rows = pa.array(
-                np.searchsorted(run.positions, every), mask=~np.isin(every, run.positions)
+                np.searchsorted(stretch.positions, every), mask=~np.isin(every, stretch.positions)
             )
-            run = _Run(run.batch.take(rows), every)
+            stretch = _Stretch(stretch.batch.take(rows), every)
         start += len(every)
-        yield run
+        yield stretch
 
 
-def _without_subtotals(runs: Iterator[_Run], note: Callable[[str], None]) -> Iterator[_Run]:
+def _without_subtotals(
+    stretches: Iterator[_Stretch], note: Callable[[str], None]
+) -> Iterator[_Stretch]:
     """If the first rows that are called totals add up, all that are so called are totals."""
-    for number, run in enumerate(runs):
-        called = _called_totals(run.batch)
-        if number == 0 and not _add_up(run.batch, np.flatnonzero(called)[:_TOTALS_CHECKED]):
-            yield run
-            yield from runs
+    for number, stretch in enumerate(stretches):
+        called = _called_totals(stretch.batch)
+        if number == 0 and not _add_up(stretch.batch, np.flatnonzero(called)[:_TOTALS_CHECKED]):
+            yield stretch
+            yield from stretches
             return
         note("Left out the rows of subtotals and totals.")
         if not called.all():
-            yield run.without(called)
+            yield stretch.without(called)
 
 
 def _called_totals(batch: pa.Table) -> Mask:
@@ -150,17 +152,19 @@ def _add_up(batch: pa.Table, rows: NDArray[np.intp]) -> bool:
     return any(verdicts) and sum(verdicts) >= len(verdicts) / 2
 
 
-def _without_footer(runs: Iterator[_Run], note: Callable[[str], None]) -> Iterator[_Run]:
-    last = next(runs, None)
+def _without_footer(
+    stretches: Iterator[_Stretch], note: Callable[[str], None]
+) -> Iterator[_Stretch]:
+    last = next(stretches, None)
     if last is None:
         return
-    for run in runs:
-        if len(run.batch) > MOST_FOOTNOTES + 1:
+    for stretch in stretches:
+        if len(stretch.batch) > MOST_FOOTNOTES + 1:
             yield last
-            last = run
+            last = stretch
         else:
-            joined = pa.concat_tables([last.batch, run.batch])
-            last = _Run(joined, np.append(last.positions, run.positions))
+            joined = pa.concat_tables([last.batch, stretch.batch])
+            last = _Stretch(joined, np.append(last.positions, stretch.positions))
     if n_footnotes := _count_footnotes(last):
         note(f"Skipped {n_footnotes} line(s) of footnotes below the table.")
         last = last.first(len(last.batch) - n_footnotes)
@@ -170,17 +174,17 @@ def _without_footer(runs: Iterator[_Run], note: Callable[[str], None]) -> Iterat
     yield last
 
 
-def _count_footnotes(run: _Run) -> int:
+def _count_footnotes(stretch: _Stretch) -> int:
     """Rows of one cell each, below a row of several."""
     n_footnotes = 0
-    for n_rows in range(1, min(len(run.batch), MOST_FOOTNOTES + 2)):
-        cells = _filled_cells(run.batch.columns, -n_rows)
+    for n_rows in range(1, min(len(stretch.batch), MOST_FOOTNOTES + 2)):
+        cells = _filled_cells(stretch.batch.columns, -n_rows)
         if len(cells) > 1:
             return n_footnotes
-        set_apart = run.positions[-n_rows] > run.positions[-n_rows - 1] + 1
+        set_apart = stretch.positions[-n_rows] > stretch.positions[-n_rows - 1] + 1
         if cells and is_footnote(cells[0][0], set_apart):
             n_footnotes = n_rows
-    return n_footnotes if len(_filled_cells(run.batch.columns, -n_footnotes - 1)) > 1 else 0
+    return n_footnotes if len(_filled_cells(stretch.batch.columns, -n_footnotes - 1)) > 1 else 0
 
 
 def _filled_cells(

@@ -49,23 +49,23 @@ def derive(
     learned: list[DerivedColumn] = []
 
     def fill(out: Floats) -> None:
-        tally = None
+        by_key = None
         for place, derivation in enumerate(derivations):
             if derivation.kind not in LOOKED_UP:
                 learned.append(Arithmetic(derivation))
                 Calculator(learned[-1:]).fill(matrix, out[place : place + 1])
                 continue
-            if tally is None or tally.sources != derivation.sources:
-                tally = _Tally(matrix, schema, derivation.sources)
+            if by_key is None or by_key.sources != derivation.sources:
+                by_key = _RowsByKey(matrix, schema, derivation.sources)
             if derivation.kind == "count":
-                table, values = tally.shares(row_units)
+                table, values = by_key.shares(row_units)
             else:
                 wanted = derivation.class_index
-                table, values = tally.means(
+                table, values = by_key.means(
                     targets if wanted is None else targets == wanted, weights, folds
                 )
-            learned.append(tally.lookup(derivation, table))
-            out[place] = tally.where_listed(values)
+            learned.append(by_key.lookup(derivation, table))
+            out[place] = by_key.where_listed(values)
 
     extended = appended(matrix, len(derivations), fill)
     return replace(schema, derived=tuple(learned)), extended
@@ -76,8 +76,8 @@ def _deal(units: Integers, seed: int) -> Integers:
     return (np.random.default_rng(seed).permutation(units.max() + 1) % _N_FOLDS)[units]
 
 
-class _Tally:
-    """The rows by key. A statistic comes as a table, and as the training rows' values."""
+class _RowsByKey:
+    """A statistic comes as a table, and as the training rows' values."""
 
     def __init__(self, matrix: Matrix, schema: Schema, sources: tuple[int, ...]) -> None:
         self.sources = sources

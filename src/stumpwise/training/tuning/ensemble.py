@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from stumpwise.array_types import Floats
 from stumpwise.model.averaging import average
 from stumpwise.model.model import Model
+from stumpwise.threads import cached_property
 from stumpwise.training.calibration.scale import Scaling, Votes
 from stumpwise.training.tuning.blending import Loss
 from stumpwise.training.tuning.members import Fold, Member
