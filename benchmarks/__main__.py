@@ -10,7 +10,8 @@ from benchmarks.timing import N_THREADS
 
 SECTIONS = (
     "headline", "fitting", "ordinary", "exact", "catching_up", "predicting", "explaining",
-    "reading", "startup", "scaling", "kernels", "tallies", "accuracy", "calibration", "losses",
+    "reading", "startup", "scaling", "kernels", "tallies", "accuracy", "recipes",
+    "calibration", "losses",
     "calibration_constants", "decisions", "holdouts", "cluster",
 )  # fmt: skip
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from benchmarks.accuracy import real_tables
+from benchmarks.real_tables import real_tables
 
 _TEST_ROWS = 20_000
 

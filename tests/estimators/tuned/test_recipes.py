@@ -1,9 +1,11 @@
 from stumpwise.data.task import Task
-from stumpwise.estimators.tuned.recipes import Cookbook
+from stumpwise.estimators.tuned.recipes import EFFORTS, Cookbook
 
 
 def lineup(task=Task.CLASSIFICATION, n_rows=5000, scouted=100, **fixed):
-    cookbook = Cookbook(task, fixed, n_rows, 2 * (task is Task.CLASSIFICATION), [["hour", 0]])
+    cookbook = Cookbook(
+        task, EFFORTS["full"], fixed, n_rows, 2 * (task is Task.CLASSIFICATION), [["hour", 0]]
+    )
     return cookbook.lineup(scouted, [["ratio", 1, 2]])
 
 

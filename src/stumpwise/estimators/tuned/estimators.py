@@ -22,7 +22,7 @@ from stumpwise.estimators.tuned.folds import make_splits, train_on_every_row
 from stumpwise.estimators.tuned.judges import Judge, ScorerJudge, as_log_odds, choose_loss
 from stumpwise.estimators.tuned.plan import Plan
 from stumpwise.estimators.tuned.race import Race
-from stumpwise.estimators.tuned.recipes import Cookbook, Parameters, has_outliers
+from stumpwise.estimators.tuned.recipes import EFFORTS, Cookbook, Parameters, has_outliers
 from stumpwise.estimators.tuned.results import results_table
 from stumpwise.estimators.tuned.search import is_affordable, pilot_folds, search
 from stumpwise.model.model import Model
@@ -66,6 +66,7 @@ class SelfTuning:
         folds = [Fold(data, *split, (seed + k) % 2**32) for k, split in enumerate(splits)]
         cookbook = Cookbook(
             common["task"],
+            EFFORTS[self.effort],
             fixed,
             len(folds[0].training),
             data.n_classes,
@@ -138,7 +139,7 @@ class SelfTuning:
 
     def _checked_fixed(self) -> Parameters:
         """What every recipe has in common."""
-        if self.effort not in ("full", "quick"):
+        if self.effort not in list(EFFORTS):
             raise InputError(f'effort must be "full" or "quick"; got {self.effort!r}.')
         fixed = {} if self.fixed is None else self.fixed
         known = self._plain_type().get_params().keys() - {"estimator"}

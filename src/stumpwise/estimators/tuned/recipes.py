@@ -5,7 +5,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,9 +40,20 @@ RECIPES: dict[str, Parameters] = {
 for _name in ("real", "strong", "stronger"):
     RECIPES[_name] = RECIPES[_name] | {"l2_regularization": None}
 
-LINEUPS = {
-    Task.CLASSIFICATION: ["thresholds", "smooth", "real"],
-    Task.REGRESSION: ["thresholds", "smooth", "deep"],
+
+class Effort(NamedTuple):
+    for_classes: tuple[str, ...]  # the recipes that race
+    for_numbers: tuple[str, ...]
+    scout_rounds: int  # at most
+    wanted_rounds: int  # the rate is set so that a run is at its best after about this many
+    most_rounds: int
+
+
+EFFORTS = {
+    "full": Effort(
+        ("thresholds", "smooth", "real"), ("thresholds", "smooth", "deep"), 128, 160, 512
+    ),
+    "quick": Effort(("smooth", "real"), ("thresholds", "smooth"), 64, 64, 256),
 }
 _USUAL_VARIANTS = {
     Task.CLASSIFICATION: {"algorithm": "logit"},
@@ -50,10 +61,7 @@ _USUAL_VARIANTS = {
 }
 
 SCOUT_RATE = 0.3  # also the highest rate for a tree of the usual depth
-SCOUT_ROUNDS = 128
 LEAST_RATE = 0.04
-WANTED_ROUNDS = 160  # the rate is set so that a run is at its best after about this many
-MOST_ROUNDS = 512
 FEWEST_BINS, MOST_BINS = 63, 255
 _FEW_ROWS = 20_000
 _OUTLYING_SHARE = 0.4  # of the squared deviations, in the farthest hundredth of the rows
@@ -73,6 +81,7 @@ class Cookbook:
     """Recipes for one table, which all respect `fixed`."""
 
     task: Task
+    effort: Effort
     fixed: Mapping[str, Any]
     n_rows: int
     n_classes: int
@@ -91,15 +100,18 @@ class Cookbook:
             SCOUT_RATE,
             derived,
         )
-        return recipe | {"n_estimators": n_rounds or SCOUT_ROUNDS}
+        return recipe | {"n_estimators": n_rounds or self.effort.scout_rounds}
 
     def lineup(self, scouted_rounds: int, derived: Sequence[Any]) -> list[Parameters]:
         """The distinct recipes to race, given after how many rounds the scout was at its best."""
-        names = [*LINEUPS[self.task], *["huber"] * self.outliers]
+        names = [
+            *(self.effort.for_classes if self.n_classes else self.effort.for_numbers),
+            *["huber"] * self.outliers,
+        ]
         if self._needs_strong_trees(self.usual):
             names = ["thresholds", "shallow", "strong", "stronger"]
         way = SCOUT_RATE * scouted_rounds
-        rates = [float(np.clip(way / WANTED_ROUNDS, LEAST_RATE, SCOUT_RATE))]
+        rates = [float(np.clip(way / self.effort.wanted_rounds, LEAST_RATE, SCOUT_RATE))]
         if "n_estimators" in self.fixed:
             rates = [way / self.fixed["n_estimators"] * factor for factor in (0.7, 2)]
         recipes = [self._sized(RECIPES[name], rate, derived) for rate in rates for name in names]
@@ -128,7 +140,7 @@ class Cookbook:
         leaf = max(leaf, self.n_rows // _MOST_LEAVES) if 2**depth > _MOST_LEAVES else leaf
         sized = {
             "learning_rate": float(f"{min(rate, 1.0):.2g}"),
-            "n_estimators": round(MOST_ROUNDS * smallness),
+            "n_estimators": round(self.effort.most_rounds * smallness),
             "min_samples_leaf": leaf,
             "max_bins": self._n_bins(recipe["max_bins"]),
         }

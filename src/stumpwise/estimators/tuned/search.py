@@ -63,7 +63,7 @@ def _lineup(race: Race, cookbook: Cookbook, fold: Fold) -> list[recipes.Paramete
     scout = Entry(cookbook.scout())
     replace(race, judge=Judge(False)).run([scout], [fold])
     if scout.best is None:
-        return cookbook.lineup(recipes.SCOUT_ROUNDS, ())
+        return cookbook.lineup(cookbook.effort.scout_rounds, ())
     derived: list[proposals.Spec] = []
     if "derived" not in cookbook.fixed:
         derived = proposals.proposed(fold.training, scout.best.parts[0].models()[0])

@@ -64,10 +64,10 @@ def proposed(data: Dataset, model: Model) -> list[Spec]:
     return [as_spec(each, schema) for each in derivations]
 
 
-def most_useful(specs: list[Spec], model: Model, most: int = MOST_KEPT) -> list[Spec]:
+def most_useful(specs: list[Spec], model: Model) -> list[Spec]:
     """Of `specs`, which are the last of `model`'s features, those that gained it most."""
     gains = _gains(model)[model.schema.n_features - len(specs) :]
-    best = np.argsort(-gains, kind="stable")[: min(most, np.count_nonzero(gains))]
+    best = np.argsort(-gains, kind="stable")[: min(MOST_KEPT, np.count_nonzero(gains))]
     return [specs[j] for j in sorted(best)]
 
 
