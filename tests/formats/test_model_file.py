@@ -5,19 +5,24 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 from forests import random_model, random_rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import stumpwise
 from stumpwise.data.schema import Column, NumberedColumns, Schema
 from stumpwise.errors import InputError
 from stumpwise.formats import model_file
 from stumpwise.formats.model_file import read_model, write_model
 from stumpwise.formats.model_record import ModelRecord
+from stumpwise.model.outputs import OUTPUTS
 
 VERSION_1 = Path(__file__).parent / "version_1"
+VERSION_2 = Path(__file__).parent / "version_2"
+EXPECTED_OF_2 = json.loads((VERSION_2 / "expected.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -248,3 +253,21 @@ def test_files_of_version_1_still_predict_as_they_did(name):
     assert model.history.stop_reason in (VERSION_1 / f"{name}.json").read_text()
     if model.classes is not None:
         assert_allclose(model.probabilities(expected["rows"]), expected[name]["probabilities"])
+
+
+@pytest.mark.parametrize("name", sorted({*EXPECTED_OF_2, *OUTPUTS} - {"rows"}))
+def test_files_of_version_2_still_predict_as_they_did(name):
+    """There is one for each output, and for each optional part of the file."""
+    rows, expected = pd.DataFrame(EXPECTED_OF_2["rows"]), EXPECTED_OF_2[name]
+    loaded = stumpwise.load(VERSION_2 / f"{name}.json")
+    if "probabilities" in expected:
+        assert loaded.predict(rows).tolist() == expected["predictions"]
+        assert_allclose(loaded.predict_proba(rows), expected["probabilities"], atol=1e-9)
+    else:
+        assert_allclose(loaded.predict(rows), expected["predictions"], rtol=1e-12)
+
+
+def test_a_file_of_version_2_remembers_how_its_table_was_written():
+    model = read_model(VERSION_2 / "from_a_file.json")
+    assert model.file_columns == ("debt", "pay", "shop", "late")
+    assert model.profile.columns["debt"].convention == ","
