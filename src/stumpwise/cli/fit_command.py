@@ -112,10 +112,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(*options, dest=name, default=argparse.SUPPRESS, **keywords)
 
 
-def fixed_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in SETTINGS if hasattr(arguments, name)}
-
-
 def run(arguments: argparse.Namespace) -> None:
     if arguments.whole_process and arguments.scheduler is None:
         start_compiling()  # while the libraries are imported and the file is read

@@ -157,12 +157,11 @@ def from_record(record: ModelRecord) -> Model:
     _require(
         (classes is None) == (output.task is Task.REGRESSION), "its classes do not fit its task"
     )
-    n_totals = output.summed().n_totals if output.adds_up else 1
-    _require(len(record.intercept) in (1, n_totals), "its intercept has the wrong length")
+    _require(len(record.intercept) in (1, output.n_totals), "its intercept has the wrong length")
     schema = _with_derived(_schema(record), record.derived, output.n_classes)
     forest = _forest(record.trees, schema, output.leaf_size)
     _require(output.accepts(forest.value), "a leaf votes for no class")
-    history = _history(record.rounds, forest.n_trees, n_totals)
+    history = _history(record.rounds, forest.n_trees, output.n_totals)
     parameters = {name: _unplain(value, depth=4) for name, value in record.parameters.items()}
     model = Model(
         schema,

@@ -49,6 +49,7 @@ class Output(ABC):
     task: ClassVar[Task]
     adds_up: ClassVar[bool]
     pools_gains: ClassVar[bool] = False  # whether the gains of all its trees are on one scale
+    averaged: ClassVar[bool] = False  # whether the self-tuning search averages such models
 
     n_classes: int = 0
 
@@ -56,6 +57,15 @@ class Output(ABC):
     def leaf_size(self) -> int:
         """How many numbers a leaf holds."""
         return 1
+
+    @property
+    def n_totals(self) -> int:
+        """How many votes a row has."""
+        return 1
+
+    def from_votes(self, votes: Floats) -> NDArray[Any]:
+        """The predictions. A median has no votes, and its predictions stand in for them."""
+        return votes.copy()
 
     def accepts(self, leaf_values: Floats) -> bool:
         """Whether leaves that hold these are safe to predict with."""
@@ -101,11 +111,7 @@ class Sum(Output):
     name, task, adds_up = "number_sum", Task.REGRESSION, True
     link: ClassVar[str] = "identity"  # the votes are this function of the prediction
     leaf_names_class: ClassVar[bool] = False
-    pools_gains = True
-
-    @property
-    def n_totals(self) -> int:
-        return 1
+    pools_gains = averaged = True
 
     def summed(self) -> "Sum":
         return self
@@ -134,9 +140,6 @@ class Sum(Output):
     def add(self, votes: Floats, packed: Floats) -> None:
         """Add one packed term to each row's votes, in place."""
         votes += packed.reshape(votes.shape)
-
-    def from_votes(self, votes: Floats) -> NDArray[Any]:
-        return votes.copy()
 
     def decisions(self, votes: Floats, normaliser: float) -> Floats:
         """The linear function of the votes that Shapley values add up to."""
@@ -211,6 +214,7 @@ class Plurality(ClassSum):
     """
 
     name, leaf_names_class = "plurality", True
+    averaged = False  # they could be, but their deep trees would fill any file
 
     @property
     def leaf_size(self) -> int:

@@ -26,7 +26,6 @@ from stumpwise.estimators.tuned.recipes import EFFORTS, Cookbook, Parameters, ha
 from stumpwise.estimators.tuned.results import results_table
 from stumpwise.estimators.tuned.search import is_affordable, pilot_folds, search
 from stumpwise.model.model import Model
-from stumpwise.model.outputs import Output
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
 from stumpwise.training.tuning.members import Fold
@@ -74,7 +73,7 @@ class SelfTuning:
             not data.n_classes and has_outliers(data.targets),
         )
         variant = choose_variant(as_settings(common | cookbook.usual, 1, 1), data.n_classes)
-        averaging = self.effort == "full" and _averages(variant.output) and not _sets_length(fixed)
+        averaging = self.effort == "full" and variant.output.averaged and not _sets_length(fixed)
         covering = train_on_every_row(splits, len(data))
         judge = Judge(averaging)
         if self.scoring is not None:
@@ -151,11 +150,6 @@ class SelfTuning:
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         return {"early_stopping": False, **fixed, "random_state": seed}
-
-
-def _averages(output: Output) -> bool:
-    """A vote for one class could be added too, but deep trees of them would fill any file."""
-    return output.adds_up and not output.summed().leaf_names_class
 
 
 def _sets_length(fixed: Parameters) -> bool:

@@ -71,7 +71,7 @@ class Judge:
         data, predicted = ensemble.folds[fold].held_out, ensemble.votes_on(fold)
         output = ensemble.parts[0].members[fold].model.output
         predicted = ensemble.scaled(predicted) if self.averaging else predicted
-        predicted = output.summed().from_votes(predicted) if output.adds_up else predicted
+        predicted = output.from_votes(predicted)
         mean = partial(np.average, weights=data.sample_weights)
         if data.n_classes:
             return float(mean(predicted == data.targets))

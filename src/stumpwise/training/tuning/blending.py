@@ -71,8 +71,7 @@ class VariantLoss:
         self._variant = variant
 
     def of(self, rows: Votes) -> float:
-        output = self._variant.output
-        predicted = output.summed().from_votes(rows.votes) if output.adds_up else rows.votes
+        predicted = self._variant.output.from_votes(rows.votes)
         return _mean(self._variant.row_losses(predicted, rows.targets), rows.weights)
 
     def scaling(self, rows: Votes) -> Scaling:
