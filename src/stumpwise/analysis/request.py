@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
-from stumpwise.estimators.parameters import checked_parameters
+from stumpwise.estimators.parameters import checked_parameters, variant_name
 from stumpwise.estimators.regressor import AdaBoostRegressor
 from stumpwise.tables.labels import label_key
 from stumpwise.tables.wording import listed
+from stumpwise.training.variants import VARIANTS
 
 
 class Request(NamedTuple):
@@ -30,9 +31,9 @@ class Request(NamedTuple):
                 "Leave it out, or change the task with --task."
             )
         fixed = {"loss": "quantile", **self.fixed} if "quantile" in self.fixed else self.fixed
-        if "quantile" in fixed and fixed["loss"] != "quantile":
-            raise InputError(f"--quantile does not apply to --loss {fixed['loss']}. Leave one out.")
         checked_parameters(estimator.set_params(**fixed))
+        if "quantile" in fixed and not VARIANTS[variant_name(task, fixed)].reads_quantile:
+            raise InputError(f"--quantile does not apply to --loss {fixed['loss']}. Leave one out.")
         positive = self._positive_label(class_sizes)
         why = "" if self.positive else ", the rarer; --positive names the other"
         notes = () if positive is None else (f"The positive class is {positive!r}{why}.",)

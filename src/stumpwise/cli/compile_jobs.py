@@ -41,8 +41,8 @@ def run_jobs() -> None:
 def loaded_kernels() -> list[Any]:
     """The kernels of all the modules that have been imported."""
     modules = [each for name, each in sys.modules.items() if name.startswith("stumpwise.kernels.")]
-    members = (member for module in modules for member in vars(module).values())
-    return list({each for each in members if isinstance(getattr(each, "_cache", 0), KernelCache)})
+    values = (value for module in modules for value in vars(module).values())
+    return list({each for each in values if isinstance(getattr(each, "_cache", 0), KernelCache)})
 
 
 def unsaved_kernels() -> list[Any]:

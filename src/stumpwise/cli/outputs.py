@@ -37,8 +37,8 @@ def check_output(path: str | None, *inputs: str | None) -> None:
                 raise InputError(
                     f"Writing {path!r} would overwrite the input {source!r}. Choose another name."
                 )
-    with suppress(_Rehearsal), atomic_write(path):
-        raise _Rehearsal
+    with suppress(_DryRun), atomic_write(path):
+        raise _DryRun
 
 
 def open_output(path: str | None) -> AbstractContextManager[IO[bytes]]:
@@ -64,5 +64,5 @@ def _is_pipe_or_device(path: str) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-class _Rehearsal(Exception):
+class _DryRun(Exception):
     pass

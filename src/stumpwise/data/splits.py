@@ -117,15 +117,15 @@ def deal_folds(
     folds = np.full(len(sizes), ALWAYS_TRAINED_ON)
     n_lots = _LOTS_PER_FOLD * n_folds
     totals = generator.random(n_folds)  # under one row each, to break ties
-    for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+    for stratum in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
         # Units are bundled into a few lots, and each lot goes to the fold that is shortest.
-        lots = np.arange(len(members)) % n_lots
+        lots = np.arange(len(stratum)) % n_lots
         loads, chosen = np.zeros(n_folds), []
-        for n_rows in np.bincount(lots, sizes[members]):
+        for n_rows in np.bincount(lots, sizes[stratum]):
             chosen.append(np.lexsort((totals, loads))[0])
             loads[chosen[-1]] += n_rows
         totals += loads
-        folds[members] = np.array(chosen, np.intp)[lots]
+        folds[stratum] = np.array(chosen, np.intp)[lots]
     return folds[units]
 
 

@@ -11,7 +11,7 @@ class ColumnProfile:
 
     convention: str | None = None  # the decimal mark or date order, if the file showed one
     unit: str = ""
-    # The least and greatest value, rounded outwards so that they are nobody's; of dates, years.
+    # The least and greatest value (of dates, year), rounded outwards so as to reveal no row's.
     span: tuple[float, float] | None = None
 
     @classmethod

@@ -18,7 +18,7 @@ class TreeStructure:
     """
 
     starts: NDArray[np.int64]  # [n_trees + 1]
-    feature: NDArray[np.int32]  # the column, or LEAF
+    feature: NDArray[np.int32]  # its position in the matrix, or LEAF
     threshold: NDArray[np.float64]  # may be infinite; 0 in leaves and categorical splits
     missing_left: NDArray[np.bool_]
     left: NDArray[np.int32]  # counted from the tree's root; the right child is next; 0 in leaves

@@ -25,7 +25,7 @@ class NewRounds(NamedTuple):
     """The rounds that a curve has not seen yet."""
 
     model: Model
-    n_seen: int = 0  # of this model's rounds: a median cannot go on from a total, so it has all
+    n_seen: int = 0  # rounds to pass over, since a median needs the old rounds as well as the new
     start: Floats | None = None  # what stood before the first round, if that is new as well
 
 

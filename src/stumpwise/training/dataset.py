@@ -222,12 +222,12 @@ def weights_at(weights: NDArray[np.float64], rows: NDArray[np.integer]) -> NDArr
 
 
 def votes_on(data: Dataset, model: Any) -> NDArray[np.float64]:
-    """For `map_rows`."""
+    """`model.votes`, in the form that `map_rows` takes."""
     return model.votes(data.matrix)
 
 
 def spread_rows(n_rows: int, n_wanted: int) -> NDArray[np.intp]:
-    """One row from each of `n_wanted` equal runs, jittered so that no period in the data bites."""
+    """One row from each of `n_wanted` equal parts, jittered in case the rows repeat in a cycle."""
     bounds = np.arange(n_wanted + 1) * n_rows // n_wanted
     jitter = np.random.default_rng(0).random(n_wanted) * np.diff(bounds)
     return bounds[:-1] + jitter.astype(np.intp)

@@ -13,8 +13,11 @@ from stumpwise.training.dataset import AnyDataset, Dataset
 
 # A classifier's error swings from round to round. A clear rise is by this factor, plus this share.
 _CLEAR_FACTOR, _CLEAR_SHARE = 1.25, 0.02
-_CLEAR_LOSS = 0.01  # of a constant's loss: for squared error, that much of R²
-_MOST_MISSED = 0.035  # of the rows. Fewer let outliers through, and more cut sound runs
+# A regressor is clearly worse by this share of a constant's loss: for squared error, that much R².
+_CLEAR_LOSS = 0.01
+# The share of the rows on which later trees get no credit: see `_fall_behind`. With less, a run
+# that memorises outliers is not cut; with more, sound runs are.
+_MOST_MISSED = 0.035
 
 
 def cut_divergence(booster: Booster) -> Model:

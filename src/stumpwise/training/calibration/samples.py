@@ -73,8 +73,8 @@ def _draw_by_weight(
             kept[rows] = weights[rows]
         else:
             ends = np.cumsum(weights[rows])
-            marks = np.sort(generator.random(int(quota))) * ends[-1]
-            np.add.at(kept, rows[ends.searchsorted(marks)], ends[-1] / quota)
+            points = np.sort(generator.random(int(quota))) * ends[-1]
+            np.add.at(kept, rows[ends.searchsorted(points)], ends[-1] / quota)
     drawn = np.flatnonzero(kept > 0)
     return drawn, kept[drawn]
 

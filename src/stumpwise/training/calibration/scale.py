@@ -86,7 +86,7 @@ class _Regression:
             _dot(real[rows.targets, np.arange(len(shares))], shares),
             np.bincount(rows.targets, shares, len(votes)),
         )
-        # Fewer rows than classes cannot stand for more.
+        # A sample stands for all `n_rows` only if it has at least as many rows as classes.
         doubt = DOUBT / (n_rows if n_rows and len(shares) >= len(votes) else len(shares))
         self.shares = shares
         self.weights = np.append(shares * (1 + doubt), doubt * len(votes))

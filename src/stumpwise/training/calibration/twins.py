@@ -226,7 +226,7 @@ def _corrected_slopes(own: Floats, twins: Sequence[_Twin], n_observed: float) ->
     on_training = np.array([fit.slope for fit in _fit_stages(training, n_observed)])
     n_held_out = min(n_observed, samples.MOST_SCORED_ROWS)
     on_held_out = np.array([fit.slope for fit in _fit_stages(held_out, n_held_out)])
-    # More rows deserve the twin's confidence at least, and at most as many times more.
+    # Having k times the twin's rows, the model may be from 1 to k times as sure.
     surer = np.clip(own / on_training, 1, 1 / np.mean(shares))
     return on_held_out * surer ** np.minimum(on_held_out / on_training, 1)
 

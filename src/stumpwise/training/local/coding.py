@@ -27,7 +27,7 @@ _CELLS_PER_JOB = 400_000
 _CELLS_PER_THREAD = 80_000
 _TILE_ROWS, _TILE_COLUMNS = 128, 32
 _MOST_JOBS = 64
-_FEWEST_SKIPPED = 20  # cells in a row, to make up for a loop whose length varies
+_FEWEST_SKIPPED = 20  # common cells that a row must skip, for listing its others to be quicker
 _MOST_BINS = 2**16 - 2
 
 

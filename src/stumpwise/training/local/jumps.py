@@ -48,7 +48,7 @@ class Standardiser(NamedTuple):
 
 
 def movable_edges(bins: Bins) -> Integers:
-    """Those between two bins that may each hold several values."""
+    """The edges between two bins that may each hold several values."""
     mixed = np.isnan(bins.values)
     mixed[bins.starts[1:] - 1] = False  # the bins of missing values
     return np.flatnonzero(mixed[:-1] & mixed[1:])

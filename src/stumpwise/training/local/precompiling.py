@@ -51,7 +51,7 @@ def _made_up_rows(n_classes: int, settings: Settings) -> CodedRows:
 
 
 def _compile_prediction() -> None:
-    """By sending rows through a tree of one leaf."""
+    """Predicting with a tree of one leaf is enough to compile the kernels."""
     leaf = Forest(
         starts=np.arange(2, dtype=np.int64),
         feature=np.full(1, LEAF, np.int32),

@@ -30,7 +30,9 @@ from stumpwise.training.rows import Answer, Arguments, Search, Stages, Statistic
 from stumpwise.training.settings import TreeSettings
 from stumpwise.training.variants.base import Variant
 
-_TILE_BYTES = 80_000, 500_000  # for single cells, and for vectors, which bear a slower cache
+# How much of a histogram is filled in one pass, so that it stays in the processor's cache: where a
+# bin is one number, and where it is a vector, for which a slower cache will do.
+_TILE_BYTES = 80_000, 500_000
 _FEW_ROWS = 2**14  # threads then share a histogram by columns, and not by rows
 _POOL_BYTES = 2**28
 _MAX_CARRIED_LEAVES = 256  # with more, most rows would be read anyway
@@ -252,7 +254,7 @@ def with_room(tree: Tree, n_nodes: int, n_categories: int) -> Tree:
 
 
 def most_categories(bins: Bins) -> int:
-    """In any column, with missing values as one."""
+    """The most categories that any feature has, counting missing values as one."""
     return int(np.diff(bins.starts)[bins.categorical].max(initial=0))
 
 

@@ -6,7 +6,7 @@ from stumpwise.data.task import Task
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import Variant
 
-# A classifier's `algorithm` or a regressor's `loss` is one of these names. Each has a file:class.
+# A classifier's `algorithm` or a regressor's `loss` is a name here, beside its "file:Class".
 _TABLE = {
     "samme": "samme:Samme",
     "real": "confidence:Real",

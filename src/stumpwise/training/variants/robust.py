@@ -24,8 +24,8 @@ _FENCE = 2.0  # times the spread: for Gaussian noise, 2.3 standard deviations
 _SPREAD_QUANTILE = 0.75  # of the distances from the consensus, leaving out any that are 0
 _LEAST_FENCE = 0.2  # of the first, or deep trees would shrink it to nothing
 _MOST_GROWTH = 6.0
-_SCOUTING_ROUNDS = 10
-_SCOUTING_SHARE = 0.2  # of the weight, which the strays may reach in those rounds
+_PROBING_ROUNDS = 10
+_PROBING_SHARE = 0.2  # of the weight, which the strays may reach in those rounds
 _SURPRISE = 20.0  # the log of the odds against a leaf's strays having met by chance
 _DROPPED_BITS = 48  # of a float64, which leaves 16 steps to each power of two
 
@@ -109,8 +109,8 @@ class RobustR2(R2):
         n_strays = sum(rows.ask(FencedLosses.pull_in, fence))
 
         stray_growth, level = 1.0, sum(self._totals) / self._first_total
-        if self._n_rounds < _SCOUTING_ROUNDS and n_strays:
-            stray_growth = min(max(_SCOUTING_SHARE * self._n_rows / n_strays, 1), _MOST_GROWTH)
+        if self._n_rounds < _PROBING_ROUNDS and n_strays:
+            stray_growth = min(max(_PROBING_SHARE * self._n_rows / n_strays, 1), _MOST_GROWTH)
         self._totals = rows.ask(FencedLosses.cap, level * _MOST_GROWTH, level * stray_growth)
 
     def _spread(self, rows: Rows[FencedLosses]) -> float:
