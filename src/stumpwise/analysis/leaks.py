@@ -23,7 +23,7 @@ def find_leaks(rows: LabelledRows) -> list[str]:
     rows = rows.take(surveyed_rows(np.arange(len(rows)), _MOST_ROWS))
     schema = learn_schema(rows.features)
     matrix, targets = np.asarray(schema.encode(rows.X)), rows.targets()
-    # A group's rows agree in its age and its target alike, so only one of them may speak.
+    # A patient's rows share an age and a target, which is no leak. So one row of a group counts.
     keys = units_of(matrix, targets) if rows.groups is None else rows.group_keys()
     speakers = np.sort(np.unique(keys, return_index=True)[1])
     matrix, targets, n_rows = matrix[speakers], targets[speakers], len(speakers)
@@ -54,7 +54,7 @@ def find_leaks(rows: LabelledRows) -> list[str]:
         left = unexplained(np.where(blank, np.inf, values), is_category)
         by_values = left <= (_LEFT_OF_CLASSES if are_classes else _LEFT_OF_NUMBERS)
         by_blanks = are_classes and unexplained(1.0 * blank, True) <= _LEFT_BY_BLANKS
-        # Whatever drifts is much like itself a moment later.
+        # A drifting target is alike in rows that are close in time, which is no leak.
         if (by_values or by_blanks) and column.name != rows.split.time:
             leaks.append(column.name)
     return leaks

@@ -26,12 +26,12 @@ _N_EMPTY_COLUMNS = 30  # enough for histograms to skip each column's commonest b
 
 def run_jobs() -> None:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of how little there is to learn
+        warnings.simplefilter("ignore")  # they say that these rows teach little
         for name, n_classes in _variants():
             _fit_and_use(name, n_classes)
         for n_categories in _N_CATEGORIES:
             _fit_on_categories(n_categories)
-        for name in ("linear", "least_squares"):  # which draw and carry otherwise on many rows
+        for name in ("linear", "least_squares"):  # these use other kernels on many rows
             X, y = _rows(0, n_rows=_MANY_ROWS)
             for max_bins in (255, 1000):
                 _estimator(name, max_bins=max_bins).fit(X, y)

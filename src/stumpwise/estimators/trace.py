@@ -272,7 +272,7 @@ class _Tracer:
             misses = np.abs(shared["predictions"] - targets)
             losses = misses / misses.max() if shared["error"] else np.zeros(len(misses))
             self._variant.loss(losses)
-            if model.history.last_round == "useless":  # whose error is on record as 1
+            if model.history.last_round == "useless":  # the history records its error as 1
                 shared["error"] = float(self.weights[index] @ losses)
             yield RegressorRound(
                 **shared,

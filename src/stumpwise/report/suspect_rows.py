@@ -16,7 +16,7 @@ _MOST_SET_ASIDE = 200
 class SuspectRows(NamedTuple):
     rows: LabelledRows
     expected: NDArray[Any]
-    by_twin: bool  # whether `expected` comes from a model that was fitted without these rows
+    by_refit: bool  # whether `expected` comes from a model that was fitted without these rows
     by_likeness: bool  # whether it ignores how common each class is
 
 
@@ -25,8 +25,8 @@ def suspect_rows(evidence: Evidence) -> SuspectRows:
     model, n_threads = evidence.model, evidence.n_threads
     data = known_rows(model, evidence.rows)
     hardest = suspects(model, data.X, data.y, n_threads)
-    by_twin = evidence.trained_on_rows and evidence.scored_on != "training" and len(data) >= 20
-    if by_twin:
+    by_refit = evidence.trained_on_rows and evidence.scored_on != "training" and len(data) >= 20
+    if by_refit:
         hardest = hardest[: np.clip(len(data) // 20, 3, _MOST_SET_ASIDE)]
         if model.classes is not None:  # the refit needs some rows of every class
             left = set(np.delete(data.y, hardest).tolist())
@@ -34,7 +34,7 @@ def suspect_rows(evidence: Evidence) -> SuspectRows:
         model = fit_again(model, data.take(np.delete(np.arange(len(data)), hardest)), n_threads)
     rows = data.take(hardest[:_MOST_SET_ASIDE])
     if not len(rows):
-        return SuspectRows(rows, rows.y, by_twin, False)
+        return SuspectRows(rows, rows.y, by_refit, False)
     expected, by_likeness = model.predict(rows.X, n_threads), evidence.scores.has_rare_class
     if by_likeness and model.n_classes == 2:  # or every row of the rare class would be unexpected
         sizes = np.bincount(data.targets(model.classes), minlength=2).clip(1)
@@ -47,4 +47,4 @@ def suspect_rows(evidence: Evidence) -> SuspectRows:
         # Three figures of the largest miss: more would be false precision.
         expected = expected.round(2 - int(np.floor(np.log10(misses.max() or 1))))
     listed = order[differs[order]][:_MOST_LISTED]
-    return SuspectRows(rows.take(listed), expected[listed], by_twin, by_likeness)
+    return SuspectRows(rows.take(listed), expected[listed], by_refit, by_likeness)
