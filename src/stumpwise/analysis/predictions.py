@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stumpwise.analysis.matching import Match
 from stumpwise.errors import InputError
+from stumpwise.formats.answer_names import PREDICTION, apart_from, probability_name
 from stumpwise.model.model import Model
 from stumpwise.tables.conversion import Wanted, as_text
 
@@ -52,7 +53,7 @@ def predictions(model: Model, match: Match, extras: Extras, n_threads: int) -> I
                 columns |= {f"reason_{rank}": texts for rank, texts in enumerate(found, 1)}
             yield pa.table(
                 [*rows.columns[n_wanted : n_wanted + len(kept)], *columns.values()],
-                names=[*_apart_from(list(columns), keep), *columns],
+                names=[*apart_from(list(columns), keep), *columns],
             )
 
 
@@ -61,14 +62,14 @@ def _answers(
 ) -> tuple[dict[str, pa.Array], NDArray[np.intp] | None]:
     """All that the model says of these rows, by column, and the classes that it chose."""
     if model.classes is None:
-        return {"prediction": pa.array(model.predict(X, n_threads))}, None
+        return {PREDICTION: pa.array(model.predict(X, n_threads))}, None
     votes, labels = model.votes(X, n_threads), model.classes.tolist()
     chosen = model.winners_of(votes)
     typed = extras.typed_labels and len(set(map(type, labels))) == 1
-    columns = {"prediction": pa.array(labels if typed else list(map(str, labels))).take(chosen)}
+    columns = {PREDICTION: pa.array(labels if typed else list(map(str, labels))).take(chosen)}
     if extras.probabilities:
         for label, chances in zip(labels, model.probabilities_of(votes).T, strict=True):
-            columns[f"probability_{label}"] = pa.array(chances)
+            columns[probability_name(label)] = pa.array(chances)
     return columns, chosen
 
 
@@ -83,14 +84,3 @@ def _spell(
     missing = pc.is_null(X.column(column).take(rows), nan_is_null=True)
     cells = pc.if_else(missing, None, pc.utf8_trim_whitespace(typed))
     return match.wanted[column].name, cells.combine_chunks()
-
-
-def _apart_from(ours: list[str], kept: list[str]) -> list[str]:
-    """A kept column called `prediction` becomes `input_prediction`."""
-    taken, names = {*ours, *kept}, []
-    for name in kept:
-        clashes = name in ours
-        while clashes and name in taken:
-            name = f"input_{name}"
-        names.append(name)
-    return names

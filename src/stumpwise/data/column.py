@@ -66,6 +66,11 @@ class Column:
         own = {label: code for code, label in enumerate(self.categories)}
         return own | dict.fromkeys(self.pooled, len(self.categories))
 
+    @cached_property
+    def holds_text(self) -> bool:
+        """Whether some label, such as a word or a 19-digit number, is no float64."""
+        return any(isinstance(label, str) or float(label) != label for label in self.codes)
+
     @property
     def code_names(self) -> list[str]:
         """What to call each code."""

@@ -17,10 +17,10 @@ _OPERATORS = {"+": "Add", "*": "Mul", "/": "Div"}
 def feature_matrix(graph: Graph, schema: Schema) -> tuple[str, Positions]:
     """Add the inputs. Gives a matrix, and the position of each feature in it."""
     n_given, categorical = len(schema.columns), np.flatnonzero(schema.categorical).tolist()
-    by_name = any(_holds_text(schema.columns[j]) for j in categorical)
+    by_name = any(schema.columns[j].holds_text for j in categorical)
     if by_name:
         inputs = [
-            graph.input(column.name, str if _holds_text(column) else np.float64, ["rows", 1])
+            graph.input(column.name, str if column.holds_text else np.float64, ["rows", 1])
             for column in schema.columns
         ]
     else:
@@ -47,16 +47,11 @@ def feature_matrix(graph: Graph, schema: Schema) -> tuple[str, Positions]:
     return graph.apply("Concat", *parts, axis=1) if len(parts) > 1 else parts[0], positions
 
 
-def _holds_text(column: Column) -> bool:
-    """Whether some label, such as a word or a 19-digit number, is no float64."""
-    return any(isinstance(label, str) or float(label) != label for label in column.codes)
-
-
 def _codes(graph: Graph, column: Column, cells: str) -> str:
     """Labels as codes, with NaN for one that is missing or unseen."""
     if not column.codes:
         return graph.apply("Mul", cells, np.nan)
-    labels = np.array(list(map(str if _holds_text(column) else float, column.codes)))
+    labels = np.array(list(map(str if column.holds_text else float, column.codes)))
     return _mapped(graph, cells, labels, np.array(list(column.codes.values()), np.float64), np.nan)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stumpwise.errors import InputError
 from stumpwise.model.decision import Threshold
 from stumpwise.model.model import Model
-from stumpwise.model.probabilities import LEAST_LEAD
+from stumpwise.model.probabilities import ADDED_IN_ORDER_UP_TO, LEAST_LEAD
 from stumpwise.version import __version__
 
 if TYPE_CHECKING:
@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 
     from stumpwise.formats.onnx_graph import Graph
     from stumpwise.formats.onnx_trees import GraphTrees
-
-# A few rounds' votes can tie, and then the order of adding decides the label. A runtime may add
-# a TreeEnsemble's trees in any order, so short models spell the order out.
-_ADDED_IN_ORDER_UP_TO = 32
 
 
 class OnnxMissingError(InputError, ImportError):
@@ -75,7 +71,8 @@ def _votes(graph: "Graph", ensemble: "GraphTrees", model: Model) -> str:
     amounts, positions = output.terms(*leaves)
     n_columns = max(model.n_classes, 1)
     unused = n_columns - output.n_totals
-    if amounts.shape[1] == 1 and model.n_rounds > _ADDED_IN_ORDER_UP_TO:
+    # A runtime may add a TreeEnsemble's trees in any order.
+    if amounts.shape[1] == 1 and model.n_rounds > ADDED_IN_ORDER_UP_TO:
         votes = ensemble.totals(amounts[:, 0], positions[:, 0] + unused, n_columns)
     else:
         vectors = np.pad(output.dense_terms(*leaves), ((0, 0), (unused, 0)))

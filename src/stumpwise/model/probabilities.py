@@ -10,7 +10,9 @@ from stumpwise.kernels.predicting.sigmoid import fill_log_odds, fill_shares
 
 # Where offsets would put the winner behind, it leads by this share of its scaled lead in votes.
 LEAST_LEAD = 1e-3
-_LARGEST_LOG_ODDS = 700.0  # beyond this exp() gives 0, whose logarithm users cannot work with
+LARGEST_LOG_ODDS = 700.0  # beyond this exp() gives 0, whose logarithm users cannot work with
+# A few rounds' votes can tie, and then the order of adding decides the winner. Exports keep it.
+ADDED_IN_ORDER_UP_TO = 32
 
 
 def winners(votes: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -35,13 +37,13 @@ def probabilities(
             odds += offsets
             odds -= raised
             odds[np.arange(len(votes)), winners(votes)] = 0
-        np.exp(np.maximum(odds, -_LARGEST_LOG_ODDS, out=odds), out=odds)
+        np.exp(np.maximum(odds, -LARGEST_LOG_ODDS, out=odds), out=odds)
         odds /= odds.sum(axis=1, keepdims=True)
         return keep_winners(odds, votes)
     votes = np.ascontiguousarray(votes, np.float64)
     odds, shares = np.empty(len(votes)), np.empty((len(votes), 2))
     offset = 0.0 if offsets is None else offsets[0]
-    fill_log_odds(votes, float(scale), offset, LEAST_LEAD, _LARGEST_LOG_ODDS, odds)
+    fill_log_odds(votes, float(scale), offset, LEAST_LEAD, LARGEST_LOG_ODDS, odds)
     fill_shares(np.exp(odds, odds), votes, shares)
     return shares
 
