@@ -51,7 +51,7 @@ _SENTENCES = {
         'Try algorithm="real", or a larger max_depth.'
     ),
     Cause.TRUNCATED: "Truncated to the first {kept} of {round} rounds.",
-    Cause.AVERAGED: "Averaged {members} boosted models, each ended where held-out rows advised.",
+    Cause.AVERAGED: "Averaged the best recipes' models ({members} in all), ended by held-out rows.",
     Cause.RECORDED: "{sentence}",
 }
 

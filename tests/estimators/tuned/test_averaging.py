@@ -142,3 +142,11 @@ def test_fixed_derived_columns_are_the_only_ones():
     X, y = mixed_table(500, 0)
     tuned = AdaBoostRegressorCV(fixed={"derived": [["sum", "debt", "noise"]]}, cv=2).fit(X, y)
     assert [each.derivation.kind for each in tuned.model_.schema.derived] == ["sum"]
+
+
+def test_a_column_that_drifts_is_in_no_sum():
+    X = np.column_stack([np.arange(900.0), np.random.default_rng(0).normal(size=(900, 2))])
+    y = X[:, 0] / 300 + X[:, 1] + X[:, 2]
+    tuned = AdaBoostRegressorCV(cv=TimeSeriesSplit(3), random_state=0).fit(X, y)
+    proposed = [spec[1:3] for specs in tuned.cv_results_["param_derived"] for spec in specs or ()]
+    assert set(map(frozenset, proposed)) == {frozenset([1, 2])}

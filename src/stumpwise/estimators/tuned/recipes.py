@@ -31,7 +31,8 @@ RECIPES: dict[str, Parameters] = {
     "smooth": _SHARED,
     "deep": _SHARED | {"max_depth": 8, "min_samples_leaf": 8},
     "shallow": _SHARED | {"max_depth": 2},
-    "real": _SHARED | {"algorithm": "real", "max_depth": 8, "min_samples_leaf": 1},
+    "real": _SHARED
+    | {"algorithm": "real", "max_depth": 10, "min_samples_leaf": 1, "max_features": "sqrt"},
     "huber": _SHARED | {"loss": "huber", "splitter": "best", "min_samples_leaf": 8},
     # Trees that vote for one class, or whose median is taken, must each fit well alone.
     "strong": _SHARED | {"max_depth": 20, "min_samples_leaf": 1, "max_features": "sqrt"},

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.data.derived.columns import DATE_PARTS, Arithmetic
+from stumpwise.data.derived.columns import DATE_PARTS, Arithmetic, column_of
 from stumpwise.data.derived.specs import as_spec, read_specs
 from stumpwise.model.model import Model
 from stumpwise.training.dataset import Dataset
+from stumpwise.training.tuning.members import Fold
 
 Spec = list[Any]
 
@@ -43,11 +44,13 @@ def always_derived(data: Dataset, fixed: Mapping[str, Any]) -> list[Spec]:
     ]
 
 
-def proposed(data: Dataset, model: Model) -> list[Spec]:
+def proposed(fold: Fold, model: Model) -> list[Spec]:
     """Arithmetic on the numbers that `model` leans on, and statistics of its categories."""
-    schema, gains = data.schema, _gains(model)[: len(data.schema.columns)]
+    data, schema = fold.training, fold.training.schema
+    gains = _gains(model)[: len(schema.columns)]
     used = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)].tolist()
-    numbers = [j for j in used if schema.columns[j].kind == "number"][:_PAIRED_COLUMNS]
+    steady = (j for j in used if schema.columns[j].kind == "number" and not _drifts(fold, j))
+    numbers = list(islice(steady, _PAIRED_COLUMNS))
     specs: list[Spec] = [
         [kind, *pair]
         for pair in combinations(numbers, 2)
@@ -69,6 +72,12 @@ def most_useful(specs: list[Spec], model: Model) -> list[Spec]:
     gains = _gains(model)[model.schema.n_features - len(specs) :]
     best = np.argsort(-gains, kind="stable")[: min(MOST_KEPT, np.count_nonzero(gains))]
     return [specs[j] for j in sorted(best)]
+
+
+def _drifts(fold: Fold, column: int) -> bool:
+    """Whether new rows leave its range, as a year's do. A sum would take its partner along."""
+    seen, new = (column_of(rows.matrix, column) for rows in (fold.training, fold.held_out))
+    return bool(np.mean((new < np.fmin.reduce(seen)) | (new > np.fmax.reduce(seen))) > 0.5)
 
 
 def _gains(model: Model) -> Floats:
