@@ -28,6 +28,8 @@ from stumpwise.threads import thread_count
 if TYPE_CHECKING:
     import onnx
 
+    from stumpwise.explain.scorecard import Scorecard
+
 
 class FittedBooster(BaseEstimator):
     """What fitted classifiers and regressors share."""
@@ -74,6 +76,15 @@ class FittedBooster(BaseEstimator):
         from stumpwise.explain.shapley import explain
 
         return explain(self._model_for(X), X, self._n_threads, units)
+
+    def scorecard(self, X: Any = None) -> "Scorecard":
+        """The model as an exact table of points, if no path of its trees uses over two columns.
+
+        Each step's share is that of the training rows or, given X, of those rows.
+        """
+        from stumpwise.explain.scorecard import Scorecard
+
+        return Scorecard(self._model, X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one JSON file, which `stumpwise.load` reads back."""

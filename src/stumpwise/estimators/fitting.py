@@ -23,6 +23,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Watcher
 from stumpwise.training.calibration.twins import calibrate
+from stumpwise.training.column_shares import count_column_shares
 from stumpwise.training.dataset import Data
 from stumpwise.training.settings import Settings
 from stumpwise.training.stalling import find_stall
@@ -131,8 +132,10 @@ def fit_model(
     for event in model.history.ending:
         if event.cause in SETBACKS:
             warnings.warn(event.sentence, ConvergenceWarning, stacklevel=3)
+    may_be_a_card = settings.tree.most_leaves <= 4 or parameters.get("interaction_cst") is not None
     return replace(
         model,
+        column_shares=count_column_shares(model, data) if may_be_a_card else {},
         schema=replace(intake.schema, derived=data.schema.derived),
         classes=intake.classes,
         target=target_name(y),

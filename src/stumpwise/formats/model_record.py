@@ -113,11 +113,14 @@ class ModelRecord(_StrictRecord):
     group: str | None = None
     time: str | None = None
     training_digest: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")] | None = None
+    column_shares: tuple[tuple[_Count, tuple[_Amount, ...]], ...] = ()
+    step_errors: list[_Amount] | None = None  # of each leaf and total
 
 
 def to_record(model: Model) -> ModelRecord:
     schema, forest = without_unused_derived(model.schema, model.trees("Saving"))
     history, scores = model.history, model.history.validation_scores
+    used, errors = set(forest.used_features().tolist()), model.step_errors
     if len(model.schema.columns) > MAX_COLUMNS:
         raise InputError(f"A model file holds at most {MAX_COLUMNS:,} columns. Use pickle.")
     return ModelRecord(
@@ -147,6 +150,8 @@ def to_record(model: Model) -> ModelRecord:
         group=model.split.group,
         time=model.split.time,
         training_digest=None if model.training_digest is None else f"{model.training_digest:016x}",
+        column_shares=tuple((j, shares) for j, shares in model.column_shares.items() if j in used),
+        step_errors=None if errors is None else _floats(errors[: forest.is_leaf.sum()]),
     )
 
 
@@ -178,6 +183,8 @@ def from_record(record: ModelRecord) -> Model:
         profile=record.profile or FileProfile(),
         split=SplitColumns(record.group, record.time),
         training_digest=int(record.training_digest, 16) if record.training_digest else None,
+        column_shares=_column_shares(record, schema),
+        step_errors=_step_errors(record, forest, output.n_totals),
     )
     with np.errstate(over="ignore"):
         _require(np.isfinite(model.normaliser), "its votes overflow")
@@ -279,6 +286,20 @@ def _schema(record: ModelRecord) -> Schema:
         _require(column.kind == "category" or not labels, "a numeric column has categories")
         _require(len(set(labels)) == len(labels), "a column repeats a category")
     return Schema(columns, record.named)
+
+
+def _column_shares(record: ModelRecord, schema: Schema) -> dict[int, tuple[float, ...]]:
+    for j, shares in record.column_shares:
+        fits = j < len(schema.columns) and len(shares) == schema.columns[j].n_codes + 1
+        _require(fits, "its shares do not fit its columns")
+    return dict(record.column_shares)
+
+
+def _step_errors(record: ModelRecord, forest: Forest, n_totals: int) -> NDArray[Any] | None:
+    if record.step_errors is None:
+        return None
+    _require(len(record.step_errors) == forest.is_leaf.sum() * n_totals, "a step has no error")
+    return np.reshape(record.step_errors, (-1, n_totals))
 
 
 def _rule(record: ModelRecord, n_classes: int) -> Threshold | Costs | None:

@@ -1,6 +1,6 @@
 """A fitted model, and its predictions. Every X here is a table as the user passes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any
@@ -44,6 +44,10 @@ class Model:
     profile: FileProfile = field(default_factory=FileProfile)  # how that file was read
     split: SplitColumns = field(default_factory=SplitColumns)
     training_digest: int | None = None  # by which its training rows are recognised
+    # By column, for a scorecard: the training rows' share in each category, and then missing.
+    column_shares: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+    # Where each tree is a scorecard's term and each leaf a step: [leaves, totals].
+    step_errors: Floats | None = None
 
     @property
     def task(self) -> Task:

@@ -1,0 +1,1 @@
+"""Trees on one or two columns as tables of points, and back."""
