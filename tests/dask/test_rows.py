@@ -11,9 +11,13 @@ import stumpwise
 from stumpwise import dask as on_dask
 from stumpwise.dask import rows
 from stumpwise.data.task import Task
-from stumpwise.training.variants import variant_names
+from stumpwise.training.variants import VARIANTS, variant_names
 
-ALGORITHMS = [(name, k) for name in ("SAMME", "real", "gentle", "logit") for k in (2, 4)]
+ALGORITHMS = [
+    (name, n_classes)
+    for name in variant_names(Task.CLASSIFICATION)
+    for n_classes in ((2,) if VARIANTS[name].two_classes_only else (2, 4))
+]
 
 
 def pair(n_classes, **parameters):
@@ -28,7 +32,8 @@ def test_each_algorithm_gives_the_local_model(client, n_workers):
     losses = [({"loss": loss}, 0) for loss in variant_names(Task.REGRESSION)]
     for choice, n_classes in [({"algorithm": name}, k) for name, k in ALGORITHMS] + losses:
         X, y = coarse_rows(n_classes)
-        y = np.abs(y) if choice == {"loss": "poisson"} else y
+        (name,) = choice.values()
+        y = np.abs(y) if VARIANTS[name].positive_only else y
         ours, local = pair(n_classes, n_estimators=4, max_depth=2 + (n_workers == 3), **choice)
         local.fit(X, y)
         ours.fit(pinned(client, X, UNEVEN, n_workers), spread(y))

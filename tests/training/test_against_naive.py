@@ -38,7 +38,8 @@ def test_each_variant_in_the_table_has_a_naive_version(name, seed):
     """The robust loss has no paper to follow, and is tested by what it withstands."""
     variant = VARIANTS[name]
     algorithm, fixed = ("r2", {"loss": name}) if variant.task is Task.REGRESSION else (name, {})
-    problem = random_problem(seed, algorithm, 120, n_estimators=4, **fixed)
+    n_classes = 2 if variant.two_classes_only else None
+    problem = random_problem(seed, algorithm, 120, n_classes=n_classes, n_estimators=4, **fixed)
     problem.y = np.abs(problem.y) if variant.positive_only else problem.y
     assert_agrees_with_naive(problem)
 

@@ -51,7 +51,8 @@ def unsaved_kernels() -> list[Any]:
 
 def _variants() -> Iterator[tuple[str, int]]:
     for name, variant in VARIANTS.items():
-        yield from product([name], (2, 3) if variant.task is Task.CLASSIFICATION else (0,))
+        class_counts = (2,) if variant.two_classes_only else (2, 3)
+        yield from product([name], class_counts if variant.task is Task.CLASSIFICATION else (0,))
 
 
 def _fit_and_use(name: str, n_classes: int) -> None:

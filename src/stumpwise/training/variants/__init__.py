@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from stumpwise.data.task import Task
+from stumpwise.errors import InputError
 from stumpwise.training.settings import Settings
 from stumpwise.training.variants.base import Variant
 
@@ -32,4 +33,10 @@ def variant_names(task: Task) -> list[str]:
 
 def choose_variant(settings: Settings, n_classes: int) -> Variant:
     """With one class there is nothing to learn, which SAMME's first round shows."""
-    return VARIANTS["samme" if n_classes == 1 else settings.variant].create(settings, n_classes)
+    variant = VARIANTS["samme" if n_classes == 1 else settings.variant]
+    if variant.two_classes_only and n_classes > 2:
+        raise InputError(
+            f'algorithm="{settings.variant}" is for two classes, but there are {n_classes}. '
+            'Use another, such as algorithm="real".'
+        )
+    return variant.create(settings, n_classes)

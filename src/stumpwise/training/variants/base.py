@@ -47,6 +47,7 @@ class Variant(ABC):
     discrete: ClassVar[bool] = False  # a leaf votes for one class, and holds no confidence
     reads_quantile: ClassVar[bool] = False  # whether `settings.quantile` counts
     positive_only: ClassVar[bool] = False  # whether it refuses negative targets
+    two_classes_only: ClassVar[bool] = False  # whether more are refused
 
     output: Output
     statistics: Statistics
