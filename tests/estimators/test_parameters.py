@@ -73,7 +73,6 @@ def test_a_plain_tree_runs_on_the_engine_and_its_settings_win(algorithm, tree):
         DecisionTreeClassifier(max_depth=1, class_weight="balanced"),
         DecisionTreeClassifier(max_depth=1, ccp_alpha=0.001),
         DecisionTreeClassifier(max_depth=1, splitter="random"),
-        DecisionTreeClassifier(max_depth=1, monotonic_cst=np.array([1, 0, 0, 0, 0])),
         ExtraTreeClassifier(max_depth=1),
     ],
     ids=str,

@@ -56,10 +56,17 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
         enters the gain of a split, which must then be above zero.
     splitter : "best" or "random", default="best"
         "random" draws one threshold for each column of a node, and takes the best of those.
+    monotonic_cst : dict, list or None, default=None
+        1 for a column with which the chance of `classes_[1]` may only rise, -1 for one with which
+        it may only fall, and 0 for a free one: by name, or one for each column. Two classes only.
+    interaction_cst : "no_interactions", "pairwise", list of lists or None, default=None
+        The sets of columns, by name or position, that a path down a tree may mix. The columns
+        that no set lists make one more set.
     max_bins : int, None or "auto", default="auto"
         The most bins in a numeric column. None tries every threshold, as scikit-learn does.
-        "auto" is None up to 1,000 rows, or 10,000 for SAMME; 255 above, or with random splits.
-        With more than two classes the other algorithms take rows / (10 * classes), from 63 to 255.
+        "auto" is None up to 1,000 rows, or 10,000 for SAMME; 255 above, or with random splits
+        or `monotonic_cst`. With more than two classes the other algorithms take
+        rows / (10 * classes), from 63 to 255.
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"
@@ -99,3 +106,5 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     class_weight: str | dict[Any, float] | None = None
     undersample: bool = False
     target_error: float | None = None
+    monotonic_cst: Any = None
+    interaction_cst: Any = None

@@ -1,7 +1,7 @@
 """Checking an estimator's parameters, and turning them into training settings."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -31,6 +31,7 @@ TREE_PARAMETERS = (
     "min_samples_split",
     "min_weight_fraction_leaf",
 )
+CONSTRAINTS = ("monotonic_cst", "interaction_cst")
 # The parameter that names the variant, and its default.
 _VARIANT_PARAMETERS = {
     Task.CLASSIFICATION: ("algorithm", "SAMME"),
@@ -112,6 +113,16 @@ _RULES: dict[str, Rule] = {
     "loss": _variant_rule(Task.REGRESSION),
     "l2_regularization": ("None or a number, 0 or more", _NONE, _number(0, 1e100, "[]")),
     "splitter": ('"best" or "random"', _one_of("best", "random")),
+    "monotonic_cst": (
+        "None, a dict by column name, or a list with 1, 0 or -1 for each column",
+        _NONE,
+        lambda value: isinstance(value, Mapping | list | tuple) or np.ndim(value) == 1,
+    ),
+    "interaction_cst": (
+        'None, "no_interactions", "pairwise" or a list of lists of columns',
+        _one_of(None, "no_interactions", "pairwise"),
+        lambda value: isinstance(value, Collection) and not isinstance(value, str | Mapping),
+    ),
     "categorical_features": ("checked against the table's columns", lambda value: True),
     "derived": (
         "None or a list of [kind, column, ...]",
@@ -175,6 +186,10 @@ def checked_parameters(booster: Any) -> dict[str, Any]:
     if _is_built_in(parameters["estimator"], classifying, criteria):
         tree = parameters["estimator"].get_params()
         parameters |= {name: tree[name] for name in TREE_PARAMETERS} | {"estimator": None}
+        if tree["monotonic_cst"] is not None:
+            if parameters["monotonic_cst"] is not None:
+                raise InputError("monotonic_cst is set here and in `estimator`. Leave one out.")
+            parameters["monotonic_cst"] = tree["monotonic_cst"]
     rules = _RULES | {"criterion": (" or ".join(f'"{c}"' for c in criteria), _one_of(*criteria))}
     parameters = {name: value for name, value in parameters.items() if name in rules}
     for name, value in parameters.items():
@@ -183,6 +198,13 @@ def checked_parameters(booster: Any) -> dict[str, Any]:
             raise InputError(
                 f"The {name!r} parameter of {type(booster).__name__} must be {wanted}; "
                 f"got {value!r}."
+            )
+    for name in CONSTRAINTS:
+        if parameters[name] is not None and parameters["estimator"] is not None:
+            raise InputError(
+                f"{name} needs the built-in trees, but this "
+                f"{type(parameters['estimator']).__name__} is boosted as it is. Leave out "
+                "`estimator`, or give a plain decision tree."
             )
     return parameters | {"task": Task.CLASSIFICATION if classifying else Task.REGRESSION}
 
@@ -202,7 +224,7 @@ def _is_built_in(learner: Any, classifying: bool, criteria: Mapping[str, str]) -
     if type(learner) is not (DecisionTreeClassifier if classifying else DecisionTreeRegressor):
         return False
     defaults, given = type(learner)().get_params(), learner.get_params()
-    others = given.keys() - {*TREE_PARAMETERS, "random_state"}
+    others = given.keys() - {*TREE_PARAMETERS, "monotonic_cst", "random_state"}
     plain = all(
         np.isscalar(given[n]) == np.isscalar(defaults[n]) and np.all(given[n] == defaults[n])
         for n in others
@@ -223,7 +245,7 @@ def as_settings(
     if max_bins == "auto":
         small = n_rows <= VARIANTS[variant].exact_up_to_rows
         exact = small and binning == "quantile" and parameters["splitter"] == "best"
-        max_bins = None if exact else DEFAULT_BINS
+        max_bins = None if exact and parameters["monotonic_cst"] is None else DEFAULT_BINS
         if max_bins and n_classes > 2 and not VARIANTS[variant].discrete:
             # A bin then holds sums for every class, which few rows cannot fill.
             max_bins = min(max(n_rows // (_ROWS_PER_CELL * n_classes), _FEWEST_BINS), max_bins)

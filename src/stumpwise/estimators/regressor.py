@@ -1,6 +1,7 @@
 """AdaBoostRegressor."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sklearn.utils import Tags
 
@@ -55,10 +56,16 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
         leaves towards zero. None is 0.
     splitter : "best" or "random", default="best"
         "random" draws one threshold for each column of a node, and takes the best of those.
+    monotonic_cst : dict, list or None, default=None
+        1 for a column with which the prediction may only rise, -1 for one with which it
+        may only fall, and 0 for a free one: by column name, or one for each column.
+    interaction_cst : "no_interactions", "pairwise", list of lists or None, default=None
+        The sets of columns, by name or position, that a path down a tree may mix. The columns
+        that no set lists make one more set.
     max_bins : int, None or "auto", default="auto"
         The most bins in a numeric column. None tries every threshold, as scikit-learn does.
         "auto" is None up to 1,000 rows, or 10,000 for AdaBoost.R2; 255 above, or with random
-        splits.
+        splits or `monotonic_cst`.
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"
@@ -99,6 +106,8 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
     resample: bool = True
     criterion: str = "squared_error"
     max_depth: int | None = 3
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -13,6 +13,7 @@ from stumpwise.kernels.runtime.team import Board
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.training.local.shard import empty_tree, most_categories, with_room
 from stumpwise.training.local.splitter import Splitter
+from stumpwise.training.monotone import Monotone
 from stumpwise.training.rows import Leaves, Statistics, TreeRows
 from stumpwise.training.settings import TreeSettings
 
@@ -65,7 +66,9 @@ class Grower:
             n_categories = categories_needed(self._tree, self._most_categories, end - first)
             self._make_room(self._tree, 3 * end, 2 * n_categories)
         self._nodes = self._tree.nodes[:end]
-        leaves = Leaves(growth.leaves[:n_leaves].copy(), growth.leaf_sums[:n_leaves].copy())
+        nodes, sums = growth.leaves[:n_leaves].copy(), growth.leaf_sums[:n_leaves].copy()
+        monotone = partial(self._monotone, nodes) if self._monotone and n_leaves > 1 else None
+        leaves = Leaves(nodes, sums, None, monotone)
         covers = self._rows.covers(leaves.nodes)
         if covers is not None:
             self._nodes["cover"][leaves.nodes] = covers
@@ -90,7 +93,8 @@ class Grower:
     def _make_room(self, tree: Tree, n_nodes: int, n_categories: int) -> None:
         self._tree = with_room(tree, min(n_nodes, self._max_nodes), n_categories)
         self._stages = self._rows.stages(self._tree, partial(self._splitter.stage, self._tree))
-        self._growth = None
+        self._growth, directions = None, self._splitter.directions
+        self._monotone = Monotone(self._tree, directions) if directions.any() else None
 
     def _link_stages(self) -> Growth:
         """Stages that are kernels are called from a kernel, and any others from Python."""

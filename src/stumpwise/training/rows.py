@@ -62,6 +62,8 @@ class Leaves(NamedTuple):
     nodes: Integers
     sums: Floats  # [leaf, group, statistic]
     predictions: NDArray[Any] | None = None  # for each leaf, if the learner makes its own
+    # If columns have directions: turns the leaves' values and weights into values that obey.
+    monotone: Callable[[Floats, Floats], Floats] | None = None
 
 
 class Stages(NamedTuple):

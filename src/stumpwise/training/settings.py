@@ -4,6 +4,7 @@ A field takes the estimator's parameter of the same name, unless `as_settings` w
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class TreeSettings:
     max_features: int | None = None
     l2_regularization: float | None = None  # in mean rows' weights; None for the variant's own
     splitter: str = "best"
+    monotonic_cst: Any = None  # both as given: see `constraints.py`
+    interaction_cst: Any = None
 
     @property
     def most_leaves(self) -> int:

@@ -64,7 +64,7 @@ def _read_spec(spec: Any, schema: Schema, n_classes: int, matrix: Matrix | None)
         raise InputError(
             f"{kind!r} takes {f'only {needs.option!r}' if needs.option else 'no option'}"
         )
-    sources = tuple(_position(column, schema) for column in columns)
+    sources = tuple(column_position(column, schema) for column in columns)
     if len(sources) not in needs.n_sources or len(set(sources)) < len(sources):
         raise InputError(
             f"{kind!r} takes {' or '.join(map(str, needs.n_sources))} distinct columns"
@@ -86,7 +86,7 @@ def _read_spec(spec: Any, schema: Schema, n_classes: int, matrix: Matrix | None)
     return Derivation(kind, sources)
 
 
-def _position(column: Any, schema: Schema) -> int:
+def column_position(column: Any, schema: Schema) -> int:
     if isinstance(column, str) and schema.named and column in schema.names:
         return schema.names.index(column)
     if isinstance(column, Integral) and 0 <= int(column) < len(schema.columns):

@@ -66,7 +66,7 @@ def _lineup(race: Race, cookbook: Cookbook, fold: Fold) -> list[recipes.Paramete
         return cookbook.lineup(cookbook.effort.scout_rounds, ())
     derived: list[proposals.Spec] = []
     if "derived" not in cookbook.fixed:
-        derived = proposals.proposed(fold, scout.best.parts[0].models()[0])
+        derived = proposals.proposed(fold, scout.best.parts[0].models()[0], cookbook.fixed)
     if derived:
         thinner = Entry(cookbook.scout(derived, min(scout.n_rounds, _THINNING_ROUNDS)), False)
         replace(race, judge=Judge(False)).run([thinner], [fold])

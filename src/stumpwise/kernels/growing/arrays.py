@@ -117,6 +117,14 @@ class Tree(Bundle):
     n_categories: Integers  # [1]: how many of them are in use
 
 
+class Interactions(Bundle):
+    """Which given columns may share a path. The arrays are empty if all may."""
+
+    sources: Integers  # [feature, 2]: the given columns that it comes from, or one of them twice
+    sets: Integers  # [given column, word]: a bit for each set that has it. A path lies in one set
+    most_columns: int  # on a path
+
+
 class SplitRule(Bundle):
     """What makes a split good, and allowed."""
 
@@ -130,6 +138,8 @@ class SplitRule(Bundle):
     min_samples_split: int
     min_weight_fraction_leaf: float
     max_features: int
+    directions: NDArray[np.int8]  # [column]: 1 if the output may only rise with it, -1 only fall
+    interactions: Interactions
 
 
 class Placement(Bundle):

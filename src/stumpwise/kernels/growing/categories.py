@@ -18,7 +18,7 @@ import numpy as np
 
 from stumpwise.kernels.growing.arrays import EMPTY, FEW_CATEGORIES, GINI, NONE, SQUARES, TIE
 from stumpwise.kernels.growing.columns import bin_at, holds_rows
-from stumpwise.kernels.growing.gains import accumulate, improve, start_left, take_cells
+from stumpwise.kernels.growing.gains import ANY_COURSE, accumulate, improve, start_left, take_cells
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace
 from stumpwise.kernels.growing.sampling import random_below
 from stumpwise.kernels.growing.sorting import sort_by_key
@@ -181,11 +181,11 @@ def search_categories(
         if seed == NONE:
             start_left(node, work, NONE)
             accumulate(node.n_channels, work.ordered_cells, 0, n_held, work.scan.left)
-            cut = improve(node, work, n_held, best)
+            cut = improve(node, work, n_held, ANY_COURSE, best)
         else:
             cut = 1 + random_below(n_held - 1, seed, turn)
             take_cells(node, work, work.ordered_cells, 0, cut)
-            cut = NONE if improve(node, work, 2, best) == NONE else cut
+            cut = NONE if improve(node, work, 2, ANY_COURSE, best) == NONE else cut
         if cut != NONE:
             low_is_heavier = best.left_share > 0.5 + EMPTY
             best.n_categories = _list_left(n_cells, n_held, cut, missing_bin, low_is_heavier, work)

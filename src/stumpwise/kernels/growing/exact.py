@@ -33,9 +33,11 @@ from stumpwise.kernels.growing.gains import (
     accumulate,
     best_candidate,
     gain_of_prior,
+    rule_out_reversals,
     score,
     start_left,
 )
+from stumpwise.kernels.growing.interactions import list_allowed, note_path
 from stumpwise.kernels.growing.nodes import OpenNode, Scan, Workspace, open_node
 from stumpwise.kernels.growing.sampling import node_seed
 from stumpwise.kernels.growing.segments import (
@@ -222,7 +224,13 @@ def _load_rows(
 
 @subroutine
 def _best_within_bin(
-    node: OpenNode, position: int, n_rows: int, bar: float, work: Workspace, scan: Scan
+    node: OpenNode,
+    position: int,
+    n_rows: int,
+    direction: int,
+    bar: float,
+    work: Workspace,
+    scan: Scan,
 ) -> int:
     """How many of the loaded rows go left in the best split among them, or NONE."""
     for channel in range(node.n_channels):
@@ -230,6 +238,8 @@ def _best_within_bin(
     accumulate(node.n_channels, scan.cells, 0, n_rows, scan.left)
     if not score(node, work, scan, n_rows, bar):
         return NONE
+    if direction:
+        rule_out_reversals(node, work, scan, (direction, n_rows))
     for i in range(0, n_rows, LANES):  # equal values cannot be parted
         keys = load_at(scan.keys, i)
         earlier = load_at(scan.keys, i - 1) if i else slide_one(keys, keys)
@@ -261,7 +271,7 @@ def _refine_column(
 ) -> None:
     """Improve on the `best` split within the loaded column's bins."""
     (index, stamp, column), source, columns = where, state.search.source, state.columns
-    bins, scan = source.bins, walk.scan
+    bins, scan, direction = source.bins, walk.scan, np.int64(state.search.rule.directions[column])
     n_numbers, any_missing = count_numbers(source, node, column, 0, work)
     for side in range(1 + any_missing):
         start_left(node, work, n_numbers if side == MISSING_LEFT else NONE)
@@ -288,7 +298,7 @@ def _refine_column(
                 if n_rows < 2:
                     continue
                 _load_rows(source, node, n_rows, work, walk)
-                cut = _best_within_bin(node, position, n_rows, bar, work, scan)
+                cut = _best_within_bin(node, position, n_rows, direction, bar, work, scan)
                 if cut != NONE:
                     best.feature, best.position, best.next_bin = column, bin_, bin_
                     best.gain, best.left_share = scan.gains[cut], scan.weights[cut]
@@ -342,7 +352,10 @@ def _refine(task: int, thread: int, state: ExactState, job: tuple[int, ...]) -> 
     start, stop = part_range(search, task // n_nodes, n_parts)
     stop = best.n_columns_seen if draws_columns(search) else stop
     choose_columns(search, start, stop, node_seed(seed, index), work)
-    columns = work.columns[start:stop]
+    columns, limits = work.columns[start:stop], search.rule.interactions
+    if len(limits.sets):
+        room = note_path(limits, search.tree.nodes, index, work)
+        columns = work.allowed[: list_allowed(limits, room, columns, work)]
     for turn, column in enumerate(columns):
         beatable = column <= best.feature or best.gain + node.tolerance < node.ceiling
         if beatable and ranks[bins.starts[column]] != NONE:

@@ -32,6 +32,10 @@ from stumpwise.kernels.runtime.lanes import (
     where_above,
 )
 
+# A direction, and how many candidates must keep to it. Missing values alone may lie on any side.
+Course = tuple[int, int]
+ANY_COURSE = (0, 0)
+
 
 @inlined
 def start_left(node: OpenNode, work: Workspace, extra_cell: int) -> None:
@@ -176,12 +180,29 @@ def best_candidate(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: f
     return NONE
 
 
+@subroutine
+def rule_out_reversals(node: OpenNode, work: Workspace, scan: Scan, course: Course) -> None:
+    """Give minus infinity to the scored candidates whose sides' means run against the direction.
+
+    The two channels are g and h, or two classes, whose ratio falls as the second's share rises.
+    """
+    direction, end = course
+    sign = direction if node.criterion == SQUARES else -direction
+    all_first, all_second = sign * work.totals[0], sign * work.totals[1]
+    for i in range(0, end, LANES):
+        excess = load(scan.left, 0, i) * all_second - load(scan.left, 1, i) * all_first
+        reversal = first_lanes(excess, end - i)
+        store_at(scan.gains, i, where_above(reversal, 0.0, -np.inf, load_at(scan.gains, i)))
+
+
 @inlined
-def improve(node: OpenNode, work: Workspace, end: int, best: Any) -> int:
+def improve(node: OpenNode, work: Workspace, end: int, course: Course, best: Any) -> int:
     """If a candidate before `end` beats the `best` split, note its gain and give its position."""
     scan, bar = work.scan, best.gain + node.tolerance
     if not score(node, work, scan, end, bar):
         return NONE
+    if course[0]:
+        rule_out_reversals(node, work, scan, course)
     position = best_candidate(node, work, scan, end, bar)
     if position != NONE:
         best.gain, best.left_share = scan.gains[position], scan.weights[position]

@@ -70,6 +70,10 @@ class Workspace(Bundle):
     histogram: Floats  # [1, bin * width]
     histogram_starts: Integers  # [column]
     n_columns_built: Integers  # [1]: how many of those columns have yet to be loaded
+    # Its path from the root, if interactions are limited
+    on_path: NDArray[np.bool_]  # [given column]
+    path_sets: Integers  # [word]: the sets that have all of those
+    allowed: RowNumbers
     # The loaded columns
     columns: RowNumbers  # all of them, in the order of the search
     scan: Scan

@@ -17,6 +17,7 @@ from stumpwise.kernels.growing.arrays import (
     SQUARES,
     HistogramSource,
     RowNumbers,
+    SplitRule,
 )
 from stumpwise.kernels.growing.columns import bin_at, count_numbers, holds_rows
 from stumpwise.kernels.growing.gains import improve, start_left, take_cells
@@ -51,11 +52,12 @@ def _try_candidates(
     column: int,
     bins: tuple[int, int],
     any_missing: bool,
+    direction: int,
     best: Any,
     work: Workspace,
 ) -> None:
     """`bins` are the last on the left, and the first on the right."""
-    position = improve(node, work, 2 + any_missing, best)
+    position = improve(node, work, 2 + any_missing, (direction, 2 + any_missing), best)
     if position != NONE:
         best.feature, best.n_categories, (best.position, best.next_bin) = column, 0, bins
         side = MISSING_RIGHT if position == 1 else MISSING_LEFT
@@ -65,6 +67,7 @@ def _try_candidates(
 @subroutine
 def try_loaded_columns(
     source: HistogramSource,
+    rule: SplitRule,
     node: OpenNode,
     columns: RowNumbers,
     seed: int,
@@ -92,7 +95,8 @@ def try_loaded_columns(
                 left[channel, 2] = left[channel, 1] + cells[channel, start + n_numbers]
         missing_bin = starts[column + 1] - starts[column] - 1
         next_bin = missing_bin if n_left > high else last_left + 1
-        _try_candidates(node, column, (last_left, next_bin), any_missing, best, work)
+        direction = 0 if n_left > high else np.int64(rule.directions[column])
+        _try_candidates(node, column, (last_left, next_bin), any_missing, direction, best, work)
 
 
 @subroutine
@@ -137,4 +141,4 @@ def try_raw_column(
     if any_missing:
         _take_rows(source, node, missing_bin, missing_bin + 1, 2, work)
     next_bin = missing_bin if last_left == highest else last_left + 1
-    _try_candidates(node, column, (last_left, next_bin), any_missing, best, work)
+    _try_candidates(node, column, (last_left, next_bin), any_missing, 0, best, work)

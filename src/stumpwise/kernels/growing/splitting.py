@@ -9,6 +9,7 @@ from stumpwise.kernels.growing.arrays import NONE, HistogramSource, RowNumbers, 
 from stumpwise.kernels.growing.categories import search_categories
 from stumpwise.kernels.growing.columns import load_columns
 from stumpwise.kernels.growing.gains import gain_of_prior
+from stumpwise.kernels.growing.interactions import list_allowed, note_path
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace, open_node
 from stumpwise.kernels.growing.random_thresholds import (
     reads_raw_rows,
@@ -110,9 +111,9 @@ def _search_columns(
             if search_categories(node, missing_bin, floor, own_seed, best, work):
                 best.feature = column
         elif random:
-            try_loaded_columns(source, node, loaded, seed, best, work)
+            try_loaded_columns(source, state.rule, node, loaded, seed, best, work)
         else:
-            search_thresholds(source, node, loaded, best, work)
+            search_thresholds(source, state.rule, node, loaded, best, work)
 
 
 @inlined
@@ -142,12 +143,16 @@ def _search(task: int, thread: int, state: SearchState, job: tuple[int, int, int
     floor, seed = gain_of_prior(node, work) if rule.l2 else 0.0, node_seed(tree_seed, index)
     best.gain = floor if rule.l2 else -np.inf
     start, stop = part_range(state, task // n_nodes, n_parts)
+    limited = len(rule.interactions.sets) > 0
+    room = note_path(rule.interactions, tree.nodes, index, work) if limited else 0
     while start < stop:
         choose_columns(state, start, stop, seed, work)
         columns, best.n_columns_seen = work.columns[start:stop], stop
+        if limited:
+            columns = work.allowed[: list_allowed(rule.interactions, room, columns, work)]
         _search_columns(state, node, columns, floor, seed, best, work)
-        draws_another = best.feature == NONE and draws_columns(state)
-        start, stop = stop, min(stop + draws_another, len(work.columns))
+        n_more = max(stop - start - len(columns), int(best.feature == NONE)) * draws_columns(state)
+        start, stop = stop, min(stop + n_more, len(work.columns))
     best.tolerance = node.tolerance / node.unit
     best.gain = -np.inf if best.feature == NONE else (best.gain - floor) / node.unit
     if best.n_categories:

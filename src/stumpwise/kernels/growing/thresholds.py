@@ -16,6 +16,7 @@ from stumpwise.kernels.growing.arrays import (
     Bins,
     HistogramSource,
     RowNumbers,
+    SplitRule,
 )
 from stumpwise.kernels.growing.binning import midpoint
 from stumpwise.kernels.growing.columns import bin_at, count_numbers, holds_rows
@@ -42,33 +43,40 @@ def _note_cut(
 
 @inlined
 def search_thresholds(
-    source: HistogramSource, node: OpenNode, columns: RowNumbers, best: Any, work: Workspace
+    source: HistogramSource,
+    rule: SplitRule,
+    node: OpenNode,
+    columns: RowNumbers,
+    best: Any,
+    work: Workspace,
 ) -> None:
     """Improve on the `best` split with any threshold in the loaded columns.
 
-    A column of few bins is mostly overhead, so several are searched in one scan. Where no value is
-    missing, a column's last cell is free to hold minus the node's sums, which starts the next
-    column's running sums afresh.
+    A column of few bins is mostly overhead, so several of one direction are searched in one scan.
+    Where no value is missing, a column's last cell is free to hold minus the node's sums, which
+    starts the next column's running sums afresh.
     """
     cells, left, start = work.scan.cells, work.scan.left, 0
     for i, column in enumerate(columns):
         n_numbers, any_missing = count_numbers(source, node, column, i, work)
         own_start, so_far = work.offsets[i], columns[: i + 1]
-        missing_cell = own_start + n_numbers
-        if i + 1 < len(columns) and not any_missing:
+        missing_cell, direction = own_start + n_numbers, np.int64(rule.directions[column])
+        joins_next = i + 1 < len(columns) and rule.directions[columns[i + 1]] == direction
+        if joins_next and not any_missing:
             for channel in range(node.n_channels):
                 cells[channel, np.uint64(missing_cell)] -= work.sums[channel]
             continue
         start_left(node, work, NONE)
         accumulate(node.n_channels, cells, start, missing_cell - start, left)
-        position = improve(node, work, missing_cell - start + any_missing, best)
+        course = (direction, missing_cell - start)
+        position = improve(node, work, missing_cell - start + any_missing, course, best)
         if position != NONE:
             side = MISSING_RIGHT if any_missing else MISSING_ABSENT
             _note_cut(node, so_far, start + position, side, best, work)
         if any_missing:
             start_left(node, work, missing_cell)
             accumulate(node.n_channels, cells, own_start, n_numbers, left)
-            position = improve(node, work, n_numbers, best)
+            position = improve(node, work, n_numbers, (direction, n_numbers), best)
             if position != NONE:
                 _note_cut(node, so_far, own_start + position, MISSING_LEFT, best, work)
         start = work.offsets[i + 1]

@@ -10,6 +10,7 @@ from stumpwise.kernels.growing.arrays import (
     NODE,
     SQUARES,
     HistogramSource,
+    Interactions,
     SplitRule,
     Tree,
 )
@@ -18,6 +19,7 @@ from stumpwise.kernels.growing.nodes import Scan, Workspace
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.kernels.runtime.stages import KernelStage
 from stumpwise.kernels.runtime.team import Board
+from stumpwise.training.constraints import Constraints
 from stumpwise.training.local.shard import most_categories
 from stumpwise.training.rows import Statistics, TreeRows
 from stumpwise.training.settings import TreeSettings
@@ -33,6 +35,11 @@ class Splitter:
     ) -> None:
         bins, columns = rows.coded.bins, rows.coded.sorted_columns
         self._board, self._found = board, np.zeros(splitting.MAX_TASKS, NODE)
+        schema, n_classes = rows.coded.data.schema, rows.coded.data.n_classes
+        asked = settings.monotonic_cst, settings.interaction_cst
+        constraints = Constraints.read(*asked, schema, n_classes)
+        self.directions = constraints.feature_directions(schema)
+        limits = constraints.interactions(schema)
         self._rule = SplitRule(
             SQUARES if kept.n_outputs else _CRITERIA[settings.criterion],
             kept.n_outputs,
@@ -44,10 +51,12 @@ class Splitter:
             min(settings.min_samples_split, _UNLIMITED),
             float(settings.min_weight_fraction_leaf),
             settings.max_features or len(bins.categorical),
+            self.directions,
+            limits,
         )
         n_channels = kept.width if kept.n_outputs else kept.n_groups + 1
         n_cells = max(int(np.diff(bins.starts).max()), min(RUN_BINS, int(bins.starts[-1])))
-        workspaces = [_workspace(rows, kept, n_channels, n_cells) for _ in range(n_threads)]
+        workspaces = [_workspace(rows, kept, limits, n_channels, n_cells) for _ in range(n_threads)]
         self._workspaces = Workspace.side_by_side(workspaces)
         self._categories_last = bool(
             4 * np.diff(bins.starts)[bins.categorical].sum() > bins.starts[-1]
@@ -96,7 +105,9 @@ def _bin_workspace(n_channels: int, n_cells: int) -> exact.BinWorkspace:
     return exact.BinWorkspace(bounds, numbers, weights, _scan(n_channels, n_cells))
 
 
-def _workspace(rows: TreeRows, kept: Statistics, n_channels: int, n_cells: int) -> Workspace:
+def _workspace(
+    rows: TreeRows, kept: Statistics, limits: Interactions, n_channels: int, n_cells: int
+) -> Workspace:
     bins, entry_starts, n_raw = rows.coded.bins, rows.coded.codes.entry_starts, rows.max_raw_rows
     n_columns, n_categories, n_entries = len(bins.categorical), most_categories(bins), n_raw
     if len(bins.zero_bins):
@@ -116,6 +127,9 @@ def _workspace(rows: TreeRows, kept: Statistics, n_channels: int, n_cells: int) 
         **several("offsets bins cell_of_bin occupied", n_cells, np.int64),
         raw_weights=_scratch(n_raw),
         histogram=_scratch(1, n_built),
+        on_path=_scratch(len(limits.sets), dtype=np.bool_),
+        path_sets=_scratch(limits.sets.shape[1], dtype=np.int64),
+        allowed=_scratch(len(limits.sources), dtype=np.uint32),
         columns=np.arange(n_columns, dtype=np.uint32),
         scan=_scan(n_channels, n_cells),
         category_weights=_scratch(n_categories),

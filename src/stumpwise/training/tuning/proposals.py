@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.data.derived.columns import DATE_PARTS, Arithmetic, column_of
+from stumpwise.data.derived.calculator import cells_of
+from stumpwise.data.derived.columns import DATE_PARTS, Arithmetic
 from stumpwise.data.derived.specs import as_spec, read_specs
 from stumpwise.model.model import Model
+from stumpwise.training.constraints import Constraints
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.tuning.members import Fold
 
@@ -32,7 +34,8 @@ def always_derived(data: Dataset, fixed: Mapping[str, Any]) -> list[Spec]:
     dates = (
         [] if schema.all_numbers else [j for j, c in enumerate(schema.columns) if c.kind == "date"]
     )
-    specs = [[part, j] for j in dates for part in DATE_PARTS]
+    constraints = _constraints(data, fixed)
+    specs = [[part, j] for j in dates if constraints.permits([j]) for part in DATE_PARTS]
     parts = [Arithmetic(each) for each in read_specs(specs, schema, data.n_classes)]
     if not parts:
         return []
@@ -44,11 +47,13 @@ def always_derived(data: Dataset, fixed: Mapping[str, Any]) -> list[Spec]:
     ]
 
 
-def proposed(fold: Fold, model: Model) -> list[Spec]:
+def proposed(fold: Fold, model: Model, fixed: Mapping[str, Any]) -> list[Spec]:
     """Arithmetic on the numbers that `model` leans on, and statistics of its categories."""
     data, schema = fold.training, fold.training.schema
     gains = _gains(model)[: len(schema.columns)]
     used = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)].tolist()
+    constraints = _constraints(data, fixed)
+    used = [j for j in used if constraints.permits([j])]
     steady = (j for j in used if schema.columns[j].kind == "number" and not _drifts(fold, j))
     numbers = list(islice(steady, _PAIRED_COLUMNS))
     specs: list[Spec] = [
@@ -64,7 +69,7 @@ def proposed(fold: Fold, model: Model) -> list[Spec]:
         specs += [["mean", *key, *option] for option in options]
         specs += [["count", *key]] * bool(schema.n_codes[list(key)].prod() > _MANY_LEVELS)
     derivations = read_specs(specs, schema, data.n_classes, data.matrix)
-    return [as_spec(each, schema) for each in derivations]
+    return [as_spec(each, schema) for each in derivations if constraints.permits(each.sources)]
 
 
 def most_useful(specs: list[Spec], model: Model) -> list[Spec]:
@@ -76,8 +81,13 @@ def most_useful(specs: list[Spec], model: Model) -> list[Spec]:
 
 def _drifts(fold: Fold, column: int) -> bool:
     """Whether new rows leave its range, as a year's do. A sum would take its partner along."""
-    seen, new = (column_of(rows.matrix, column) for rows in (fold.training, fold.held_out))
+    seen, new = (cells_of(rows.matrix, [column])[0] for rows in (fold.training, fold.held_out))
     return bool(np.mean((new < np.fmin.reduce(seen)) | (new > np.fmax.reduce(seen))) > 0.5)
+
+
+def _constraints(data: Dataset, fixed: Mapping[str, Any]) -> Constraints:
+    asked = fixed.get("monotonic_cst"), fixed.get("interaction_cst")
+    return Constraints.read(*asked, data.schema, data.n_classes)
 
 
 def _gains(model: Model) -> Floats:

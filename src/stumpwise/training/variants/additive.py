@@ -134,6 +134,8 @@ class Additive(Variant):
         newton_steps = gradients / (sums[:, 1] + self.l2)
         error = max(1 - float(gradients.dot(newton_steps) / squares), 0.0) if squares else 0.0
         values = self.leaf_values(rows, leaves, newton_steps)
+        if leaves.monotone:
+            values = leaves.monotone(values, sums[:, 1] + self.l2)
         return Round((values * self.unit)[:, None], self.settings.learning_rate, error)
 
     def reweight(self, rows: Rows[Residuals], leaves: Leaves, outcome: Round) -> None:

@@ -73,6 +73,8 @@ class ClassScored(Classifier):
         flat = self._pull > 0 and edge <= NO_EDGE
         flaw = Cause.CHANCE if flat else None
         values = self.leaf_values(sums, weights)
+        if leaves.monotone:
+            values = leaves.monotone(values[:, 0], weights[:, 0] + self.smoothing(0.0))[:, None]
         return Round(values, self.settings.learning_rate, max(1 - edge, 0) / 2, False, flaw)
 
     def reweight(self, rows: Rows[ClassScores], leaves: Leaves, outcome: Round) -> None:

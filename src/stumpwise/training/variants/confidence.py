@@ -33,6 +33,11 @@ class ConfidenceRated(ClassWeighted):
     def confidence(positive: Floats, negative: Floats) -> Floats:
         """What a leaf holds, from the weights on its two sides."""
 
+    @staticmethod
+    def curvature(positive: Floats, negative: Floats) -> Floats:
+        """How much a leaf loses by holding something else."""
+        return positive + negative
+
     @classmethod
     def create(cls, settings: Settings, n_classes: int) -> Variant:
         if n_classes == 2:
@@ -43,7 +48,12 @@ class ConfidenceRated(ClassWeighted):
         negative, positive = leaves.sums[:, 0, :1], leaves.sums[:, 1, :1]
         extra = self.smoothing(SMOOTHING) / 2
         values = self.confidence(positive + extra, negative + extra)
-        error = float(np.minimum(positive, negative).sum()) / self.n_rows
+        wrong = np.minimum(positive, negative)
+        if leaves.monotone:
+            weights = self.curvature(positive[:, 0] + extra, negative[:, 0] + extra)
+            values = leaves.monotone(values[:, 0], weights)[:, None]
+            wrong = np.where(values > 0, negative, positive)
+        error = float(wrong.sum()) / self.n_rows
         flaw = Cause.CHANCE if error >= 0.5 - NO_EDGE else None
         return Round(values, self.settings.learning_rate, error, False, flaw)
 
@@ -57,6 +67,10 @@ class Real(ConfidenceRated):
     @staticmethod
     def confidence(positive: Floats, negative: Floats) -> Floats:
         return np.log(positive / negative) / 2
+
+    @staticmethod
+    def curvature(positive: Floats, negative: Floats) -> Floats:
+        return np.sqrt(positive * negative)
 
 
 class Gentle(ConfidenceRated):

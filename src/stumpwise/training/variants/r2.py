@@ -206,6 +206,8 @@ class R2(Variant):
         values = leaves.predictions
         if values is None:
             values = self._leaf_values(rows, leaves)
+        if leaves.monotone:
+            values = leaves.monotone(values, leaves.sums[:, 0, 1])
         loss = self._average_loss(rows, max(rows.ask(Losses.miss, leaves.nodes, values)))
         if loss >= 0.5 - NO_EDGE:
             return Round(values[:, None], 0.0, loss, False, Cause.HIGH_LOSS)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from stumpwise.kernels.growing.arrays import NONE
-from stumpwise.kernels.growing.reweighting import weigh_mistakes
+from stumpwise.kernels.growing.arrays import NONE, TIE
+from stumpwise.kernels.growing.reweighting import LIGHTEST, weigh_mistakes
 from stumpwise.model.ending import Cause
 from stumpwise.model.outputs import Plurality
 from stumpwise.training.rows import Leaves, Rows
@@ -32,6 +32,9 @@ class Samme(ClassWeighted):
     def weigh(self, rows: Rows, leaves: Leaves) -> Round:
         given = NONE if leaves.predictions is None else leaves.predictions
         self._labels = labels = np.full(len(leaves.nodes), given, np.int64)
+        if leaves.monotone:
+            weights = leaves.sums[:, 0, 0] + leaves.sums[:, 1, 0] + LIGHTEST
+            labels[:] = leaves.monotone(leaves.sums[:, 1, 0] / weights, weights) > 0.5 + TIE
         error = weigh_mistakes(leaves.sums, labels)
 
         floored = min(max(error, LEAST_ERROR), 1 - LEAST_ERROR)
