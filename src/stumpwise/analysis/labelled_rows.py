@@ -102,7 +102,7 @@ class LabelledRows:
         return {name: getattr(self, name) for name in fields}
 
     def digest(self, model: Model) -> int:
-        as_saved = model.schema.with_labels_only_for(model.trees("A digest").used_features())
+        as_saved = model.schema.with_labels_only_for(model.columns_read())
         return digest(self.fingerprints(as_saved), self.targets(model.classes))
 
     @cached_property

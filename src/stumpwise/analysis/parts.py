@@ -106,5 +106,6 @@ def fitted_search(rows: LabelledRows, request: Request) -> Any:
         random_state=request.seed,
         n_jobs=request.n_jobs,
         verbose=request.verbose,
+        **({} if request.interval is None else {"interval": request.interval}),
     )
     return search.fit(rows.features, rows.y, rows.weights, rows.groups_to_keep_whole())

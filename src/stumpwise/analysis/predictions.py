@@ -62,7 +62,11 @@ def _answers(
 ) -> tuple[dict[str, pa.Array], NDArray[np.intp] | None]:
     """All that the model says of these rows, by column, and the classes that it chose."""
     if model.classes is None:
-        return {PREDICTION: pa.array(model.predict(X, n_threads))}, None
+        numbers = {PREDICTION: model.predict(X, n_threads)}
+        if model.interval is not None:
+            bounds = model.interval_around(numbers[PREDICTION], X, n_threads)
+            numbers["lower"], numbers["upper"] = bounds.T
+        return {name: pa.array(values) for name, values in numbers.items()}, None
     votes, labels = model.votes(X, n_threads), model.classes.tolist()
     chosen = model.winners_of(votes)
     typed = extras.typed_labels and len(set(map(type, labels))) == 1

@@ -21,11 +21,14 @@ class Request(NamedTuple):
     positive: Any = None  # a label: as it was typed or, once checked, as the target has it
     threshold: float | None = None
     effort: str | None = None  # by default, the most that the rows' place allows
+    interval: float | None = None  # the share of new rows that it should cover
     notes: tuple[str, ...] = ()  # on what the check decided
 
     def checked(self, task: Task, class_sizes: Counter[Any]) -> "Request":
         estimator = AdaBoostClassifier() if task == Task.CLASSIFICATION else AdaBoostRegressor()
-        if foreign := sorted(set(self.fixed) - set(estimator.get_params())):
+        foreign = sorted(set(self.fixed) - set(estimator.get_params()))
+        foreign += ["interval"] * (self.interval is not None and task == Task.CLASSIFICATION)
+        if foreign:
             raise InputError(
                 f"--{foreign[0].replace('_', '-')} does not apply to {task}. "
                 "Leave it out, or change the task with --task."

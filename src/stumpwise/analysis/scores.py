@@ -1,7 +1,7 @@
 """How good a model is on some rows, beside the best constant answer for those rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -99,6 +99,7 @@ class Answers(NamedTuple):
     weights: Floats | None
     units: NDArray[np.uint64]
     times: Floats | None
+    bounds: Floats | None  # of the prediction interval: [rows, 2]
 
 
 def score(model: Model, rows: LabelledRows, n_threads: int = 1) -> Scores:
@@ -107,9 +108,11 @@ def score(model: Model, rows: LabelledRows, n_threads: int = 1) -> Scores:
 
 
 def answers(model: Model, rows: LabelledRows, n_threads: int = 1) -> Answers:
-    of_truth = of_positive = None
+    of_truth = of_positive = bounds = None
     if model.classes is None:
         predicted = model.predict(rows.X, n_threads)
+        if model.interval is not None:
+            bounds = model.interval_around(predicted, rows.X, n_threads)
     else:
         votes = model.votes(rows.X, n_threads)
         predicted, probabilities = (
@@ -123,7 +126,9 @@ def answers(model: Model, rows: LabelledRows, n_threads: int = 1) -> Answers:
         units = scrambled(copies, int(rows.rows[0]))  # apart from another file's
     else:
         units = rows.group_keys()
-    return Answers(rows.y, predicted, of_truth, of_positive, rows.weights, units, rows.times)
+    return Answers(
+        rows.y, predicted, of_truth, of_positive, rows.weights, units, rows.times, bounds
+    )
 
 
 def score_answers(model: Model, parts: list[Answers]) -> Scores:
@@ -133,9 +138,13 @@ def score_answers(model: Model, parts: list[Answers]) -> Scores:
     if given.times is not None and (given.y != given.predicted).any():  # mistakes come in runs
         units = spans_of_time(given.times)
     sampling = Sampling(weights, np.unique(units, return_inverse=True)[1])
-    if model.classes is None:
-        return _regression_scores(given.y, given.predicted, sampling, predicted_quantile(model))
-    return _class_scores(model, given, sampling)
+    if model.classes is not None:
+        return _class_scores(model, given, sampling)
+    scores = _regression_scores(given.y, given.predicted, sampling, predicted_quantile(model))
+    if model.interval is None or given.bounds is None:
+        return scores
+    of_bounds = _bound_scores(given.y, given.bounds, model.interval.coverage, sampling)
+    return replace(scores, scores=[*scores.scores, *of_bounds])
 
 
 def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
@@ -242,6 +251,20 @@ def _regression_scores(
     interval = intervals.r2_interval(*losses, sampling)
     standing = _standing(sampling, "beats" if interval[0] > 0 else "unclear")
     return Scores(len(truth), f"always {constant:.6g}", scores, interval, standing)
+
+
+def _bound_scores(
+    truth: Floats, bounds: Floats, coverage: float, sampling: Sampling
+) -> list[Score]:
+    """The baseline gives every row the middle of the targets' own range."""
+    levels = [(1 - coverage) / 2, (1 + coverage) / 2]
+    low, high = np.quantile(truth, levels, weights=sampling.weights, method="inverted_cdf")
+    inside = (bounds[:, 0] <= truth) & (truth <= bounds[:, 1]), (low <= truth) & (truth <= high)
+    ours, theirs = map(sampling.mean, inside)
+    return [
+        Score("coverage", f"rows inside the {100 * coverage:g}% range", ours, theirs, True),
+        Score("width", "its mean width", sampling.mean(np.ptp(bounds, axis=1)), float(high - low)),
+    ]
 
 
 def _standing(sampling: Sampling, found: Standing) -> Standing:

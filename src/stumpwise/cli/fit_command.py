@@ -93,6 +93,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--positive", metavar="LABEL", help="of two classes, the one to look for (the rarer)")
     shared.add_threshold(add)
+    add(
+        "--interval",
+        metavar="SHARE",
+        type=shared.checked(float, lambda share: 0 < share < 1, "a share between 0 and 1"),
+        help="for numbers: let predict add a lower and upper that cover this share, such as 0.9",
+    )
     add = parser.add_argument_group("holding rows out; chosen from the columns").add_argument
     add("--group", metavar="COL", help="hold out all the rows that share a value of this column")
     add("--time", metavar="COL", help="hold out the rows that are latest by this column")
@@ -131,6 +137,8 @@ def run(arguments: argparse.Namespace) -> None:
         at_random=arguments.split == "random", **{n: getattr(arguments, n) for n in named}
     )
     if arguments.scheduler is not None:
+        if arguments.interval is not None:
+            raise InputError("--interval is not made on a cluster. Leave out it or --scheduler.")
         _deliver(*cluster.fit(arguments, options, roles, request_of(arguments)), arguments)
         return
     data, test = read_training_data(arguments.data, options, roles), None
@@ -152,7 +160,8 @@ def request_of(arguments: argparse.Namespace) -> "Request":
 
     given = vars(arguments)
     fixed = {name: given[name] for name in SETTINGS if name in given}
-    deciding = {name: given[name] for name in ("positive", "threshold", "effort") if name in given}
+    asked = ("positive", "threshold", "effort", "interval")
+    deciding = {name: given[name] for name in asked if name in given}
     return Request(fixed, arguments.seed, arguments.threads, sys.stderr.isatty(), **deciding)
 
 

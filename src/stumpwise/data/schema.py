@@ -58,7 +58,7 @@ class Schema:
             return (index,)
         return self.derived[index - len(self.columns)].derivation.sources
 
-    def with_labels_only_for(self, features: NDArray[Any]) -> "Schema":
+    def with_labels_only_for(self, features: Iterable[int]) -> "Schema":
         """The labels of a column that no split uses are private data that a model does not need."""
         if self.all_numbers:
             return self

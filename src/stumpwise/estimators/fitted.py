@@ -250,6 +250,14 @@ class FittedBooster(BaseEstimator):
 class FittedRegressor(RegressorMixin, FittedBooster):
     """The methods and attributes of a fitted regressor."""
 
+    def predict_interval(self, X: Any) -> NDArray[np.float64]:
+        """Each row's lower and upper bound, as [rows, 2]. The prediction lies between them.
+
+        The model must come from `AdaBoostRegressorCV(interval=...)`, whole.
+        """
+        model, n_threads = self._model_for(X), self._threads_for(X)
+        return model.interval_around(model.predict(X, n_threads), X, n_threads)
+
 
 class FittedClassifier(ClassifierMixin, FittedBooster):
     """The methods and attributes of a fitted classifier."""

@@ -28,6 +28,7 @@ from stumpwise.model.forest import LEAF, Forest, without_unused_derived
 from stumpwise.model.history import History, RoundKind
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import OUTPUTS
+from stumpwise.model.prediction_interval import PredictionInterval, schema_with_prediction
 from stumpwise.model.split_columns import SplitColumns
 
 MAX_NESTING = 32
@@ -94,6 +95,17 @@ class TreesRecord(_StrictRecord):
     value: list[float]  # of each leaf and output
 
 
+class IntervalRecord(_StrictRecord):
+    coverage: Annotated[float, Meta(gt=0, lt=1)]
+    edges: list[float]
+    below: list[_Amount]  # of each band
+    above: list[_Amount]
+    never_negative: bool
+    intercept: float
+    weights: list[_Amount]
+    trees: TreesRecord
+
+
 class ModelRecord(_StrictRecord):
     output: str
     intercept: list[float]
@@ -113,6 +125,7 @@ class ModelRecord(_StrictRecord):
     group: str | None = None
     time: str | None = None
     training_digest: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")] | None = None
+    interval: IntervalRecord | None = None
     column_shares: tuple[tuple[_Count, tuple[_Amount, ...]], ...] = ()
     step_errors: list[_Amount] | None = None  # of each leaf and total
 
@@ -130,7 +143,7 @@ def to_record(model: Model) -> ModelRecord:
         classes=None if model.classes is None else _classes_record(model.classes),
         parameters={name: _plain(value, name) for name, value in model.parameters.items()},
         named=model.schema.named,
-        columns=_column_records(schema, forest),
+        columns=_column_records(model),
         derived=tuple(_derived_record(column, schema) for column in schema.derived),
         rounds=RoundsRecord(
             _floats(history.weights),
@@ -146,7 +159,8 @@ def to_record(model: Model) -> ModelRecord:
         positive=1 if model.positive else 0,
         threshold=model.rule.probability if isinstance(model.rule, Threshold) else None,
         costs=model.rule.costs if isinstance(model.rule, Costs) else None,
-        profile=_profile_record(model, schema, forest),
+        profile=_profile_record(model),
+        interval=None if model.interval is None else _interval_record(model.interval),
         group=model.split.group,
         time=model.split.time,
         training_digest=None if model.training_digest is None else f"{model.training_digest:016x}",
@@ -183,6 +197,7 @@ def from_record(record: ModelRecord) -> Model:
         profile=record.profile or FileProfile(),
         split=SplitColumns(record.group, record.time),
         training_digest=int(record.training_digest, 16) if record.training_digest else None,
+        interval=None if record.interval is None else _interval(record.interval, schema, classes),
         column_shares=_column_shares(record, schema),
         step_errors=_step_errors(record, forest, output.n_totals),
     )
@@ -259,19 +274,20 @@ def _classes(record: ClassesRecord) -> NDArray[Any]:
     return classes
 
 
-def _column_records(schema: Schema, forest: Forest) -> list[ColumnRecord] | int:
+def _column_records(model: Model) -> list[ColumnRecord] | int:
+    schema = model.schema
     if isinstance(schema.columns, NumberedColumns):
         return len(schema.columns)
     return [
         ColumnRecord(c.name, c.kind, c.categories, c.pooled, c.known_share, c.zoned)
-        for c in schema.with_labels_only_for(forest.used_features()).columns
+        for c in schema.with_labels_only_for(model.columns_read()).columns
     ]
 
 
-def _profile_record(model: Model, schema: Schema, forest: Forest) -> FileProfile | None:
+def _profile_record(model: Model) -> FileProfile | None:
     if model.profile == FileProfile():
         return None
-    used = {schema.columns[j].name for j in schema.columns_behind(forest.used_features())}
+    used = {model.schema.columns[j].name for j in model.columns_read()}
     return model.profile.for_columns({*used, model.target})
 
 
@@ -310,6 +326,43 @@ def _rule(record: ModelRecord, n_classes: int) -> Threshold | Costs | None:
         return None if record.costs is None else Costs.checked(record.costs, n_classes)
     except InputError:
         raise ValueError("its threshold or costs do not fit its classes") from None
+
+
+def _interval_record(interval: PredictionInterval) -> IntervalRecord:
+    return IntervalRecord(
+        interval.coverage,
+        _floats(interval.edges),
+        _floats(interval.reaches[:, 0]),
+        _floats(interval.reaches[:, 1]),
+        interval.never_negative,
+        interval.intercept,
+        _floats(interval.weights),
+        _trees_record(interval.trees, interval.schema),
+    )
+
+
+def _interval(
+    record: IntervalRecord, schema: Schema, classes: NDArray[Any] | None
+) -> PredictionInterval:
+    _require(classes is None, "it has classes and an interval")
+    own = schema_with_prediction(schema)
+    forest, weights = _forest(record.trees, own, 1), np.array(record.weights)
+    _require(len(weights) == forest.n_trees, "a round of its interval is missing")
+    with np.errstate(over="ignore"):
+        _require(np.isfinite((weights * forest.largest_values()).sum()), "its interval overflows")
+    edges, n_bands = np.array(record.edges), len(record.edges) + 1
+    _require(len(record.below) == len(record.above) == n_bands, "its interval lacks a band")
+    _require((edges[:-1] < edges[1:]).all(), "its interval's bands are out of order")
+    return PredictionInterval(
+        record.coverage,
+        edges,
+        np.column_stack([record.below, record.above]),
+        record.never_negative,
+        own,
+        forest,
+        weights,
+        record.intercept,
+    )
 
 
 def _derived_record(column: DerivedColumn, schema: Schema) -> DerivedRecord:

@@ -19,6 +19,7 @@ from stumpwise.model.forest import Forest
 from stumpwise.model.history import History
 from stumpwise.model.learners import Learners
 from stumpwise.model.outputs import Output
+from stumpwise.model.prediction_interval import PredictionInterval
 from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.rounds import LearnerRounds, TreeRounds
 from stumpwise.model.split_columns import SplitColumns
@@ -44,6 +45,7 @@ class Model:
     profile: FileProfile = field(default_factory=FileProfile)  # how that file was read
     split: SplitColumns = field(default_factory=SplitColumns)
     training_digest: int | None = None  # by which its training rows are recognised
+    interval: PredictionInterval | None = None  # true of these rounds and no others
     # By column, for a scorecard: the training rows' share in each category, and then missing.
     column_shares: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
     # Where each tree is a scorecard's term and each leaf a step: [leaves, totals].
@@ -89,6 +91,7 @@ class Model:
             forest=self.forest[:n_rounds],
             history=self.history.first(n_rounds),
             parameters={**self.parameters, "n_estimators": int(n_rounds)},
+            interval=self.interval if n_rounds == self.n_rounds else None,
         ).ended_by(Event(Cause.TRUNCATED, {"kept": int(n_rounds), "round": self.n_rounds}))
 
     def ended_by(self, *ending: Event) -> "Model":
@@ -106,6 +109,21 @@ class Model:
         if self.rule is not None:
             return self._labelled(self.winners_of(self.votes(X, n_threads)))
         return self._labelled(self.output.predict(self._rounds, X, n_threads))
+
+    def interval_around(self, predicted: Floats, X: Any, n_threads: int = 1) -> Floats:
+        """The lower and upper bound of each row, given `predict(X)`."""
+        if self.interval is None:
+            raise InputError(
+                "This model has no prediction interval. Fit AdaBoostRegressorCV(interval=0.9), "
+                "and do not truncate it."
+            )
+        given = self.schema.encode_given(X, n_threads, self.interval.used_columns())
+        return self.interval.around(predicted, given, n_threads)
+
+    def columns_read(self) -> list[int]:
+        """The given columns that the prediction or its interval depends on, ascending."""
+        own = self.schema.columns_behind(self.trees("Listing columns").used_features())
+        return sorted({*own, *(self.interval.used_columns() if self.interval else ())})
 
     def staged_predict(self, X: Any, n_threads: int = 1) -> Iterator[NDArray[Any]]:
         if self.rule is not None:

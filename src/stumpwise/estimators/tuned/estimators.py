@@ -1,7 +1,7 @@
 """AdaBoostClassifierCV and AdaBoostRegressorCV."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -18,7 +18,8 @@ from stumpwise.estimators.inputs import target_name
 from stumpwise.estimators.intake import Intake, read_training_rows
 from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
 from stumpwise.estimators.regressor import AdaBoostRegressor
-from stumpwise.estimators.tuned.folds import make_splits, train_on_every_row
+from stumpwise.estimators.tuned.conformal import IntervalPlan, check_coverage, cv_for_other_rows
+from stumpwise.estimators.tuned.folds import Split, make_splits, train_on_every_row
 from stumpwise.estimators.tuned.judges import Judge, ScorerJudge, as_log_odds, choose_loss
 from stumpwise.estimators.tuned.plan import Plan
 from stumpwise.estimators.tuned.race import Race
@@ -26,8 +27,11 @@ from stumpwise.estimators.tuned.recipes import EFFORTS, Cookbook, Parameters, ha
 from stumpwise.estimators.tuned.results import results_table
 from stumpwise.estimators.tuned.search import is_affordable, pilot_folds, search
 from stumpwise.model.model import Model
+from stumpwise.model.prediction_interval import PredictionInterval
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.tuning.ensemble import Ensemble
 from stumpwise.training.tuning.members import Fold
 from stumpwise.training.tuning.proposals import always_derived
 from stumpwise.training.tuning.side_by_side import SideBySide
@@ -62,6 +66,7 @@ class SelfTuning:
         intake = read_training_rows(X, y, sample_weight, common, None, groups)
         data, seed = intake.data, int(fixed["random_state"])
         splits = make_splits(self.cv, X, y, groups, intake, seed)
+        self._check_splits(splits)
         folds = [Fold(data, *split, (seed + k) % 2**32) for k, split in enumerate(splits)]
         cookbook = Cookbook(
             common["task"],
@@ -90,12 +95,12 @@ class SelfTuning:
         ensemble, self._plan = findings.ensemble, None
         if not (averaging and ensemble):
             self.model_ = plain.fit(X, y, sample_weight, groups=groups).model_
-            return self
+            return self._finished(data, splits, ensemble)
         keeps_folds = covering and len(ensemble.folds) == len(folds)
         keeps_folds = keeps_folds and is_affordable(ensemble, len(folds), slack=1.1)
         self._plan = Plan.of(findings.survivors, ensemble, keeps_folds)
         self._adopt(ensemble.model() if keeps_folds else self._plan.fit(data, common), intake, y)
-        return self
+        return self._finished(data, splits, ensemble)
 
     def refitted(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """A copy with the chosen recipes, rounds and weights, fitted to these rows."""
@@ -116,6 +121,12 @@ class SelfTuning:
         plain = copy.copy(self.best_estimator_)
         plain.model_ = self.model_
         return plain.truncate(n)
+
+    def _check_splits(self, splits: Sequence[Split]) -> None:
+        """Refuse, before the search, what `_finished` could not do."""
+
+    def _finished(self, data: Dataset, splits: Sequence[Split], ensemble: Ensemble | None) -> Self:
+        return self
 
     def _record(self, results: tuple[dict[str, Any], float]) -> None:
         table, self.best_score_ = results
@@ -210,6 +221,7 @@ class AdaBoostClassifierCV(SelfTuning, FittedClassifier):
     _plain_type = AdaBoostClassifier
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AdaBoostRegressorCV(SelfTuning, FittedRegressor):
     """Boosting for quantities that chooses its own loss, trees, learning rate and rounds.
 
@@ -231,6 +243,8 @@ class AdaBoostRegressorCV(SelfTuning, FittedRegressor):
         squared error, in which a wild miss counts less, or by the loss that is fixed.
     fixed : dict or None, default=None
         Parameters of `AdaBoostRegressor` to hold as given, such as `{"max_depth": 3}`.
+    interval : float or None, default=None
+        The share of new rows, such as 0.9, that `predict_interval` should cover.
     n_jobs : int or None, default=None
         Threads. None is every core that the process may use. The result does not depend on it.
     random_state : int, RandomState or None, default=None
@@ -260,3 +274,33 @@ class AdaBoostRegressorCV(SelfTuning, FittedRegressor):
     """
 
     _plain_type = AdaBoostRegressor
+
+    interval: float | None = None
+
+    def refitted(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """A copy with the chosen recipes fitted to these rows, and any interval made anew."""
+        other = super().refitted(X, y, sample_weight, groups)
+        if plan := self._interval_plan:
+            intake = read_training_rows(X, y, sample_weight, plan.common, None, groups)
+            splits = make_splits(plan.cv, X, y, groups, intake, plan.seed)
+            other._keep(plan.fit(intake.data, splits))
+        return other
+
+    def _check_splits(self, splits: Sequence[Split]) -> None:
+        if self.interval is not None:
+            check_coverage(self.interval, splits)
+
+    def _finished(self, data: Dataset, splits: Sequence[Split], ensemble: Ensemble | None) -> Self:
+        self._interval_plan: IntervalPlan | None = None
+        if self.interval is not None:
+            self._interval_plan = IntervalPlan(
+                float(self.interval),
+                self._plan or Plan([self.best_params_], [1.0], np.zeros(1), len(data), None),
+                checked_parameters(self.best_estimator_),
+                cv_for_other_rows(self.cv, splits, len(data)),
+            )
+            self._keep(self._interval_plan.fit(data, splits, ensemble))
+        return self
+
+    def _keep(self, interval: PredictionInterval) -> None:
+        self.model_ = self.best_estimator_.model_ = replace(self.model_, interval=interval)
