@@ -2,8 +2,10 @@
 
 Each figure is a geometric mean of ratios to CatBoost's, on the suite's "report" half. A quick run
 takes one split and not two, and leaves out the largest tables and the standard splits.
+Set STUMPWISE_CHART to a PNG file's name to draw the README's chart.
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +21,13 @@ from benchmarks.suite import Trial, geometric_mean
 from benchmarks.timing import N_THREADS, seconds
 
 STANDARD_TARGETS = {"letter": 0.025, "satimage": 0.088, "adult": 0.13}
+_CHART_LABELS = {
+    "stumpwise": "stumpwise",
+    "quick": "stumpwise, quick",
+    "chimeraboost": "ChimeraBoost",
+    "lightgbm": "LightGBM",
+    "sklearn": "scikit-learn's AdaBoost",
+}
 _N_LARGEST = 6
 _ROWS_TIMED = 2000
 
@@ -28,15 +37,31 @@ def tuned(regression: bool, **options: Any) -> Any:
     return kind(**{"random_state": 0, "n_jobs": N_THREADS} | options)
 
 
+def by_hand(regression: bool) -> Any:
+    """The manual's good start."""
+    trees = {"max_depth": 6, "splitter": "random", "max_features": 0.5, "min_samples_leaf": 3}
+    run = {"learning_rate": 0.1, "n_estimators": 1000, "early_stopping": True, "random_state": 0}
+    return _additive(regression).set_params(l2_regularization=3, **trees, **run)
+
+
+def _additive(regression: bool) -> Any:
+    if regression:
+        return stumpwise.AdaBoostRegressor(loss="least_squares", n_jobs=N_THREADS)
+    return stumpwise.AdaBoostClassifier(algorithm="logit", n_jobs=N_THREADS)
+
+
 def load_kernels() -> None:
     for n_classes in (0, 2, 3):
         problem = problems.synthetic(3000, 8, n_classes)
         X = pd.DataFrame(problem.X).astype({3: "category"})
         for effort in ("full", "quick"):
             tuned(problem.regression, effort=effort).fit(X, problem.y + 99 * (problem.y > 4))
+        by_hand(problem.regression).fit(X, problem.y)
 
 
-def compare(trials: Sequence[Trial], peers: Sequence[Callable[[Trial, int], Measured]]) -> None:
+def compare(
+    trials: Sequence[Trial], peers: Sequence[Callable[[Trial, int], Measured]]
+) -> pd.DataFrame:
     rows = []
     for trial in trials:
         reference, default = (
@@ -46,6 +71,7 @@ def compare(trials: Sequence[Trial], peers: Sequence[Callable[[Trial, int], Meas
         results = {
             "stumpwise": measure(default, trial),
             "quick": measure(tuned(trial.regression, effort="quick"), trial),
+            **({"by hand": measure(by_hand(trial.regression), trial)} if peers else {}),
             **{peer.__name__: cached(peer, trial, N_THREADS) for peer in peers},
         }
         ratios = {name: np.divide(result, reference) for name, result in results.items()}
@@ -58,16 +84,14 @@ def compare(trials: Sequence[Trial], peers: Sequence[Callable[[Trial, int], Meas
     by_task = table.pivot_table("loss", "library", "task", geometric_mean)
     worst = table.pivot_table("loss", "library", "table", geometric_mean).max(axis=1)
     print(summary.join(by_task).assign(worst=worst).round(3))
+    return summary
 
 
 def time_prediction(trials: Sequence[Trial]) -> None:
     ratios = {}
     for trial in (each for each in trials if each.task != "multiclass"):
-        plain = (
-            stumpwise.AdaBoostRegressor(loss="least_squares")
-            if trial.regression
-            else stumpwise.AdaBoostClassifier(algorithm="logit", probability="sklearn")
-        ).set_params(n_estimators=4000, max_depth=6, learning_rate=0.02, max_bins=255)
+        plain = _additive(trial.regression).set_params(max_depth=6, max_bins=255)
+        plain.set_params(n_estimators=4000, learning_rate=0.02, early_stopping=False)
         X = trial.X_test[:_ROWS_TIMED]
         fitted = (each.fit(trial.X, trial.y) for each in (tuned(trial.regression), plain))
         ours, limit = (seconds(lambda each=each, X=X: each.predict(X), 3) for each in fitted)
@@ -98,6 +122,28 @@ def _megabytes(fitted: Any) -> float:
         return path.stat().st_size / 1e6
 
 
+def _draw(summary: pd.DataFrame, n_tables: int, path: str) -> None:
+    from matplotlib.figure import Figure
+
+    points = {label: summary.loc[name] for name, label in _CHART_LABELS.items()}
+    figure = Figure(figsize=(7.5, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for label, (loss, time) in (points | {"CatBoost": (1, 1)}).items():
+        colour = "#0072b2" if "stumpwise" in label else "#666666"
+        axes.plot(time, loss, "o", color=colour)
+        axes.annotate(
+            label, (time, loss), (0, 6), textcoords="offset points", ha="center", c=colour
+        )
+    axes.set(xscale="log", yscale="log", title=f"Defaults on {n_tables} real tables, two threads")
+    axes.set(xlabel="time to fit, against CatBoost's", ylabel="loss, against CatBoost's")
+    axes.margins(0.15)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("{x:g}")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
 def run(quick: bool) -> None:
     names = list(suite.tables("report").index)
     if not names:
@@ -106,7 +152,10 @@ def run(quick: bool) -> None:
     print("Loss and time. Targets: 0.97 and 0.5, no task over 0.99 and no table over 1.08;")
     print("quick 1.01 and 0.15; no file over 25 MB.")
     trials = [suite.trial(name, seed) for seed in range(1 if quick else 2) for name in names]
-    compare(trials, [default_peers.chimeraboost, default_peers.lightgbm])
+    peers = [default_peers.chimeraboost, default_peers.lightgbm, default_peers.sklearn]
+    summary = compare(trials, peers)
+    if path := os.environ.get("STUMPWISE_CHART"):
+        _draw(summary, len(names), path)
     if quick:
         return
     time_prediction(trials[: len(names)])

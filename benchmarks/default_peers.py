@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,9 +53,20 @@ def lightgbm(trial: Trial, n_threads: int) -> Measured:
     return measure(peer(n_jobs=n_threads, random_state=0, verbose=-1), trial)
 
 
+def sklearn(trial: Trial, n_threads: int) -> Measured:
+    """Its AdaBoost takes categories one-hot, and no missing value."""
+    from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+
+    numbers = pd.get_dummies(pd.concat([trial.X, trial.X_test]), dtype=float)
+    numbers = numbers.fillna(numbers[: len(trial.X)].median()).fillna(0)
+    trial = trial._replace(X=numbers[: len(trial.X)], X_test=numbers[len(trial.X) :])
+    peer = AdaBoostRegressor if trial.regression else AdaBoostClassifier
+    return measure(peer(random_state=0), trial)
+
+
 def cached(peer: Callable[[Trial, int], Measured], trial: Trial, n_threads: int) -> Measured:
     """Delete the folder CACHE to time the peers again, as on another machine."""
-    library = f"{peer.__name__}-{version(peer.__name__)}"
+    library = f"{peer.__name__}-{import_module(peer.__name__).__version__}"
     path = CACHE / library / f"{trial.name}-{len(trial.y)}-{trial.seed}-{n_threads}.json"
     if not path.exists():
         result = peer(trial, n_threads)

@@ -1,6 +1,4 @@
-"""Stumps beside every peer. Set STUMPWISE_CHART to a PNG file's name to draw the README's chart."""
-
-import os
+"""Stumps beside every peer."""
 
 from benchmarks import peers
 from benchmarks.problems import synthetic
@@ -25,21 +23,3 @@ def run(quick: bool) -> None:
     print(title)
     for timing in timings:
         print(f"{timing.seconds / timings[0].seconds:7.1f}x  {timing}")
-    if path := os.environ.get("STUMPWISE_CHART"):
-        _draw(title, sorted(timings, key=lambda timing: -timing.seconds), path)
-
-
-def _draw(title: str, timings: list[peers.Timing], path: str) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
-    axes = figure.subplots()
-    colours = ["#0072b2" if "stumpwise" in timing.name else "#bbbbbb" for timing in timings]
-    times = [timing.seconds for timing in timings]
-    bars = axes.barh([timing.name for timing in timings], times, color=colours, log=True)
-    axes.bar_label(
-        bars, [f"{took:.0f} s" if took > 10 else f"{took:.2g} s" for took in times], padding=3
-    )
-    axes.set(title=title, xlabel="seconds, on a log scale", xlim=(min(times) / 3, max(times) * 3))
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
