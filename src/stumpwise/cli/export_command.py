@@ -1,4 +1,4 @@
-"""Write a model as ONNX, or its scorecard as CSV."""
+"""Write a model as ONNX, C or SQL, or its scorecard as CSV."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -16,14 +16,24 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_model(parser)
     parser.add_argument(
-        "-o", "--output", metavar="OUT", required=True, help="a name ending in .onnx or .csv"
+        "-o", "--output", metavar="OUT", required=True, help="ends in .onnx, .c, .sql or .csv"
     )
+    add = parser.add_argument_group("for SQL").add_argument
+    add("--table", metavar="NAME", help="the table to select from")
+    add("--schema", metavar="NAME", help="the table's schema, if it needs one")
+    add("--dialect", metavar="NAME", help="sqlite (the default), duckdb or postgresql")
+    shared.add_repeated(add, "--keep", "COL", "select this column, and not all of the table's")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from stumpwise.formats.model_file import read_model
 
     suffix = format_named_by(arguments.output, list(_WRITERS))
+    if suffix == ".sql" and arguments.table is None:
+        raise InputError("The query needs a table to select from. Name it with --table.")
+    for option in ("table", "schema", "dialect", "keep"):
+        if suffix != ".sql" and getattr(arguments, option):
+            raise InputError(f"--{option} is for SQL. Omit it, or end the output's name in .sql.")
     check_output(arguments.output, arguments.model)
     _WRITERS[suffix](read_model(arguments.model), arguments)
 
@@ -53,4 +63,22 @@ def _write_onnx(model: "Model", arguments: argparse.Namespace) -> None:
     note(f"Wrote {arguments.output!r}. It takes {inputs}{', ...' * (len(graph.graph.input) > 8)}.")
 
 
-_WRITERS = {".onnx": _write_onnx, ".csv": _write_scorecard}
+def _write_c(model: "Model", arguments: argparse.Namespace) -> None:
+    from stumpwise.formats.source.c_export import to_c
+
+    with atomic_write(arguments.output) as file:
+        file.write(to_c(model).encode())
+    note(f"Wrote {arguments.output!r}. The comment at its top says how to call it.")
+
+
+def _write_sql(model: "Model", arguments: argparse.Namespace) -> None:
+    from stumpwise.formats.source.sql_export import to_sql
+
+    table = [arguments.schema, arguments.table] if arguments.schema else arguments.table
+    dialect = arguments.dialect or "sqlite"
+    with atomic_write(arguments.output) as file:
+        file.write(to_sql(model, table, dialect, arguments.keep or None).encode())
+    note(f"Wrote {arguments.output!r}, a SELECT for {dialect}.")
+
+
+_WRITERS = {".onnx": _write_onnx, ".c": _write_c, ".sql": _write_sql, ".csv": _write_scorecard}

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal
 
@@ -75,6 +75,10 @@ class Column:
     def code_names(self) -> list[str]:
         """What to call each code."""
         return [*map(str, self.categories), *["(rare categories)"] * bool(self.pooled)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached codes: skops would read the key False back as True."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     def spell(self, threshold: float) -> str:
         """A threshold as a reader would write it: in a column of dates, as a date."""

@@ -92,11 +92,33 @@ class FittedBooster(BaseEstimator):
 
         write_model(self._model, path)
 
-    def to_onnx(self) -> "onnx.ModelProto":
-        """The model as an ONNX graph. Needs the `onnx` extra."""
+    def to_onnx(self, frame: Any = None) -> "onnx.ModelProto":
+        """The model as an ONNX graph. Needs the `onnx` extra.
+
+        Given a data `frame`, the graph takes and gives flat columns, as MLflow serves it: the
+        frame's, in the types that they have there, and those of `stumpwise predict --proba`.
+        """
         from stumpwise.formats.onnx_export import to_onnx
 
-        return to_onnx(self._model)
+        return to_onnx(self._model, frame)
+
+    def to_c(self) -> str:
+        """The model as one C99 file that needs only `math.h`. Its header says how to call it."""
+        from stumpwise.formats.source.c_export import to_c
+
+        return to_c(self._model)
+
+    def to_sql(
+        self, table: str | Sequence[str], dialect: str = "sqlite", keep: Sequence[str] | None = None
+    ) -> str:
+        """One SELECT: the columns to `keep` (by default all), `prediction` and the probabilities.
+
+        `table` is one name, or a tuple such as `(schema, name)`. `dialect` is "sqlite", "duckdb"
+        or "postgresql".
+        """
+        from stumpwise.formats.source.sql_export import to_sql
+
+        return to_sql(self._model, table, dialect, keep)
 
     # scikit-learn's `validate_data` sets and deletes these two, and shap sets the names to None.
 

@@ -1,4 +1,4 @@
-"""The names of the columns that `stumpwise predict` and the SQL export give."""
+"""The names of the columns that `stumpwise predict` and the exports answer in."""
 
 PREDICTION = "prediction"
 

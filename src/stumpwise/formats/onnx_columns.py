@@ -5,20 +5,25 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 
 from stumpwise.array_types import Positions
 from stumpwise.data.derived.columns import Arithmetic, Lookup, Source
 from stumpwise.data.schema import Column, Schema
-from stumpwise.formats.onnx_graph import Graph
+from stumpwise.data.table import Table, open_table
+from stumpwise.errors import InputError
+from stumpwise.formats.onnx_graph import Graph, Shape
 
 _OPERATORS = {"+": "Add", "*": "Mul", "/": "Div"}
 
 
-def feature_matrix(graph: Graph, schema: Schema) -> tuple[str, Positions]:
-    """Add the inputs. Gives a matrix, and the position of each feature in it."""
+def feature_matrix(graph: Graph, schema: Schema, frame: Any) -> tuple[str, Positions]:
+    """Add the inputs, like `frame`'s if any. Gives a matrix, and each feature's position in it."""
     n_given, categorical = len(schema.columns), np.flatnonzero(schema.categorical).tolist()
-    by_name = any(schema.columns[j].holds_text for j in categorical)
-    if by_name:
+    by_name = frame is not None or any(schema.columns[j].holds_text for j in categorical)
+    if frame is not None:
+        inputs = _inputs_like(graph, schema, open_table(frame))
+    elif by_name:
         inputs = [
             graph.input(column.name, str if column.holds_text else np.float64, ["rows", 1])
             for column in schema.columns
@@ -45,6 +50,29 @@ def feature_matrix(graph: Graph, schema: Schema) -> tuple[str, Positions]:
         else:
             parts.append(_computed(graph, column, sources))
     return graph.apply("Concat", *parts, axis=1) if len(parts) > 1 else parts[0], positions
+
+
+def _inputs_like(graph: Graph, schema: Schema, table: Table) -> list[str]:
+    """Each column as [rows, 1] strings or float64, from an input of the name and type it has."""
+    if table.names is None:
+        raise InputError("frame must be a data frame whose columns have names, as text.")
+    # MLflow hands over a lone input as the whole frame's matrix.
+    shape: Shape = ["rows", 1] if len(schema.columns) == 1 else ["rows"]
+    inputs = []
+    for column, position in zip(schema.columns, schema.locate(table), strict=True):
+        dtype = np.asarray(table.column(position)).dtype
+        if dtype.kind not in ("OUiu" if column.holds_text else "biuf"):
+            wanted = "text" if column.holds_text else "numbers, and dates as seconds since 1970"
+            raise InputError(
+                f"Column {column.name!r} of frame has the type {dtype}, which the graph cannot "
+                f"take for it. Give it as {wanted}."
+            )
+        cells = graph.input(table.names[position], dtype, shape)
+        if dtype.kind not in "OU":
+            kind = TensorProto.STRING if column.holds_text else TensorProto.DOUBLE
+            cells = graph.apply("Cast", cells, to=kind)
+        inputs.append(graph.apply("Reshape", cells, [-1, 1]))
+    return inputs
 
 
 def _codes(graph: Graph, column: Column, cells: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
+from stumpwise.formats.answer_names import PREDICTION, probability_name
 from stumpwise.model.decision import Threshold
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import ADDED_IN_ORDER_UP_TO, LEAST_LEAD
@@ -24,8 +25,11 @@ class OnnxMissingError(InputError, ImportError):
     """The optional onnx package is not installed."""
 
 
-def to_onnx(model: Model) -> "onnx.ModelProto":
-    """The outputs are `label` and `probabilities`, or `prediction`."""
+def to_onnx(model: Model, frame: Any = None) -> "onnx.ModelProto":
+    """The outputs are `label` and `probabilities`, or `prediction`.
+
+    Given a `frame`, the inputs are its columns, and the outputs those of `predict --proba`.
+    """
     forest = model.trees("Exporting to ONNX")
     if find_spec("onnx") is None:
         raise OnnxMissingError("Exporting to ONNX needs the onnx package. Run: pip install onnx")
@@ -34,15 +38,19 @@ def to_onnx(model: Model) -> "onnx.ModelProto":
     from stumpwise.formats.onnx_graph import Graph
     from stumpwise.formats.onnx_trees import GraphTrees
 
-    graph = Graph(reserved=["prediction"] if model.classes is None else ["label", "probabilities"])
-    ensemble = GraphTrees(graph, model.schema, forest)
+    names = [PREDICTION]
+    if model.classes is not None:
+        by_column = [PREDICTION, *map(probability_name, model.classes.tolist())]
+        names = ["label", "probabilities"] if frame is None else by_column
+    graph = Graph(reserved=names)
+    ensemble = GraphTrees(graph, model.schema, forest, frame)
     values, weights = forest.value[forest.is_leaf], model.history.weights
     if not model.output.adds_up:
         _output_median(graph, ensemble.each_tree(values[:, 0]), weights)
     elif model.classes is None:
         _output_number(graph, _votes(graph, ensemble, model), model.output.summed().link)
     else:
-        _output_classes(graph, _votes(graph, ensemble, model), model)
+        _output_classes(graph, _votes(graph, ensemble, model), model, names)
 
     exported = helper.make_model(
         graph.finish("stumpwise"),
@@ -83,7 +91,7 @@ def _votes(graph: "Graph", ensemble: "GraphTrees", model: Model) -> str:
 
 def _output_number(graph: "Graph", votes: str, link: str) -> None:
     predictions = graph.apply("Exp", votes) if link == "log" else votes
-    graph.output("prediction", graph.apply("Squeeze", predictions, [1]), np.float64, ["rows"])
+    graph.output(PREDICTION, graph.apply("Squeeze", predictions, [1]), np.float64, ["rows"])
 
 
 def _added_in_order(graph: "Graph", ensemble: "GraphTrees", vectors: NDArray[np.float64]) -> str:
@@ -102,13 +110,18 @@ def _added_in_order(graph: "Graph", ensemble: "GraphTrees", vectors: NDArray[np.
     return graph.apply("Scan", zeros, by_tree, body=step.finish("round"), num_scan_inputs=1)
 
 
-def _output_classes(graph: "Graph", votes: str, model: Model) -> None:
+def _output_classes(graph: "Graph", votes: str, model: Model, names: list[str]) -> None:
     labels = _labels(np.asarray(model.classes))
     winners = graph.apply("ArgMax", votes, axis=1)
     probabilities = graph.apply("Softmax", _scores(graph, votes, winners, model), axis=1)
     chosen = _chosen(graph, winners, probabilities, model)
-    graph.output("label", graph.apply("Gather", labels, chosen), labels.dtype, ["rows"])
-    graph.output("probabilities", probabilities, np.float64, ["rows", len(labels)])
+    graph.output(names[0], graph.apply("Gather", labels, chosen), labels.dtype, ["rows"])
+    if names[0] != PREDICTION:
+        graph.output(names[1], probabilities, np.float64, ["rows", len(labels)])
+        return
+    for position, name in enumerate(names[1:]):
+        column = graph.apply("Gather", probabilities, position, axis=1)
+        graph.output(name, column, np.float64, ["rows"])
 
 
 def _scores(graph: "Graph", votes: str, winners: str, model: Model) -> str:
@@ -146,7 +159,7 @@ def _output_median(graph: "Graph", predictions: str, weights: NDArray[np.float64
     half = graph.apply("Mul", graph.apply("Gather", running, [len(weights) - 1], axis=1), 0.5)
     enough = graph.apply("Cast", graph.apply("GreaterOrEqual", running, half), to=TensorProto.INT32)
     median = graph.apply("GatherElements", ascending, graph.apply("ArgMax", enough, axis=1), axis=1)
-    graph.output("prediction", graph.apply("Squeeze", median, [1]), np.float64, ["rows"])
+    graph.output(PREDICTION, graph.apply("Squeeze", median, [1]), np.float64, ["rows"])
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:

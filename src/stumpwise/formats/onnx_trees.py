@@ -16,10 +16,10 @@ _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 class GraphTrees:
     """Adds the graph's inputs, and then sends their rows through the trees."""
 
-    def __init__(self, graph: Graph, schema: Schema, forest: Forest) -> None:
+    def __init__(self, graph: Graph, schema: Schema, forest: Forest, frame: Any) -> None:
         schema, forest = without_unused_derived(schema, forest)
         self._graph, self._schema, self._forest = graph, schema, forest
-        self._matrix, self._positions = feature_matrix(graph, schema)
+        self._matrix, self._positions = feature_matrix(graph, schema, frame)
 
     def totals(self, amounts: NDArray[Any], targets: NDArray[Any], n_targets: int) -> str:
         """[rows, n_targets]: each leaf adds its entry of `amounts` to its entry of `targets`."""

@@ -92,8 +92,9 @@ class _Features:
 
     def _compute(self, column: Arithmetic, place: int) -> None:
         def spelled(operand: float | Source) -> str:
-            is_source = isinstance(operand, Source)
-            return f"x[{self._places[operand.position]}]" if is_source else _number(operand)
+            if isinstance(operand, Source):
+                return f"x[{self._places[operand.position]}]"
+            return _number(operand)
 
         start, steps = column.formula
         # Volatile, or a compiler may fuse two steps and round once.

@@ -32,7 +32,7 @@ def to_sql(
     if not isinstance(dialect, str) or dialect.lower() not in DIALECTS:
         raise InputError(f"The dialect must be sqlite, duckdb or postgresql; got {dialect!r}.")
     sql = DIALECTS[dialect.lower()]
-    table = ".".join(map(sql.name, table if table and isinstance(table, tuple | list) else [table]))
+    table = ".".join(map(sql.name, [table] if isinstance(table, str) else table or [""]))
     outline = Outline(model, "Exporting to SQL")
     if not model.output.adds_up:
         raise InputError(
@@ -152,8 +152,10 @@ class _Query:
         start, steps = column.formula
         value = self._features[start.position]
         for operator, operand in steps:
-            is_source = isinstance(operand, Source)
-            right = self._features[operand.position] if is_source else self.sql.number(operand)
+            if isinstance(operand, Source):
+                right = self._features[operand.position]
+            else:
+                right = self.sql.number(operand)
             if operator == "%":
                 value, stage = self._named("step", value, stage), stage + 1
                 value = f"({value} - floor({value} / {right}) * {right})"
