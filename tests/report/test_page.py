@@ -48,7 +48,7 @@ def test_fit_reports_the_scores_that_it_printed(table, fit, tmp_path, capsys):
 def test_training_rows_are_recognised_and_never_scored(table, fit, tmp_path, weight):
     frame = table("two").assign(**{"<u>y</u>": np.random.default_rng(0).choice(["a", "b"], 600)})
     frame.insert(0, "w", np.arange(600) % 3 + 1)
-    fit(tmp_path, frame, "--max-depth", 12, "--rounds", 50, "--learning-rate", 1, *weight)
+    fit(tmp_path, frame, "--max-depth", 12, *weight)
     frame[::-1].to_csv("reversed.csv", index=False)
     words = report(tmp_path, "reversed.csv", *weight)
     assert float(re.search(r"It gets ([\d.]+)% of \d+ held-out rows", words)[1]) < 65

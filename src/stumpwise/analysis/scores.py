@@ -175,9 +175,10 @@ def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
     if given.of_positive is not None and n_labels == 2 and present.all():
         is_positive = truth == model.positive
         area, auc_interval = intervals.area_under_roc(is_positive, given.of_positive, sampling)
-        if auc_interval[0] > 0.5:
+        is_rare = shares.min() < _RARE  # otherwise one more test would only add false alarms
+        if is_rare and auc_interval[0] > 0.5:
             beats, otherwise = beats or scores[-1].model < scores[-1].baseline, "ranks"
-        elif area >= _PROMISING_AREA and shares.min() < _RARE:
+        elif is_rare and area >= _PROMISING_AREA:
             otherwise = "promising" if np.bincount(truth).min() < FEW_EVENTS else "unclear"
         ruled = _flagging(0, predicted == model.positive, is_positive, sampling)
         flat = _flagging(0, np.full(len(truth), commonest == model.positive), is_positive, sampling)
