@@ -66,6 +66,14 @@ def test_frames_merge_their_categories_and_classes(fitted, table):
     assert_allclose(fitted[-1].tree_.value, local[-1].tree_.value, atol=1e-12)
 
 
+def test_constraints_give_the_local_model(client, table):
+    table = table.assign(label=table["label"] == "yes")
+    frame, given = partitioned(table), QUICK | {"algorithm": "real", "max_depth": 3}
+    given |= {"monotonic_cst": {"age": 1, "day": -1}, "interaction_cst": [["age", "day", "member"]]}
+    local = stumpwise.AdaBoostClassifier(**given).fit(features(table), table.label)
+    assert_same_model(AdaBoostClassifier(**given).fit(features(frame), frame["label"]), local)
+
+
 def test_a_shuffled_frame_keeps_each_label_with_its_row(client, table):
     frame = partitioned(table).shuffle("age", npartitions=3, shuffle_method="tasks")
     local = stumpwise.AdaBoostClassifier(**QUICK).fit(features(table), table.label)

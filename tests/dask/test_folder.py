@@ -137,6 +137,16 @@ def test_a_pipe_gets_no_predictions_from_a_folder_with_a_bad_file(run, table, tm
     assert "part.10.csv" in err
 
 
+def test_directions_hold_on_a_cluster(run, table, tmp_path):
+    folder, model = write_folder(tmp_path / "parts", table[:1190], "csv"), tmp_path / "model.json"
+    words = [*SETTINGS, "--positive", "no", "--decreasing", "AGE", "--increasing", 4, "-o", model]
+    status, _, err = run("fit", folder, *words)
+    assert status == 0, err
+    assert stumpwise.load(model).monotonic_cst == {"age": 1, "bonus": -1}
+    assert "holds categories" in run("fit", folder, "--increasing", "town")[2]
+    assert "--use keeps it" in run("fit", folder, "--increasing", "id")[2]
+
+
 def test_dates_can_be_read_as_text(run, table, tmp_path):
     table.insert(0, "day", [f"2024-01-0{1 + row % 7}" for row in range(len(table))])
     folder = write_folder(tmp_path / "parts", table, "csv")

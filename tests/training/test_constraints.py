@@ -205,13 +205,15 @@ def test_a_tree_with_directions_runs_on_the_engine():
     assert_same_model(fitted("linear", X, y, estimator=plain, monotonic_cst=DIRECTIONS), own)
 
 
-def test_a_saved_model_goes_on_under_its_constraints(tmp_path):
+def test_a_saved_model_goes_on_under_its_constraints_but_takes_no_new_direction(tmp_path):
     X, y = wavy_table()
     given = {"monotonic_cst": DIRECTIONS, "interaction_cst": [{0, 1}, np.array([2, 4])]}
     fitted("least_squares", X, y, n_estimators=4, **given).save(tmp_path / "model.json")
     model = stumpwise.load(tmp_path / "model.json").set_params(warm_start=True, n_estimators=8)
     whole = fitted("least_squares", X, y, **given)
     assert_array_equal(model.fit(X, y).model_.forest.feature, whole.model_.forest.feature)
+    with pytest.raises(InputError, match="warm_start cannot go on with different directions"):
+        model.set_params(monotonic_cst={"free": 1}).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """What the user asks of a fit, besides its rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from stumpwise.analysis.directions import find_directions
+from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
@@ -22,6 +25,8 @@ class Request(NamedTuple):
     threshold: float | None = None
     effort: str | None = None  # by default, the most that the rows' place allows
     interval: float | None = None  # the share of new rows that it should cover
+    increasing: Sequence[str] = ()  # columns, as they were typed
+    decreasing: Sequence[str] = ()
     notes: tuple[str, ...] = ()  # on what the check decided
 
     def checked(self, task: Task, class_sizes: Counter[Any]) -> "Request":
@@ -37,10 +42,30 @@ class Request(NamedTuple):
         checked_parameters(estimator.set_params(**fixed))
         if "quantile" in fixed and not VARIANTS[variant_name(task, fixed)].reads_quantile:
             raise InputError(f"--quantile does not apply to --loss {fixed['loss']}. Leave one out.")
+        if len(class_sizes) > 2 and (self.increasing or self.decreasing):
+            raise InputError(
+                f"--{'increasing' if self.increasing else 'decreasing'} needs a target of numbers "
+                f"or of two classes, but this one has {len(class_sizes):,} classes. Leave it out."
+            )
         positive = self._positive_label(class_sizes)
         why = "" if self.positive else ", the rarer; --positive names the other"
         notes = () if positive is None else (f"The positive class is {positive!r}{why}.",)
         return self._replace(fixed=fixed, positive=positive, notes=notes)
+
+    def directed(self, rows: LabelledRows) -> "Request":
+        """Follows `checked`. The user speaks of the positive class, an estimator of the second."""
+        directions = find_directions(self.increasing, self.decreasing, rows)
+        if not directions:
+            return self
+        sign = 1 if self.positive in (None, max(rows.class_sizes(), default=None)) else -1
+        output = "prediction" if self.positive is None else f"probability of {self.positive!r}"
+        notes = [
+            f"The {output} never {'falls' if direction > 0 else 'rises'} as {name!r} rises."
+            for name, direction in directions.items()
+        ]
+        signed = {name: sign * direction for name, direction in directions.items()}
+        fixed = self.fixed | {"monotonic_cst": signed}
+        return self._replace(fixed=fixed, notes=(*self.notes, *notes))
 
     def _positive_label(self, class_sizes: Counter[Any]) -> Any:
         """Of two classes, the one that the user named, or else the rarer. Otherwise None."""

@@ -93,6 +93,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--positive", metavar="LABEL", help="of two classes, the one to look for (the rarer)")
     shared.add_threshold(add)
+    for option, never in (("--increasing", "falls"), ("--decreasing", "rises")):
+        purpose = f"as it rises, the prediction or the positive class's probability never {never}"
+        shared.add_repeated(add, option, "COL", purpose)
     add(
         "--interval",
         metavar="SHARE",
@@ -160,7 +163,7 @@ def request_of(arguments: argparse.Namespace) -> "Request":
 
     given = vars(arguments)
     fixed = {name: given[name] for name in SETTINGS if name in given}
-    asked = ("positive", "threshold", "effort", "interval")
+    asked = ("positive", "threshold", "effort", "interval", "increasing", "decreasing")
     deciding = {name: given[name] for name in asked if name in given}
     return Request(fixed, arguments.seed, arguments.threads, sys.stderr.isatty(), **deciding)
 
@@ -171,7 +174,7 @@ def fit_with_notes(
     from stumpwise.analysis.parts import LocalRows
     from stumpwise.analysis.workflow import fit_and_score
 
-    request = request.checked(data.task, data.class_sizes())
+    request = request.checked(data.task, data.class_sizes()).directed(data)
     note(*data.notes, *request.notes, *(test.notes if test else ()))
     note_compiling()
     # Held-out rows are meant to have new labels, and the notes have named a test file's.

@@ -106,5 +106,3 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     class_weight: str | dict[Any, float] | None = None
     undersample: bool = False
     target_error: float | None = None
-    monotonic_cst: Any = None
-    interaction_cst: Any = None

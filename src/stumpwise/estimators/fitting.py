@@ -24,6 +24,7 @@ from stumpwise.model.model import Model
 from stumpwise.training.boosting import Watcher
 from stumpwise.training.calibration.twins import calibrate
 from stumpwise.training.column_shares import count_column_shares
+from stumpwise.training.constraints import read_directions
 from stumpwise.training.dataset import Data
 from stumpwise.training.settings import Settings
 from stumpwise.training.stalling import find_stall
@@ -52,6 +53,8 @@ class Trainable:
     max_features: float | str | None = None
     l2_regularization: float | None = None
     splitter: str = "best"
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
     max_bins: int | str | None = "auto"
     binning: str = "quantile"
     categorical_features: Any = "from_dtype"
@@ -180,11 +183,16 @@ def _check_continuable(
         )
     before = as_settings({**parameters, **earlier.parameters}, 1, 1)
     variant = VARIANTS[settings.variant]
+    earlier_directions, directions = (
+        read_directions(each.get("monotonic_cst"), intake.data.schema, intake.data.n_classes)
+        for each in (earlier.parameters, parameters)
+    )
     changes = {
         "classes": intake.classes is not None
         and not np.array_equal(intake.classes, np.asarray(earlier.classes)),
         "algorithm": VARIANTS[before.variant].title != variant.title,
         "quantile": variant.reads_quantile and before.quantile != settings.quantile,
+        "directions in monotonic_cst": not directions.items() <= earlier_directions.items(),
         "kind of estimator": isinstance(earlier.forest, Forest)
         != (parameters["estimator"] is None),
     }

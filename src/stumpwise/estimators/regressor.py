@@ -1,7 +1,6 @@
 """AdaBoostRegressor."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sklearn.utils import Tags
 
@@ -106,8 +105,6 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
     resample: bool = True
     criterion: str = "squared_error"
     max_depth: int | None = 3
-    monotonic_cst: Any = None
-    interaction_cst: Any = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

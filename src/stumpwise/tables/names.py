@@ -1,6 +1,6 @@
 """Which column a name means, however it was typed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from stumpwise.errors import InputError
@@ -25,6 +25,13 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
             if name not in found and len(alike.get(name_key(name), ())) == 1:
                 found[name] = alike.pop(name_key(name))[0]
     return found
+
+
+def split_lists(typed: Iterable[str], names: Sequence[str]) -> Iterator[str]:
+    """A name may be a list, as in age,plan, unless a column is called just that."""
+    for name in typed:
+        whole = "," not in name or match_names([name], names)
+        yield from map(str.strip, [name] if whole else name.split(","))
 
 
 def find_column(name: str, names: Sequence[str], option: str, title: str) -> str:

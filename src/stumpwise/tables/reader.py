@@ -22,7 +22,7 @@ from stumpwise.tables.foreign import refuse_foreign_bytes, refuse_markup
 from stumpwise.tables.grid import Grid, NotPlainNumbers, is_blank
 from stumpwise.tables.json_rows import is_json, open_json
 from stumpwise.tables.labels import as_categorical
-from stumpwise.tables.names import find_column, match_names, numbered_name
+from stumpwise.tables.names import find_column, numbered_name, split_lists
 from stumpwise.tables.options import KeywordOptions, ReadOptions
 from stumpwise.tables.source import STANDARD_INPUT, open_source, read_at
 from stumpwise.tables.spans import span_of
@@ -177,14 +177,10 @@ class TableFile:
     def find_all(self, names: Iterable[str], option: str) -> list[str]:
         """As `find`; but a name may be a list, as in age,plan, or that of several columns."""
         found = []
-        for name in names:
-            whole = "," not in name or match_names([name], list(self.columns))
-            for part in [name] if whole else name.split(","):
-                column = self.find(part.strip(), option)
-                repeats = self._repeats.get(self.columns[column], ())
-                found += (
-                    self.named(repeats) if repeats and not part.strip().isdecimal() else [column]
-                )
+        for name in split_lists(names, list(self.columns)):
+            column = self.find(name, option)
+            repeats = self._repeats.get(self.columns[column], ())
+            found += self.named(repeats) if repeats and not name.isdecimal() else [column]
         return list(dict.fromkeys(found))
 
     def read(self, wanted: Sequence[Wanted] | None = None) -> pa.Table:

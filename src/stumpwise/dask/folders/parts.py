@@ -49,7 +49,10 @@ class FolderRows:
         if request.effort == "full":
             raise InputError("A cluster fits one plain model. Leave out --effort, or give quick.")
         check_for_cluster(self._estimator(**request.fixed))
-        return request
+        if not (request.increasing or request.decreasing):
+            return request
+        columns, dropped = self._folder.expected.file_columns, self._folder.dropped
+        return self.on_sample(partial(_directed, request, tuple(columns), dropped))
 
     def split(self, cut: Cut) -> tuple["FolderRows", "FolderRows"]:
         pairs = self._tasks.map(sides, self._files, self._tasks.ship(cut))
@@ -147,6 +150,12 @@ def _as_table(rows: LabelledRows) -> pa.Table:
         if values is not None:
             table = table.append_column(column.heading, pa.array(values))
     return table
+
+
+def _directed(
+    request: Request, columns: tuple[str, ...], dropped: dict[str, str], sample: LabelledRows
+) -> Request:
+    return request.directed(replace(sample, file_columns=columns, dropped=dropped))
 
 
 def _choose_settings(request: Request, sample: LabelledRows) -> dict[str, Any]:
