@@ -71,6 +71,12 @@ def test_every_kind_of_search_covers_and_holds_the_prediction(parameters):
     assert ((lower <= model.predict(new_X)) & (model.predict(new_X) <= upper)).all()
 
 
+def test_a_median_far_from_zero_is_covered():
+    (X, y), (new_X, new_y) = noisy(1000, 0), noisy(5000, 1)
+    model = searched(X, y + 1e7, fixed={"loss": "linear", "n_estimators": 10, "max_depth": 3})
+    assert coverage(model, new_X, new_y + 1e7) == pytest.approx(0.9, abs=0.04)
+
+
 def test_refitting_makes_it_true_of_the_other_rows(model):
     (X, y), (new_X, new_y) = noisy(3000, 2), noisy(5000, 3)
     before = model.predict_interval(new_X)

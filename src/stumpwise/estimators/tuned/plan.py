@@ -66,5 +66,7 @@ class Plan:
                 return booster.model()
 
         models = pool.map(fit_member, jobs)
+        if not models[0].output.adds_up:  # it stands alone, and its leaves must not be rounded
+            return models[0]
         by_recipe = [models[i : i + len(sides)] for i in range(0, len(models), len(sides))]
         return averaged(by_recipe, self.shares, self.offsets)
