@@ -10,7 +10,12 @@ if TYPE_CHECKING:
     from stumpwise.estimators.loading import load
     from stumpwise.estimators.regressor import AdaBoostRegressor
     from stumpwise.estimators.trace import trace
-    from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
+    from stumpwise.estimators.tuned import (
+        AdaBoostClassifierCV,
+        AdaBoostRegressorCV,
+        ScorecardClassifier,
+        ScorecardRegressor,
+    )
     from stumpwise.tables import read_table
 
 __all__ = [
@@ -18,6 +23,8 @@ __all__ = [
     "AdaBoostClassifierCV",
     "AdaBoostRegressor",
     "AdaBoostRegressorCV",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
     "load",
     "read_table",
     "trace",
@@ -29,6 +36,8 @@ _HOMES = {
     "AdaBoostClassifierCV": "estimators.tuned",
     "AdaBoostRegressor": "estimators.regressor",
     "AdaBoostRegressorCV": "estimators.tuned",
+    "ScorecardClassifier": "estimators.tuned",
+    "ScorecardRegressor": "estimators.tuned",
     "load": "estimators.loading",
     "read_table": "tables",
     "trace": "estimators.trace",

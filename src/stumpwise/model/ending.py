@@ -19,6 +19,7 @@ class Cause(StrEnum):
     STALLED = auto()
     TRUNCATED = auto()
     AVERAGED = auto()
+    CONDENSED = auto()
     RECORDED = auto()  # a model file of version 1 has only the sentence
 
 
@@ -52,6 +53,7 @@ _SENTENCES = {
     ),
     Cause.TRUNCATED: "Truncated to the first {kept} of {round} rounds.",
     Cause.AVERAGED: "Averaged the best recipes' models ({members} in all), ended by held-out rows.",
+    Cause.CONDENSED: "Averaged {members} boosted models into a scorecard: a tree for each term.",
     Cause.RECORDED: "{sentence}",
 }
 

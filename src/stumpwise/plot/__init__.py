@@ -7,6 +7,7 @@ Each function returns its matplotlib figure and never calls `show`. Those that d
 from stumpwise.plot.columns import effect, effects, importances
 from stumpwise.plot.fitting import against_one_tree, under_and_overfitting, validation_curve
 from stumpwise.plot.rounds import error_by_round, margins
+from stumpwise.plot.scorecards import scorecard
 from stumpwise.plot.scores import (
     calibration,
     confusion_matrix,
@@ -33,6 +34,7 @@ __all__ = [
     "predicted_against_true",
     "roc",
     "row_weights",
+    "scorecard",
     "under_and_overfitting",
     "validation_curve",
 ]

@@ -15,6 +15,7 @@ from stumpwise.analysis.scores import Scores, score
 from stumpwise.analysis.workflow import Outcome
 from stumpwise.errors import InputError
 from stumpwise.estimators.loading import as_estimator
+from stumpwise.estimators.tuned.scorecards import CARD_ESTIMATORS, card_settings
 from stumpwise.explain.effects import sample_rows
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
@@ -66,7 +67,8 @@ def members_of(model: Model) -> int:
 
 def fit_again(model: Model, rows: LabelledRows, n_threads: int) -> Model:
     """The same settings, fitted on other rows. An average's refit is one run of its best recipe."""
-    refit = clone(as_estimator(model))
+    card = card_settings(model)
+    refit = clone(as_estimator(model)) if card is None else CARD_ESTIMATORS[model.task](**card)
     if (n_members := members_of(model)) > 1:
         refit.set_params(n_estimators=-(-model.n_rounds // n_members))
     refit.set_params(n_jobs=n_threads, verbose=False, random_state=refit.random_state or 0)

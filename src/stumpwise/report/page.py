@@ -15,9 +15,11 @@ from stumpwise.analysis import remarks
 from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.data.visible import visible
 from stumpwise.estimators.parameters import variant_of
+from stumpwise.estimators.tuned.scorecards import card_settings
 from stumpwise.formats.atomic import atomic_write
 from stumpwise.plot.style import figures, percent
 from stumpwise.report import sections
+from stumpwise.report.card import shown_card
 from stumpwise.report.evidence import Evidence, members_of
 from stumpwise.report.suspect_rows import suspect_rows
 from stumpwise.tables.wording import counted
@@ -67,6 +69,7 @@ def render(evidence: Evidence) -> str:
         verdict=verdict,
         fit_pictures=fit_pictures,
         drivers=drivers,
+        card=shown_card(evidence),
         suspects=suspects,
         suspect_cells={model.schema.columns[j].name: _cells(suspects.rows, j) for j in shown},
         notes=[_NOT_FOR_READERS.sub("", note) for note in notes],
@@ -87,6 +90,8 @@ def _cautions(evidence: Evidence) -> list[str]:
 
 def _settings(evidence: Evidence) -> dict[str, Any]:
     """The main ones, and any others that differ from their defaults."""
+    if (card := card_settings(evidence.model)) is not None:
+        return {name: value for name, value in card.items() if name not in _NOT_SETTINGS}
     estimator = evidence.estimator(evidence.model)
     defaults, main = type(estimator)().get_params(), ("n_estimators", "max_depth", "learning_rate")
     return {

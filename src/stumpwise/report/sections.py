@@ -94,17 +94,19 @@ def fit_verdict(evidence: Evidence) -> tuple[Verdict, list[Picture]]:
     }
     curves = {key: staged(estimator, r.X, r.y, r.weights) for key, r in drawn.items()}
 
-    verdict = TOO_FEW_ROWS
+    verdict, by_terms = TOO_FEW_ROWS, model.step_errors is not None
     if name in curves:
         n_rows = len(drawn[name])
         n_telling = ceil(n_rows * scores["error"].baseline) if scores.has_rare_class else n_rows
         judged = scores[measure].baseline, scores.standing, n_telling, measure
-        verdict = judge(curves[name], curves.get("training"), *judged)
+        verdict = judge(curves[name], curves.get("training"), *judged, by_terms)
     title = "Log loss" if scores.has_rare_class else "Error"
     caption = (
         f"Each round adds one tree. A model overfits when its {title.lower()} on new rows turns "
         "upward."
     )
+    if by_terms:
+        caption = "Each round adds one term of the scorecard, the largest first."
     pictures = [picture(f"{title} by round", caption, partial(draw_errors, curves, measure, name))]
     if model.n_classes:
         key, rows = next(iter(drawn.items()))

@@ -32,8 +32,12 @@ def judge(
     standing: Standing,
     n_rows: int,
     measure: Measure,
+    by_terms: bool = False,
 ) -> Verdict:
-    """`n_rows` are those that the held-out curve rests on: for a rare class, its own."""
+    """`n_rows` are those that the held-out curve rests on: for a rare class, its own.
+
+    A scorecard's curves run `by_terms`, which say nothing of how long it was boosted.
+    """
     shares = measure == "error"
     error = {"log_loss": "log loss", "pinball": "pinball loss"}.get(measure, "error")
 
@@ -52,7 +56,7 @@ def judge(
 
     if last == 0:
         return Verdict("There is no sign of overfitting.", "It gets every one of these rows right.")
-    if last - held_out[best] > 2 * noise:
+    if not by_terms and last - held_out[best] > 2 * noise:
         return Verdict(
             "It overfits.",
             f"The {error} was lowest after round {best + 1:,}, at {shown(held_out[best])}, and "
@@ -74,6 +78,9 @@ def judge(
             f"{against} {cause}"
             "These columns may say too little about the target, or the rows be too few.",
         )
+    if by_terms:
+        gap = "It fits its training rows more closely than new ones."
+        return Verdict(gap if has_gap else "There is no sign of overfitting.", against)
     halfway = held_out[: (n_rounds + 1) // 2].min()
     if halfway - last > noise:
         fits_closely = has_gap or (training is not None and training[-1] == 0)

@@ -17,8 +17,7 @@ from stumpwise.estimators.tuned.race import Entry, Race
 from stumpwise.estimators.tuned.recipes import Cookbook
 from stumpwise.model.model import Model
 from stumpwise.training.tuning import proposals
-from stumpwise.training.tuning.blending import blend
-from stumpwise.training.tuning.ensemble import Ensemble
+from stumpwise.training.tuning.ensemble import Ensemble, blended
 from stumpwise.training.tuning.members import Fold
 
 MOST_SURVIVORS = 2
@@ -85,15 +84,8 @@ def _weighed(
     alone = [entry.best for entry in ranked if entry.best]
     if not (alone and race.judge.averaging):
         return ranked[: len(alone[:1])], alone[0] if alone else None
-    rows = alone[0].out_of_fold
-    candidates = [each.scaled(each.out_of_fold.votes) for each in alone]
     for most in range(MOST_SURVIVORS, 1, -1):
-        weights = blend(candidates, lambda votes: race.loss.of(rows._replace(votes=votes)), most)
-        chosen = np.flatnonzero(weights)
-        parts = [
-            alone[i].parts[0]._replace(share=weights[i] * alone[i].scaling.slope) for i in chosen
-        ]
-        mixed = Ensemble(parts, race.loss)
+        chosen, mixed = blended(alone, most)
         if is_affordable(mixed, n_folds) and race.judge.merit(mixed) > ranked[0].merit:
             return [ranked[i] for i in chosen], mixed
     return ranked[:1], alone[0]

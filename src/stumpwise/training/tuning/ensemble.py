@@ -11,7 +11,7 @@ from stumpwise.model.averaging import average
 from stumpwise.model.model import Model
 from stumpwise.threads import cached_property
 from stumpwise.training.calibration.scale import Scaling, Votes
-from stumpwise.training.tuning.blending import Loss
+from stumpwise.training.tuning.blending import Loss, blend
 from stumpwise.training.tuning.members import Fold, Member
 
 
@@ -66,6 +66,16 @@ class Ensemble:
 
     def model(self) -> Model:
         return averaged([part.models() for part in self.parts], self.shares(), self.scaling.offsets)
+
+
+def blended(alone: Sequence[Ensemble], most: int) -> tuple[list[int], Ensemble]:
+    """The positions of at most `most` of these single recipes that blend best, and their blend."""
+    rows, loss = alone[0].out_of_fold, alone[0].loss
+    candidates = [each.scaled(each.out_of_fold.votes) for each in alone]
+    weights = blend(candidates, lambda votes: loss.of(rows._replace(votes=votes)), most)
+    chosen = np.flatnonzero(weights).tolist()
+    parts = [alone[i].parts[0]._replace(share=weights[i] * alone[i].scaling.slope) for i in chosen]
+    return chosen, Ensemble(parts, loss)
 
 
 def averaged(models: Sequence[Sequence[Model]], shares: Sequence[float], offsets: Floats) -> Model:

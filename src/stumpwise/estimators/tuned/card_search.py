@@ -1,0 +1,110 @@
+"""The search behind the scorecard estimators.
+
+1. Stumps race on the folds, and are blended.
+2. Their out-of-fold misses rank the pairs of columns.
+3. Small trees that may mix only the best pairs join the race, and the blend if they improve it.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stumpwise.array_types import Floats
+from stumpwise.estimators.tuned.race import Entry, Race
+from stumpwise.estimators.tuned.recipes import Parameters
+from stumpwise.estimators.tuned.search import pilot_folds
+from stumpwise.model.model import Model
+from stumpwise.model.probabilities import probabilities
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.scorecard.levels import MOST_LEVELS
+from stumpwise.training.scorecard.pairs import Pair, ranked_pairs
+from stumpwise.training.tuning.ensemble import Ensemble, Part, blended
+from stumpwise.training.tuning.members import Fold
+
+Pairs = Literal["auto"] | int | Sequence[Pair]
+
+_SHARED: Parameters = {"max_bins": MOST_LEVELS, "derived": None, "l2_regularization": 3.0}
+_SHARED |= {"min_samples_leaf": 3, "n_estimators": 2048}
+# Random thresholds average into smooth curves, and the best ones find jumps.
+SINGLE_RECIPES: list[Parameters] = [
+    {"max_depth": 1, "splitter": "random", "learning_rate": 0.2},
+    {"max_depth": 1, "splitter": "best", "learning_rate": 0.2, "max_features": 0.5},
+]
+PAIR_RECIPES: list[Parameters] = [
+    {"max_depth": 3, "splitter": "random", "learning_rate": 0.15},
+    {"max_depth": 3, "splitter": "best", "learning_rate": 0.1, "max_features": 0.5},
+]
+LEAST_EVIDENCE = 0.5  # standard errors
+MOST_PAIRS = 20
+_MOST_BLENDED = 3
+
+
+@dataclass(frozen=True)
+class CardSearch:
+    race: Race
+    data: Dataset
+    folds: Sequence[Fold]
+    fixed: Parameters
+
+    def run(self, pairs: Pairs, pairable: Collection[int]) -> tuple[list[Entry], Ensemble]:
+        """The entries that are kept, and their blend."""
+        entries = self._raced(SINGLE_RECIPES)
+        kept, ensemble = self._blended(entries)
+        chosen = list(pairs) if not isinstance(pairs, str | int) else []
+        if isinstance(pairs, str | int) and pairs:
+            ranked = self._ranked(ensemble, pairable)
+            luck = LEAST_EVIDENCE + np.sqrt(2 * np.log(len(ranked) or 1))  # of the luckiest pair
+            likely = [pair for pair in ranked if ranked[pair] > luck][:MOST_PAIRS]
+            chosen = list(ranked)[:pairs] if isinstance(pairs, int) else likely
+        if not chosen:
+            return kept, ensemble
+        alone = set(range(len(self.data.schema.columns))).difference(*chosen)
+        sets = [*map(list, chosen), *([j] for j in sorted(alone))]
+        paired = self._raced([recipe | {"interaction_cst": sets} for recipe in PAIR_RECIPES])
+        kept, ensemble = self._blended([*entries, *paired])
+        if pairs != "auto" and not set(kept) & set(paired) and any(e.best for e in paired):
+            return self._blended(paired)
+        return kept, ensemble
+
+    def _raced(self, recipes: Sequence[Parameters]) -> list[Entry]:
+        leaf = min(_SHARED["min_samples_leaf"], max(len(self.data) // 15, 1))
+        shared = _SHARED | {"min_samples_leaf": leaf}
+        entries = [Entry(shared | recipe | self.fixed) for recipe in recipes]
+        n_pilots = len(pilot_folds(self.folds))
+        self.race.run(entries, self.folds[:n_pilots])
+        if others := self.folds[n_pilots:]:
+            self.race.run([entry for entry in entries if entry.best], others)
+        return entries
+
+    def _blended(self, entries: Sequence[Entry]) -> tuple[list[Entry], Ensemble]:
+        ranked = sorted(entries, key=lambda entry: -entry.merit)
+        alone = [entry.best for entry in ranked if entry.best]
+        if not alone:
+            return constant(self.race, self.folds)
+        chosen, ensemble = blended(alone, _MOST_BLENDED)
+        return [ranked[i] for i in chosen], ensemble
+
+    def _ranked(self, ensemble: Ensemble, pairable: Collection[int]) -> dict[Pair, float]:
+        model, held_out = ensemble.model_on(0), [fold.positions for fold in ensemble.folds]
+        rows = self.data.take(np.concatenate(held_out))
+        expected = expectations(model, ensemble.scaled(ensemble.out_of_fold.votes))
+        if rows.n_classes:
+            misses = (np.eye(rows.n_classes)[rows.targets] - expected)[:, rows.n_classes == 2 :]
+        else:
+            misses = rows.targets[:, None] / 2 - expected / 2
+        order = np.argsort(-model.feature_importances(), kind="stable").tolist()
+        return ranked_pairs(rows, misses, [j for j in order if j in pairable])
+
+
+def constant(race: Race, folds: Sequence[Fold]) -> tuple[list[Entry], Ensemble]:
+    """For rows on which no stump beats chance: a tree that may not split."""
+    entry = Entry(_SHARED | {"n_estimators": 1, "min_samples_split": 2**31 - 1}, False)
+    race.run([entry], folds)
+    return [entry], Ensemble([Part(entry.members, 1)], race.loss)
+
+
+def expectations(model: Model, votes: Floats) -> Floats:
+    """For scaled votes: the probabilities, or the prediction as one column."""
+    return probabilities(votes, 1.0) if model.n_classes else model.output.from_votes(votes)[:, None]

@@ -1,0 +1,1 @@
+"""From the folds' boosted models to one short table of points."""
