@@ -44,6 +44,15 @@ def test_onnxruntime_gives_our_answers(voting, n_classes, n_codes, n_trees):
         assert_same_answers(model, rows, run(exported, {"X": rows}))
 
 
+@pytest.mark.parametrize(("voting", "n_classes"), [("sum", 2), ("plurality", 3)])
+def test_nested_category_splits_whose_leaves_weigh_the_same(voting, n_classes):
+    model = random_model(0, voting, n_classes, n_trees=400, n_codes=(6,))
+    if voting == "sum":
+        model = replace(model, forest=replace(model.forest, value=np.sign(model.forest.value)))
+    X = np.array([*range(6), np.nan])[:, None]
+    assert_same_answers(model, X, run(to_onnx(model), {"X": X}))
+
+
 @pytest.mark.parametrize(("voting", "n_classes"), EVERY_KIND)
 def test_no_rows_give_no_answers(voting, n_classes):
     outputs = run(to_onnx(random_model(0, voting, n_classes)), {"X": np.empty((0, 5))})

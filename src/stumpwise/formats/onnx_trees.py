@@ -19,7 +19,17 @@ class GraphTrees:
     def __init__(self, graph: Graph, schema: Schema, forest: Forest, frame: Any) -> None:
         schema, forest = without_unused_derived(schema, forest)
         self._graph, self._schema, self._forest = graph, schema, forest
-        self._matrix, self._positions = feature_matrix(graph, schema, frame)
+        self._matrix, positions = feature_matrix(graph, schema, frame)
+        self._reads = positions[np.maximum(forest.feature, 0)]  # each node's column of the matrix
+        # onnxruntime joins a split with its child on the same categories' column where their
+        # leaves weigh the same, whatever their classes or missing sides. So every other level
+        # reads a copy.
+        alternate = np.flatnonzero(np.diff(forest.category_starts) * (forest.depths() % 2))
+        if len(alternate):
+            copied, places = np.unique(self._reads[alternate], return_inverse=True)
+            copies = graph.apply("Gather", self._matrix, copied, axis=1)
+            self._matrix = graph.apply("Concat", self._matrix, copies, axis=1)
+            self._reads[alternate] = positions.max() + 1 + places
 
     def totals(self, amounts: NDArray[Any], targets: NDArray[Any], n_targets: int) -> str:
         """[rows, n_targets]: each leaf adds its entry of `amounts` to its entry of `targets`."""
@@ -46,7 +56,7 @@ class GraphTrees:
             self._matrix,
             n_targets=n_targets,
             tree_roots=split_number[roots].tolist(),
-            nodes_featureids=self._positions[features].tolist(),
+            nodes_featureids=self._reads[splits].tolist(),
             nodes_modes=np.where(has_set, _BRANCH_MEMBER, _BRANCH_LEQ).astype(np.uint8),
             nodes_splits=thresholds,
             membership_values=members if has_set.any() else None,
