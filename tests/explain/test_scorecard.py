@@ -70,7 +70,7 @@ def test_equal_steps_are_one_and_print_as_a_table():
     card = AdaBoostRegressor(loss="least_squares", max_depth=1, n_estimators=1).fit(rows, y)
     table = card.scorecard().terms["region",]
     assert table["step"].to_pylist() == [
-        '=east, isles, south, w,"est (or missing or other)',
+        '=east, isles, south, w,"est (or missing or new)',
         "north",
     ]
     assert f"{np.mean(y > 0):.1%}" in str(card.scorecard()).splitlines()[-1]

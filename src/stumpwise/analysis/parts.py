@@ -10,6 +10,7 @@ from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.analysis.request import Request
 from stumpwise.data.task import Task
 from stumpwise.estimators.tuned import AdaBoostClassifierCV, AdaBoostRegressorCV
+from stumpwise.estimators.tuned.scorecards import CARD_ESTIMATORS, card_settings
 from stumpwise.model.model import Model
 
 _SEARCHES = {Task.CLASSIFICATION: AdaBoostClassifierCV, Task.REGRESSION: AdaBoostRegressorCV}
@@ -85,7 +86,8 @@ class LocalRows:
             given = rows.features, rows.y, rows.weights, rows.groups_to_keep_whole()
             return search.refitted(*given).model_
 
-        return Tuned(search.model_, search.best_params_, refit)
+        settings = card_settings(search.model_) or search.best_params_
+        return Tuned(search.model_, settings, refit)
 
     def release(self) -> None:
         """A report may still want them."""
@@ -99,13 +101,19 @@ def sides(rows: LabelledRows, cut: Cut) -> tuple[LabelledRows, LabelledRows]:
 def fitted_search(rows: LabelledRows, request: Request) -> Any:
     """The search validates as the final score does: on later rows, or on other groups."""
     rows = in_time_order(rows)
-    search = _SEARCHES[rows.task](
-        effort=request.effort or "full",
+    fixed = dict(request.fixed)
+    if request.scorecard:
+        kind: Any = CARD_ESTIMATORS[rows.task]
+        own = {"max_steps": request.max_steps, "monotonic_cst": fixed.pop("monotonic_cst", None)}
+    else:
+        kind, own = _SEARCHES[rows.task], {"effort": request.effort or "full"}
+        own |= {} if request.interval is None else {"interval": request.interval}
+    search = kind(
         cv=None if rows.times is None else forward_splits(rows.times),
-        fixed=request.fixed,
+        fixed=fixed,
         random_state=request.seed,
         n_jobs=request.n_jobs,
         verbose=request.verbose,
-        **({} if request.interval is None else {"interval": request.interval}),
+        **own,
     )
     return search.fit(rows.features, rows.y, rows.weights, rows.groups_to_keep_whole())

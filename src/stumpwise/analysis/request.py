@@ -11,6 +11,7 @@ from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.parameters import checked_parameters, variant_name
 from stumpwise.estimators.regressor import AdaBoostRegressor
+from stumpwise.estimators.tuned.scorecards import FIXABLE
 from stumpwise.tables.labels import label_key
 from stumpwise.tables.wording import listed
 from stumpwise.training.variants import VARIANTS
@@ -27,6 +28,8 @@ class Request(NamedTuple):
     interval: float | None = None  # the share of new rows that it should cover
     increasing: Sequence[str] = ()  # columns, as they were typed
     decreasing: Sequence[str] = ()
+    scorecard: bool = False
+    max_steps: int | None = None  # in a scorecard's column
     notes: tuple[str, ...] = ()  # on what the check decided
 
     def checked(self, task: Task, class_sizes: Counter[Any]) -> "Request":
@@ -47,10 +50,13 @@ class Request(NamedTuple):
                 f"--{'increasing' if self.increasing else 'decreasing'} needs a target of numbers "
                 f"or of two classes, but this one has {len(class_sizes):,} classes. Leave it out."
             )
+        scorecard = self.scorecard or self.max_steps is not None
+        if scorecard:
+            self._check_for_scorecard()
         positive = self._positive_label(class_sizes)
         why = "" if self.positive else ", the rarer; --positive names the other"
         notes = () if positive is None else (f"The positive class is {positive!r}{why}.",)
-        return self._replace(fixed=fixed, positive=positive, notes=notes)
+        return self._replace(fixed=fixed, positive=positive, scorecard=scorecard, notes=notes)
 
     def directed(self, rows: LabelledRows) -> "Request":
         """Follows `checked`. The user speaks of the positive class, an estimator of the second."""
@@ -66,6 +72,13 @@ class Request(NamedTuple):
         signed = {name: sign * direction for name, direction in directions.items()}
         fixed = self.fixed | {"monotonic_cst": signed}
         return self._replace(fixed=fixed, notes=(*self.notes, *notes))
+
+    def _check_for_scorecard(self) -> None:
+        idle = sorted(self.fixed.keys() - FIXABLE)
+        idle += [name for name in ("effort", "interval") if getattr(self, name) is not None]
+        if idle:
+            option = idle[0].replace("n_estimators", "rounds").replace("_", "-")
+            raise InputError(f"--{option} does not apply to --scorecard. Leave one out.")
 
     def _positive_label(self, class_sizes: Counter[Any]) -> Any:
         """Of two classes, the one that the user named, or else the rarer. Otherwise None."""

@@ -93,6 +93,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--positive", metavar="LABEL", help="of two classes, the one to look for (the rarer)")
     shared.add_threshold(add)
+    add("--scorecard", action="store_true", help="fit a table of points that a person can read")
+    add("--max-steps", **_count(2, "a short scorecard, with at most N steps for each column"))
     for option, never in (("--increasing", "falls"), ("--decreasing", "rises")):
         purpose = f"as it rises, the prediction or the positive class's probability never {never}"
         shared.add_repeated(add, option, "COL", purpose)
@@ -164,7 +166,7 @@ def request_of(arguments: argparse.Namespace) -> "Request":
     given = vars(arguments)
     fixed = {name: given[name] for name in SETTINGS if name in given}
     asked = ("positive", "threshold", "effort", "interval", "increasing", "decreasing")
-    deciding = {name: given[name] for name in asked if name in given}
+    deciding = {name: given[name] for name in (*asked, "scorecard", "max_steps") if name in given}
     return Request(fixed, arguments.seed, arguments.threads, sys.stderr.isatty(), **deciding)
 
 

@@ -7,8 +7,10 @@ from stumpwise.cli.terminal import note, say, say_table
 if TYPE_CHECKING:
     from stumpwise.analysis.scores import Scores
     from stumpwise.analysis.workflow import Outcome
+    from stumpwise.model.model import Model
 
 _WIDEST_MATRIX = 30
+_MOST_STEPS_SHOWN = 150
 _MOST_CONFUSIONS = 20
 
 
@@ -75,6 +77,24 @@ def say_fit(fit: "Outcome[Any]") -> None:
         say(important)
     if are_new:
         say_thresholds(fit.scores)
+    if fit.model.step_errors is not None:
+        _say_scorecard(fit.model)
+
+
+def _say_scorecard(model: "Model") -> None:
+    from stumpwise.explain.scorecard import Scorecard
+
+    card = Scorecard(model)
+    n_steps = len(card.to_table()) - 1
+    say()
+    if n_steps > _MOST_STEPS_SHOWN:
+        say(
+            f"The scorecard has {n_steps:,} steps. --report shows them, `stumpwise export` writes "
+            "them as CSV, and --max-steps asks for fewer."
+        )
+        return
+    for line in str(card).splitlines():
+        say(line)
 
 
 def note_cautions(fit: "Outcome[Any]") -> None:

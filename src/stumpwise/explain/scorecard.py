@@ -199,7 +199,7 @@ def _meaning(model: Model) -> str:
 
 
 def _in_words(column: Column, condition: dict[str, Any]) -> str:
-    gap = "missing or other" if column.kind == "category" else "missing"
+    gap = "missing or new" if column.kind == "category" else "missing"
     if not condition["present"]:
         return f"({gap})"
     if column.kind == "category":

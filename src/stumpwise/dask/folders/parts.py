@@ -46,6 +46,11 @@ class FolderRows:
     def checked(self, request: Request) -> Request:
         sizes = self.reduce(LabelledRows.class_sizes, _added)
         request = request.checked(self._folder.task, sizes)
+        if request.scorecard:
+            raise InputError(
+                "--scorecard is fitted in one process. Leave out --scheduler, or fit stumps with "
+                "--max-depth 1 and export their card."
+            )
         if request.effort == "full":
             raise InputError("A cluster fits one plain model. Leave out --effort, or give quick.")
         check_for_cluster(self._estimator(**request.fixed))
