@@ -41,3 +41,19 @@ def pyplot():
     pyplot.switch_backend("agg")
     yield pyplot
     pyplot.close("all")
+
+
+@pytest.fixture
+def mlflow(tmp_path, monkeypatch):
+    """Keeps its runs in a temporary folder, and reports to nobody."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
+    import mlflow
+
+    # Which would load each model again in a process of its own, for seconds.
+    monkeypatch.setattr(mlflow.models, "infer_pip_requirements", lambda *_, **__: [])
+    return mlflow

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from forests import random_model, random_rows, tree_from_nodes
 
-from stumpwise import AdaBoostClassifier, AdaBoostRegressor
+from stumpwise import AdaBoostClassifier, AdaBoostRegressor, ScorecardClassifier
 from stumpwise.model.forest import Forest
 
 SHOP, PRICE = 'the "shop" */ /* ??/', "price'; --\n%s\\"
@@ -112,6 +112,7 @@ SUMS = {
     "threshold of the first class": partial(at_a_rows_own_probability, 0),
     "threshold of the second class": partial(at_a_rows_own_probability, 1),
     "costs": with_costs,
+    "scorecard": partial(fitted, 2, ScorecardClassifier(pairs=1, cv=2, random_state=0)),
     "ties": tied,
     "drawn trees": partial(drawn, "sum", 2, n_trees=40),
     "drawn stumps": partial(drawn, "sum", 3, n_trees=120, depth=1),

@@ -1,6 +1,8 @@
 """The manual's examples run, and print what it says that they print."""
 
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -60,6 +62,19 @@ def test_the_confidence_is_near_the_accuracy(run):
 def test_the_onnx_graph_gives_the_models_labels(run):
     page = run("onnx.md")
     assert (page["labels"] == page["model"].predict(page["X"])).all()
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
+def test_each_deployment_gives_the_models_labels(run, mlflow):
+    page = run("deploying.md")
+    expected = page["model"].predict(page["X"]).tolist()
+    assert page["loaded"].predict(page["X"]).tolist() == expected
+    assert page["answers"]["prediction"].tolist() == expected
+    Path("main.c").write_text(blocks("deploying.md", "c"))
+    subprocess.run(["gcc", "-std=c99", "main.c", "-o", "main", "-lm"], check=True)
+    row = pd.DataFrame([[5.1, 3.5, None, 0.2]], columns=page["X"].columns, dtype=float)
+    shares = page["model"].predict_proba(row)[0]
+    assert subprocess.check_output("./main", text=True) == f"{shares.argmax()} {shares.max():.2f}\n"
 
 
 def test_a_workbook_is_fitted(run):

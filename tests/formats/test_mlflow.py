@@ -1,7 +1,5 @@
 """Round trips through skops and MLflow, on local folders."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,19 +12,6 @@ from stumpwise.formats.onnx_export import to_onnx
 
 X, y = sales(300, seed=0)
 labels = LABELS[(y > 2.5) * 1 + (y > 3.5)]
-
-
-@pytest.fixture
-def mlflow(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
-    import mlflow
-
-    return mlflow
 
 
 @pytest.mark.parametrize(
@@ -42,10 +27,7 @@ def test_a_logged_estimator_is_the_same(fit, mlflow, tmp_path):
     model = fit()
     expected = model.predict(X)  # which fills its caches
     trusted = skops.io.get_untrusted_types(data=skops.io.dumps(model))
-    with mlflow.start_run(experiment_id=mlflow.create_experiment("trips")):
-        logged = mlflow.sklearn.log_model(
-            model, name="model", skops_trusted_types=trusted, pip_requirements=[]
-        )
+    logged = mlflow.sklearn.log_model(model, name="model", skops_trusted_types=trusted)
     assert logged.flavors["sklearn"]["serialization_format"] == "skops"
     np.testing.assert_array_equal(mlflow.pyfunc.load_model(logged.model_uri).predict(X), expected)
     loaded = mlflow.sklearn.load_model(logged.model_uri)
@@ -58,10 +40,10 @@ def test_a_logged_estimator_is_the_same(fit, mlflow, tmp_path):
 @pytest.mark.parametrize("columns", [[PRICE, "b", SHOP, "size", "member"], ["b"], [SHOP]])
 @pytest.mark.parametrize("classifying", [True, False])
 def test_the_onnx_graph_is_served_a_data_frame(columns, classifying, mlflow):
-    estimator = AdaBoostClassifier(max_depth=3) if classifying else AdaBoostRegressor()
+    estimator = AdaBoostClassifier(max_depth=3) if classifying else AdaBoostRegressor(loss="huber")
     model = estimator.fit(X[columns], labels if classifying else y).model_
     rows = X.astype({SHOP: object, "size": float})[columns[::-1]]
-    mlflow.onnx.save_model(to_onnx(model, frame=rows), "graph", pip_requirements=[])
+    mlflow.onnx.save_model(to_onnx(model, frame=rows), "graph")
     found = mlflow.pyfunc.load_model("graph").predict(rows)
     assert list(found)[1:] == [f"probability_{label}" for label in sorted(LABELS)] * classifying
     assert_same_answers(model, rows, found["prediction"], found.iloc[:, 1:])
