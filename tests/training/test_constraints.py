@@ -84,6 +84,15 @@ def test_the_output_never_moves_against_a_direction(variant, shape):
     assert_monotone(fitted(variant, X, y, monotonic_cst=DIRECTIONS, **shape), X)
 
 
+@pytest.mark.parametrize(("max_leaf_nodes", "n_leaves"), [(None, 256), (400, 400)])
+def test_an_unlimited_tree_is_held_to_leaves_that_are_quick_to_order(max_leaf_nodes, n_leaves):
+    X, y = wavy_table(1000)
+    shape = {"n_estimators": 1, "max_depth": None, "max_leaf_nodes": max_leaf_nodes}
+    model = fitted("least_squares", X, y, monotonic_cst=DIRECTIONS, **shape)
+    assert model.model_.forest.is_leaf.sum() == n_leaves
+    assert_monotone(model, X)
+
+
 def test_a_free_model_does_move_against_them():
     X, y = wavy_table()
     assert steps_along(fitted("least_squares", X, y), X, "up").min() < -0.1
@@ -170,7 +179,6 @@ def test_many_sets_and_many_classes():
 @pytest.mark.parametrize("shape", SHAPES[1:], ids=str)
 def test_constraints_that_rule_nothing_out_change_nothing(shape):
     X, y = wavy_table()
-    shape = {"max_bins": 255} | shape
     idle = {"monotonic_cst": [0] * 5, "interaction_cst": [range(5)]}
     assert_same_model(fitted("real", X, y, **shape, **idle), fitted("real", X, y, **shape))
 

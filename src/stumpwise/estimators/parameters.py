@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ from stumpwise.training.variants.base import Variant
 DEFAULT_BINS = 255
 _FEWEST_BINS, _ROWS_PER_CELL = 63, 10
 MAX_BINS = 65_534
+_FEWEST_ORDERED_LEAVES = 256
 
 TREE_PARAMETERS = (
     "criterion",
@@ -31,7 +32,7 @@ TREE_PARAMETERS = (
     "min_samples_split",
     "min_weight_fraction_leaf",
 )
-CONSTRAINTS = ("monotonic_cst", "interaction_cst")
+_CONSTRAINTS = ("monotonic_cst", "interaction_cst")
 # The parameter that names the variant, and its default.
 _VARIANT_PARAMETERS = {
     Task.CLASSIFICATION: ("algorithm", "SAMME"),
@@ -199,7 +200,7 @@ def checked_parameters(booster: Any) -> dict[str, Any]:
                 f"The {name!r} parameter of {type(booster).__name__} must be {wanted}; "
                 f"got {value!r}."
             )
-    for name in CONSTRAINTS:
+    for name in _CONSTRAINTS:
         if parameters[name] is not None and parameters["estimator"] is not None:
             raise InputError(
                 f"{name} needs the built-in trees, but this "
@@ -242,10 +243,11 @@ def as_settings(
             'binning="uniform" needs a number of bins, but max_bins is None. Give one.'
         )
     variant = variant_name(parameters["task"], parameters)
+    directed = _has_directions(parameters["monotonic_cst"])
     if max_bins == "auto":
         small = n_rows <= VARIANTS[variant].exact_up_to_rows
         exact = small and binning == "quantile" and parameters["splitter"] == "best"
-        max_bins = None if exact and parameters["monotonic_cst"] is None else DEFAULT_BINS
+        max_bins = None if exact and not directed else DEFAULT_BINS
         if max_bins and n_classes > 2 and not VARIANTS[variant].discrete:
             # A bin then holds sums for every class, which few rows cannot fill.
             max_bins = min(max(n_rows // (_ROWS_PER_CELL * n_classes), _FEWEST_BINS), max_bins)
@@ -261,6 +263,10 @@ def as_settings(
         min_samples_split=max(count(parameters["min_samples_split"]), 2),
         max_features=_count_features(parameters["max_features"], n_columns),
     )
+    # Putting a tree's leaves in order takes up to the square of their number.
+    affordable = max(_FEWEST_ORDERED_LEAVES, 4 * math.isqrt(n_rows))
+    if directed and tree.max_leaf_nodes is None and tree.most_leaves > affordable:
+        tree = replace(tree, max_leaf_nodes=affordable)
     return _filled(
         Settings,
         parameters,
@@ -277,6 +283,11 @@ def as_settings(
         n_threads=thread_count(parameters["n_jobs"]),
         verbose=bool(parameters["verbose"]),
     )
+
+
+def _has_directions(monotonic_cst: Any) -> bool:
+    given = monotonic_cst.values() if isinstance(monotonic_cst, Mapping) else monotonic_cst
+    return given is not None and any(np.any(direction) for direction in given)
 
 
 def _filled(settings: type[Filled], parameters: Mapping[str, Any], **worked_out: Any) -> Filled:
