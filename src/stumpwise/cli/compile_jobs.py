@@ -60,6 +60,8 @@ def _fit_and_use(name: str, n_classes: int) -> None:
     weights = np.linspace(1, 2, len(y))
     _estimator(name, subsample=0.5).fit(X, y, weights)
     _estimator(name).fit(sparse.csr_array(X), y)
+    if n_classes <= 2:
+        _estimator(name, monotonic_cst=[0, 1, 0]).fit(X, y)
     fitted = _estimator(name).fit(X, y)
     fitted.predict(X)
     fitted.predict(X[:1])

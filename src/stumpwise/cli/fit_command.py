@@ -60,7 +60,7 @@ def _count(least: int, meaning: str, unlimited: bool = False) -> dict[str, Any]:
     return {"metavar": "N", "type": _or_none(parse) if unlimited else parse, "help": meaning}
 
 
-# The estimators' parameters, each under its own name but for --rounds.
+# The estimators' parameters, each under its own name unless `_OPTIONS` says otherwise.
 SETTINGS: dict[str, dict[str, Any]] = {
     "n_estimators": _count(1, "rounds of boosting"),
     "max_depth": _count(1, "1 for stumps; none for no limit", unlimited=True),
@@ -74,9 +74,12 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "max_bins": _count(2, "bins for each column; none for every threshold", unlimited=True),
     "subsample": {"metavar": "SHARE", "type": shared.share, "help": "of the rows, for each tree"},
     "max_features": {"metavar": "SHARE", "type": shared.share, "help": "of the columns, likewise"},
+    "splitter": _choice("best", "random") | {"help": "how a split's threshold is found"},
     "class_weight": _choice("balanced") | {"help": "let each class count the same"},
     "undersample": {"action": "store_true", "help": "give each tree a class-balanced draw"},
+    "derived": {"action": "store_const", "const": None, "help": "use only the file's own columns"},
 }
+_OPTIONS = {"n_estimators": ["--rounds", "--n-estimators"], "derived": ["--no-derived"]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -119,7 +122,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="full averages several boosted models; quick gives one (full; on a cluster, quick)",
     )
     for name, keywords in SETTINGS.items():
-        options = ["--rounds"] * (name == "n_estimators") + ["--" + name.replace("_", "-")]
+        options = _OPTIONS.get(name, ["--" + name.replace("_", "-")])
         group.add_argument(*options, dest=name, default=argparse.SUPPRESS, **keywords)
 
 

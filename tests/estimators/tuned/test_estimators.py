@@ -63,7 +63,7 @@ def test_best_params_fit_the_same_model_again(kind, tmp_path):
     assert (best["rank_test_score"], best["params"]) == (1, tuned.best_params_)
     assert best["param_max_depth"] == tuned.best_params_["max_depth"]
     assert tuned.best_score_ == pytest.approx(best.filter(regex=r"^split\d").mean())
-    assert (results["iter"] == 0).sum() > len(results) / 2
+    assert list(results.index[results["iter"] == 1]) == [tuned.best_index_]
 
 
 @pytest.mark.parametrize("kind", BOTH)

@@ -24,7 +24,7 @@ def to_c(model: Model) -> str:
     outline = Outline(model, "Exporting to C")
     schema, output = outline.schema, model.output
     places = {feature: place for place, feature in enumerate([*outline.columns, *outline.derived])}
-    features = _Features(outline, places)
+    features = _CFeatures(outline, places)
     environment = jinja2.Environment(
         trim_blocks=True,
         lstrip_blocks=True,
@@ -51,7 +51,7 @@ def to_c(model: Model) -> str:
     )
 
 
-class _Features:
+class _CFeatures:
     """The statements that turn the copied cells `x` into features, and the tables they search."""
 
     def __init__(self, outline: Outline, places: dict[int, int]) -> None:
