@@ -11,7 +11,7 @@ from benchmarks.timing import N_THREADS
 SECTIONS = (
     "headline", "fitting", "ordinary", "exact", "catching_up", "predicting", "explaining",
     "reading", "startup", "scaling", "kernels", "tallies", "accuracy", "recipes",
-    "calibration", "losses", "constraints", "intervals",
+    "calibration", "losses", "constraints", "intervals", "scorecards",
     "calibration_constants", "decisions", "holdouts", "cluster",
 )  # fmt: skip
 

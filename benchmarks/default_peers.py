@@ -64,9 +64,11 @@ def sklearn(trial: Trial, n_threads: int) -> Measured:
     return measure(peer(random_state=0), trial)
 
 
-def cached(peer: Callable[[Trial, int], Measured], trial: Trial, n_threads: int) -> Measured:
+def cached(
+    peer: Callable[[Trial, int], Measured], trial: Trial, n_threads: int, module: str = ""
+) -> Measured:
     """Delete the folder CACHE to time the peers again, as on another machine."""
-    library = f"{peer.__name__}-{import_module(peer.__name__).__version__}"
+    library = f"{peer.__name__}-{import_module(module or peer.__name__).__version__}"
     path = CACHE / library / f"{trial.name}-{len(trial.y)}-{trial.seed}-{n_threads}.json"
     if not path.exists():
         result = peer(trial, n_threads)

@@ -47,7 +47,7 @@ def run(quick: bool) -> None:
     for name in names:
         trial = suite.trial(name, most_rows=2000 if quick else suite.USUAL_ROWS)
         ours = [card(trial), card(trial, pairs=0), card(trial, pairs=0, max_steps=8)]
-        peers = [cached(p, trial, N_THREADS, "interpret-core") for p in (ebm, ebm_without_pairs)]
+        peers = [cached(p, trial, N_THREADS, "interpret") for p in (ebm, ebm_without_pairs)]
         ratios.append(np.divide(ours, [*peers, ours[1]]))
         shown = "".join(f"  {loss:.3f} {1 / time:5.1f}x" for loss, time in ratios[-1])
         print(f"{name:<17} EBM {peers[0].seconds:6.1f} s{shown}", flush=True)

@@ -32,7 +32,7 @@ def blocks(page, kind):
     return "".join(found)
 
 
-@pytest.mark.parametrize("page", ["by-hand.md", "from-scikit-learn.md"])
+@pytest.mark.parametrize("page", ["by-hand.md", "from-scikit-learn.md", "scorecards.md"])
 def test_what_a_page_prints(run, page, capsys):
     run(page)
     assert capsys.readouterr().out == blocks(page, "text")

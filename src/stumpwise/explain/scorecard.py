@@ -217,7 +217,7 @@ def _signed(number: float, decimals: int) -> str:
 
 def _lines(rows: list[list[str]], n_conditions: int) -> Iterator[str]:
     """A long list of categories goes on over further lines."""
-    wrapped = []
+    wrapped: list[tuple[str, ...]] = []
     for row in rows:
         pieces = [wrap(visible(cell), _WIDEST_CELL) or [""] for cell in row]
         wrapped += zip_longest(*pieces, fillvalue="")

@@ -21,7 +21,7 @@ def count_column_shares(model: Model, data: AnyDataset) -> dict[int, tuple[float
     parts = data.attach(_counts, columns).ask(list)
     total = sum(part[0][0] for part in parts)
     sums = (sum(part[place] for part in parts) for place in range(1, len(columns) + 1))
-    return {j: tuple((own / total).tolist()) for j, own in zip(columns, sums, strict=True)}
+    return {j: tuple(np.divide(own, total).tolist()) for j, own in zip(columns, sums, strict=True)}
 
 
 def _counts(data: Dataset, columns: Sequence[int]) -> list[Floats]:

@@ -58,7 +58,7 @@ def test_a_short_card_has_few_round_steps_that_go_the_way_asked():
     assert all(len(table) <= 4 ** len(names) for names, table in terms.items())
     income = terms["income",].to_pydict()
     assert income["missing"] == [False, False, False, True]
-    assert all(cut % 500 == 0 for cut in income["up_to"][:2])
+    assert all(cut % 1000 == 0 for cut in income["up_to"][:2])
     for column in directions:
         rows = NEW.iloc[[1] * len(NEW)].assign(**{column: NEW[column].sort_values().to_numpy()})
         assert (np.diff(model.predict(rows.dropna())) >= 0).all()

@@ -1,6 +1,6 @@
 """The search behind the scorecard estimators.
 
-1. Stumps race on the folds, and are blended.
+1. Stumps, and small trees on one column, race on the folds and are blended.
 2. Their out-of-fold misses rank the pairs of columns.
 3. Small trees that may mix only the best pairs join the race, and the blend if they improve it.
 """
@@ -26,18 +26,19 @@ from stumpwise.training.tuning.members import Fold
 Pairs = Literal["auto"] | int | Sequence[Pair]
 
 _SHARED: Parameters = {"max_bins": MOST_LEVELS, "derived": None, "l2_regularization": 3.0}
-_SHARED |= {"min_samples_leaf": 3, "n_estimators": 2048}
+_SHARED |= {"min_samples_leaf": 3, "n_estimators": 4096, "interaction_cst": "no_interactions"}
 # Random thresholds average into smooth curves, and the best ones find jumps.
 SINGLE_RECIPES: list[Parameters] = [
-    {"max_depth": 1, "splitter": "random", "learning_rate": 0.2},
+    {"max_depth": 1, "splitter": "random", "learning_rate": 0.25},
     {"max_depth": 1, "splitter": "best", "learning_rate": 0.2, "max_features": 0.5},
-]
-PAIR_RECIPES: list[Parameters] = [
-    {"max_depth": 3, "splitter": "random", "learning_rate": 0.15},
     {"max_depth": 3, "splitter": "best", "learning_rate": 0.1, "max_features": 0.5},
 ]
-LEAST_EVIDENCE = 0.5  # standard errors
-MOST_PAIRS = 20
+PAIR_RECIPES: list[Parameters] = [
+    {"max_depth": 4, "splitter": "random", "learning_rate": 0.12},
+    {"max_depth": 3, "splitter": "best", "learning_rate": 0.1, "max_features": 0.5},
+]
+MOST_PAIRS = 30
+_FEWEST_RIVALS = 10  # so that even a lone pair needs two standard errors
 _MOST_BLENDED = 3
 
 
@@ -55,7 +56,7 @@ class CardSearch:
         chosen = list(pairs) if not isinstance(pairs, str | int) else []
         if isinstance(pairs, str | int) and pairs:
             ranked = self._ranked(ensemble, pairable)
-            luck = LEAST_EVIDENCE + np.sqrt(2 * np.log(len(ranked) or 1))  # of the luckiest pair
+            luck = np.sqrt(2 * np.log(max(len(ranked), _FEWEST_RIVALS)))  # of the luckiest pair
             likely = [pair for pair in ranked if ranked[pair] > luck][:MOST_PAIRS]
             chosen = list(ranked)[:pairs] if isinstance(pairs, int) else likely
         if not chosen:

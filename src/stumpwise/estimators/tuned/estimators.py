@@ -30,6 +30,7 @@ from stumpwise.model.model import Model
 from stumpwise.model.prediction_interval import PredictionInterval
 from stumpwise.progress import progress_bar
 from stumpwise.threads import thread_count
+from stumpwise.training.column_shares import count_column_shares
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.tuning.ensemble import Ensemble
 from stumpwise.training.tuning.members import Fold
@@ -139,9 +140,11 @@ class SelfTuning:
         parameters = checked_parameters(self.best_estimator_)
         specs = self._plan.derived if self._plan else ()
         derived = intake.data.deriving(specs).schema.derived if specs else ()
+        shallow = average.trees("Averaging").depths().max() <= 2
         self.model_ = self.best_estimator_.model_ = replace(
             as_log_odds(average) if parameters.get("probability") == "calibrated" else average,
             schema=replace(intake.schema, derived=derived),
+            column_shares=count_column_shares(average, intake.data) if shallow else {},
             classes=intake.classes,
             target=target_name(y),
             parameters=as_plain_data(parameters | {"n_estimators": average.n_rounds}),

@@ -117,13 +117,16 @@ class CardTuning:
     ) -> None:
         models = [ensemble.model_on(fold) for fold in range(len(ensemble.folds))]
         directed = read_directions(self.monotonic_cst, data.schema, data.n_classes)
-        condenser = Condenser(data, levels, _stakes(models[0], data), self.max_steps, directed)
+        stakes, prunes = _stakes(models[0], data), isinstance(self.pairs, str)
+        condenser = Condenser(data, levels, stakes, self.max_steps, directed, prunes)
         ending = Event(Cause.CONDENSED, {"members": len(models) * len(ensemble.parts)})
         intercept, terms = condenser.card(models)
         model = with_terms(models[0], intercept, terms, len(data), ending)
         names, pairs = intake.schema.columns, [t.features for t in terms if len(t.steps) == 2]
         self.pairs_ = [(names[a].name, names[b].name) for a, b in pairs]
-        asked = {"pairs": self.pairs if isinstance(self.pairs, str | Integral) else pairs}
+        asked: Parameters = {
+            "pairs": self.pairs if isinstance(self.pairs, str | Integral) else pairs
+        }
         asked |= {"max_steps": self.max_steps, "fixed": dict(self.fixed or {})}
         self.model_ = replace(
             as_log_odds(model) if data.n_classes else model,
@@ -313,4 +316,7 @@ class ScorecardRegressor(CardTuning, FittedRegressor):
     _plain_type, _variant = AdaBoostRegressor, {"loss": "least_squares"}
 
 
-CARD_ESTIMATORS = {Task.CLASSIFICATION: ScorecardClassifier, Task.REGRESSION: ScorecardRegressor}
+CARD_ESTIMATORS: dict[Task, Any] = {
+    Task.CLASSIFICATION: ScorecardClassifier,
+    Task.REGRESSION: ScorecardRegressor,
+}

@@ -15,9 +15,10 @@ from stumpwise.training.dataset import Dataset
 from stumpwise.training.scorecard.levels import as_numbered
 from stumpwise.training.scorecard.shortening import joined_levels
 
-_MOST_STEPS, _MOST_STEPS_IN_A_PAIR = 64, 24
+_MOST_STEPS, _MOST_STEPS_IN_A_PAIR = 128, 48
 _TOLL = 0.001  # of a term's variance between folds: what a step must be worth
 _ROUNDING_TOLL = 0.02  # of the error that so many steps leave in a straight line
+_LEAST_SIGNAL = 0.5  # a pair's variance, over that of its errors
 _SWEEPS = 3
 _THIN = 1.0  # rows: a pair's cell with fewer takes its points from its surroundings
 
@@ -36,6 +37,7 @@ class Condenser:
     stakes: Floats  # how much a change of each row's votes matters; they sum to 1
     max_steps: int | None
     directed: Collection[int]  # the columns whose points must go one way
+    prunes: bool  # whether to drop the pairs on which the folds disagree
 
     def card(self, models: Sequence[Model]) -> tuple[Floats, list[Term]]:
         """The intercept and the centred terms, given a model for each fold."""
@@ -76,14 +78,12 @@ class Condenser:
     @cached_property
     def _level_stakes(self) -> list[Floats]:
         pairs = zip(self._row_levels, self.levels, strict=True)
-        return [np.bincount(rows, self.stakes, len(levels)) for rows, levels in pairs]
+        return [np.bincount(rows, self.stakes, len(own)).astype(float) for rows, own in pairs]
 
     def _groups(self, j: int, points: Floats, noise: float, most: int) -> Positions:
         stakes = self._level_stakes[j]
-        centred = points - np.einsum("l,ld->d", stakes, points)
-        variance = np.einsum("l,ld->", stakes, centred**2)
         most = min(most, self.max_steps or most)
-        toll = _TOLL * noise + _ROUNDING_TOLL * variance / most**2 + 1e-20
+        toll = _TOLL * noise + _ROUNDING_TOLL * _variance(points, stakes) / most**2 + 1e-20
         return joined_levels(self.levels[j], points, stakes, most, toll)
 
     def _pair(self, pair: tuple[int, ...], points: Floats, singles: dict[int, Floats]) -> Draft:
@@ -100,6 +100,9 @@ class Condenser:
         rows_a, rows_b = self._row_levels[a], self._row_levels[b]
         on_rows, mean = points[:, rows_a, rows_b], points.mean(axis=0)
         noise = _noise(on_rows, self.stakes)
+        if self.prunes and _variance(on_rows.mean(axis=0), self.stakes) <= _LEAST_SIGNAL * noise:
+            levels = [np.zeros(len(own), np.intp) for own in (down, across)]
+            return Draft(tuple(levels), np.einsum("r,krt->kt", self.stakes, on_rows)[:, None, None])
         sides = (
             (a, mean * np.sqrt(across)[:, None]),
             (b, mean.swapaxes(0, 1) * np.sqrt(down)[:, None]),
@@ -108,11 +111,11 @@ class Condenser:
             self._groups(j, side.reshape(len(side), -1), noise, _MOST_STEPS_IN_A_PAIR)
             for j, side in sides
         )
-        stakes = np.bincount(rows_a * len(across) + rows_b, self.stakes, mean[..., 0].size)
+        filled = np.bincount(rows_a * len(across) + rows_b, self.stakes, mean[..., 0].size)
         apart = np.outer(
             down / np.bincount(first, down)[first], across / np.bincount(second, across)[second]
         )
-        stakes = stakes.reshape(apart.shape) + apart * (_THIN / len(self.data))
+        stakes = filled.reshape(apart.shape) + apart * (_THIN / len(self.data))
         one_hot = [np.equal.outer(np.arange(g.max() + 1), g).astype(float) for g in (first, second)]
         sums = one_hot[0] @ (np.moveaxis(points, -1, 1) * stakes) @ one_hot[1].T
         means = sums / (one_hot[0] @ stakes @ one_hot[1].T)
@@ -149,6 +152,11 @@ class Condenser:
         steps = tuple(self.levels[j].merged(groups) for j, groups in sides)
         mean, errors = points.mean(axis=0) * unit, _errors(points) * unit
         return means.mean(axis=0) * unit, Term(steps, mean, shares.reshape(shape), errors)
+
+
+def _variance(points: Floats, stakes: Floats) -> float:
+    centred = points - np.einsum("l,ld->d", stakes, points)
+    return float(np.einsum("l,ld->", stakes, centred**2))
 
 
 def _errors(points: Floats) -> Floats:

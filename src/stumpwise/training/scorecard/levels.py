@@ -60,7 +60,8 @@ def _cuts(cells: Floats, are_dates: bool) -> Floats:
     # Far from both sides of a gap, and never on a fraction that another precision would round.
     margins = (highs / 2 - lows / 2) * np.where(np.diff(marks) == 1, 0.5, 0.002)
     cuts = _roundest((lows + margins) / unit, (highs - margins) / unit, not are_dates) * unit
-    cuts = np.where((highs - lows == unit) & (lows % unit == 0), lows, cuts)
+    # A whole number is the same in any precision, so a cut may lie on one.
+    cuts = np.where((highs - unit <= lows) & (lows % unit == 0), lows, cuts)
     cuts = np.where((lows <= cuts) & (cuts < highs), cuts, lows)
     return _off_fractions(cuts, distinct, highs)
 

@@ -24,7 +24,8 @@ def joined_levels(
         order = order[np.argsort(_main_direction(points[order], shares[order]), kind="stable")]
         tolls = np.full(len(order) - 1, toll)
     else:
-        tolls = toll * count_figures(levels.cuts[order[:-1]]).clip(1) / 2
+        figures = count_figures(levels.cuts[order[:-1]])
+        tolls = toll * 2 ** (figures - np.min(figures, initial=2)).clip(max=3) / 2
         most -= has_gaps
     runs = _best_runs(points[order], shares[order], tolls, most)
     steps = np.zeros(len(shares), np.intp)
