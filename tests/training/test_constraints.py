@@ -84,13 +84,29 @@ def test_the_output_never_moves_against_a_direction(variant, shape):
     assert_monotone(fitted(variant, X, y, monotonic_cst=DIRECTIONS, **shape), X)
 
 
-@pytest.mark.parametrize(("max_leaf_nodes", "n_leaves"), [(None, 256), (400, 400)])
+@pytest.mark.parametrize(("max_leaf_nodes", "n_leaves"), [(None, 512), (700, 700)])
 def test_an_unlimited_tree_is_held_to_leaves_that_are_quick_to_order(max_leaf_nodes, n_leaves):
-    X, y = wavy_table(1000)
+    X, y = wavy_table(2000)
     shape = {"n_estimators": 1, "max_depth": None, "max_leaf_nodes": max_leaf_nodes}
     model = fitted("least_squares", X, y, monotonic_cst=DIRECTIONS, **shape)
     assert model.model_.forest.is_leaf.sum() == n_leaves
     assert_monotone(model, X)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_deep_tree_is_monotone_at_every_point_of_a_grid(seed):
+    rng, levels = np.random.default_rng(seed), [-np.inf, 0, 1, 2, 3, np.inf, np.nan]
+    grid = np.stack(np.meshgrid(*[levels] * 4, indexing="ij"), axis=-1).reshape(-1, 4)
+    grid = pd.DataFrame(grid).astype({3: "category"}).add_prefix("x")
+    grid["x3"] = grid["x3"].cat.rename_categories(list("abcdef"))
+    X, directions = grid.sample(600, random_state=seed), [1, -1, seed % 2, 0]
+    shape = {"max_depth": None, "splitter": ["best", "random"][seed % 3 == 0]}
+    y = rng.normal(size=len(X))
+    model = fitted("least_squares", X, y, n_estimators=1, monotonic_cst=directions, **shape)
+    outputs = model.predict(grid).reshape(7, 7, 7, 7)
+    assert len(np.unique(outputs)) > 20
+    for axis, direction in enumerate(directions):
+        assert (direction * np.diff(outputs.take(range(6), axis), axis=axis)).min() >= 0
 
 
 def test_a_free_model_does_move_against_them():

@@ -21,7 +21,7 @@ from stumpwise.training.variants.base import Variant
 DEFAULT_BINS = 255
 _FEWEST_BINS, _ROWS_PER_CELL = 63, 10
 MAX_BINS = 65_534
-_FEWEST_ORDERED_LEAVES = 256
+_FEWEST_ORDERED_LEAVES = 512
 
 TREE_PARAMETERS = (
     "criterion",
@@ -264,7 +264,7 @@ def as_settings(
         max_features=_count_features(parameters["max_features"], n_columns),
     )
     # Putting a tree's leaves in order takes up to the square of their number.
-    affordable = max(_FEWEST_ORDERED_LEAVES, 4 * math.isqrt(n_rows))
+    affordable = max(_FEWEST_ORDERED_LEAVES, 8 * math.isqrt(n_rows))
     if directed and tree.max_leaf_nodes is None and tree.most_leaves > affordable:
         tree = replace(tree, max_leaf_nodes=affordable)
     return _filled(

@@ -42,7 +42,7 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
         The depth of the trees; None for no limit.
     max_leaf_nodes : int or None, default=None
         Grow the best leaf first, up to this many. `max_depth` still holds, so raise it too.
-        With `monotonic_cst`, None is four times the root of the rows, and at least 256.
+        With `monotonic_cst`, None is eight times the root of the rows, and at least 512.
     min_samples_leaf : int or float, default=1
         The fewest rows in a leaf, or that as a share of all rows.
     min_samples_split : int or float, default=2

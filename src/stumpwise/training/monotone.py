@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import Tree
-from stumpwise.kernels.growing.isotonic import LINK, REGION, LeafOrder, order_leaves
+from stumpwise.kernels.growing.isotonic import REGION, LeafOrder, order_leaves
 
 
 class Monotone:
@@ -13,12 +13,26 @@ class Monotone:
 
     def __init__(self, tree: Tree, directions: NDArray[np.int8]) -> None:
         n_nodes = len(tree.nodes)
-        stacks = np.empty(n_nodes, np.int64), np.empty((n_nodes, 2), np.int64)
-        regions, links = np.empty(n_nodes, REGION), np.empty(n_nodes, LINK)
-        self._order = LeafOrder(tree, directions, regions, links, *stacks)
+        regions, first_regions = np.empty(n_nodes, REGION), np.empty(len(directions), np.int64)
+        (walk, plateaus), (weights, levels) = (
+            np.empty((2, n_nodes), np.int64),
+            np.empty((2, n_nodes)),
+        )
+        preceding, members = np.empty((2, n_nodes, n_nodes // 128 + 1), np.int64)
+        self._order = LeafOrder(
+            tree,
+            directions,
+            regions,
+            first_regions,
+            walk,
+            preceding,
+            members,
+            weights,
+            plateaus,
+            levels,
+        )
 
     def __call__(self, leaves: Integers, values: Floats, weights: Floats) -> Floats:
-        values, weights = np.array(values), np.ascontiguousarray(weights)
-        while not order_leaves(self._order, leaves, values, weights):
-            self._order = self._order.replace(links=np.empty(2 * len(self._order.links), LINK))
+        values = np.array(values)
+        order_leaves(self._order, leaves, values, np.ascontiguousarray(weights))
         return values

@@ -1,14 +1,16 @@
 """Making a grown tree monotone in the columns that have a direction.
 
-Two leaves are *linked* if a row can pass from one to the other when such a column alone changes.
-Linked leaves that are out of order are merged into a *plateau* at their weighted mean, by the
-generalised pool-adjacent-violators algorithm (Burdakov, Sysoev, Grimvall and Hussian, 2006).
+A leaf *precedes* another if a row can pass from the one to the other by moving only such columns,
+each in its direction. Leaves that are out of order are merged into a *plateau* at their weighted
+mean, by the generalised pool-adjacent-violators algorithm (Burdakov, Sysoev, Grimvall and
+Hussian, 2006).
 
 Holding each side of a split to its own side of a midpoint is simpler, but also binds leaves that
 no row can pass between, which costs deep trees much of their fit.
-"""
 
-from typing import Any
+The tree is walked depth first, with each split's lower side first. A leaf's *rank* in that walk is
+above those of all that precede it, and a set of leaves has a bit for each rank.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,33 +20,41 @@ from stumpwise.kernels.growing.arrays import NONE, Tree
 from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.kernels.runtime.bundle import Bundle
 from stumpwise.kernels.runtime.compiler import inlined, short_loop_kernel, subroutine
+from stumpwise.kernels.runtime.intrinsics import trailing_zeros
 
+_LOWEST = float(np.finfo(np.float64).min)  # stands for a threshold of minus infinity
+
+# A node's part of the column that its parent splits.
 REGION = np.dtype(
     [
-        ("low", "f8"),  # its numbers in its parent's column are above this
+        ("low", "f8"),  # its numbers are above this
         ("high", "f8"),  # and at most this
-        ("value", "f8"),
-        ("weight", "f8"),
-        ("merged_into", "i8"),  # itself, for the leaf that stands for a plateau
-        ("first_link", "i8"),  # to the leaves that must be no higher
-        ("feature", "i4"),  # its parent's
-        ("has_missing", "?"),  # in that column
+        ("feature", "i4"),
+        ("turn", "i4"),  # in the walk
+        ("rank", "i4"),  # of its first leaf
+        ("n_leaves", "i4"),
+        ("following", "i4"),  # the walk's next region in the same column, or NONE
+        ("beyond", "i4"),  # the next such that is not within this one
+        ("has_missing", "?"),
     ],
     align=True,
 )
-LINK = np.dtype([("leaf", "i8"), ("next", "i8")])
 
 
 class LeafOrder(Bundle):
     tree: Tree
     directions: NDArray[np.int8]
     regions: NDArray[np.void]  # [node]
-    links: NDArray[np.void]
-    waiting: Integers  # a stack of nodes
-    waiting_pairs: Integers  # [i, 2]: a stack of nodes, from a split's lower and higher side
+    first_regions: Integers  # [column]
+    walk: Integers  # [turn]: a node
+    preceding: Integers  # [node, word]: the leaves that its path does not rule out
+    members: Integers  # [node, word]: of a plateau
+    weights: Floats  # [node]: of a plateau
+    plateaus: Integers  # [rank]: the node of its plateau's latest leaf
+    levels: Floats  # [rank]: its plateau's value
 
 
-@subroutine
+@inlined
 def _mark_out_children(order: LeafOrder, index: int) -> None:
     split, regions, above = order.tree.nodes[index], order.regions, index
     while above and regions[above].feature != split.feature:
@@ -54,16 +64,45 @@ def _mark_out_children(order: LeafOrder, index: int) -> None:
         low, high, has_missing = regions[above].low, regions[above].high, regions[above].has_missing
     left, right = regions[split.left], regions[split.left + 1]
     left.feature = right.feature = split.feature
-    left.low, left.high = low, min(high, split.threshold)
-    right.low, right.high = max(low, split.threshold), high
+    threshold = max(split.threshold, _LOWEST)
+    left.low, left.high, right.low, right.high = (
+        low,
+        min(high, threshold),
+        max(low, threshold),
+        high,
+    )
     left.has_missing = has_missing and split.missing_left
     right.has_missing = has_missing and not split.missing_left
-    left.first_link = right.first_link = NONE
+    falls = int(order.directions[split.feature] < 0)
+    lower, higher, own = (
+        regions[split.left + falls],
+        regions[split.left + 1 - falls],
+        regions[index],
+    )
+    lower.turn, higher.turn = own.turn + 1, own.turn + 2 * lower.n_leaves
+    lower.rank, higher.rank = own.rank, own.rank + lower.n_leaves
 
 
-@inlined
-def _lacks_numbers(region: Any) -> bool:
-    return not region.low < region.high
+@subroutine
+def _lay_out_walk(order: LeafOrder, n_nodes: int) -> None:
+    nodes, regions = order.tree.nodes, order.regions
+    for index in range(n_nodes - 1, -1, -1):
+        left, regions[index].n_leaves = nodes[index].left, 1
+        if left > 0:
+            regions[index].n_leaves = regions[left].n_leaves + regions[left + 1].n_leaves
+            order.first_regions[nodes[index].feature] = NONE
+    regions[0].turn = regions[0].rank = 0
+    for index in range(n_nodes):
+        if nodes[index].left != NONE:
+            order.walk[regions[index].turn] = index
+        if nodes[index].left > 0:
+            _mark_out_children(order, index)
+    for turn in range(2 * regions[0].n_leaves - 2, 0, -1):
+        own = regions[order.walk[turn]]
+        own.following = own.beyond = order.first_regions[own.feature]
+        while own.beyond != NONE and regions[own.beyond].rank < own.rank + own.n_leaves:
+            own.beyond = regions[own.beyond].beyond
+        order.first_regions[own.feature] = order.walk[turn]
 
 
 @subroutine
@@ -84,113 +123,87 @@ def _share_a_category(tree: Tree, one: int, other: int) -> bool:
 
 
 @inlined
-def _meet(order: LeafOrder, child: int, other: int, top: int) -> bool:
-    """Whether two nodes below `top` share a value in the column that `child` was split off by."""
-    nodes, own = order.tree.nodes, order.regions[child]
-    while other != top:
-        region = order.regions[other]
-        if region.feature == own.feature:
-            if nodes[nodes[child].parent].n_categories == 0:
-                numbers = max(own.low, region.low) < min(own.high, region.high)
-                return numbers or (own.has_missing and region.has_missing)
-            if not _share_a_category(order.tree, child, other):
-                return False
-        other = nodes[other].parent
-    return True
-
-
-@subroutine
-def _link_across(order: LeafOrder, top: int, lower: int, higher: int, n_links: int) -> int:
-    """Link the leaves that face each other across a split. Give the links so far, or NONE."""
-    nodes, regions, pairs, n_pairs = order.tree.nodes, order.regions, order.waiting_pairs, 1
-    pairs[0, 0], pairs[0, 1] = lower, higher
-    while n_pairs:
-        n_pairs -= 1
-        low, high = pairs[n_pairs, 0], pairs[n_pairs, 1]
-        if nodes[low].left <= 0 and nodes[high].left <= 0:
-            if n_links == len(order.links):
-                return NONE
-            link = order.links[n_links]
-            link.leaf, link.next, regions[high].first_link = low, regions[high].first_link, n_links
-            n_links += 1
-            continue
-        side = int(nodes[low].left <= 0 or (nodes[high].left > 0 and high < low))
-        split, other = nodes[pairs[n_pairs, side]], pairs[n_pairs, 1 - side]
-        first, end = np.int64(split.left), np.int64(split.left) + 2
-        along = split.feature == nodes[top].feature
-        if along:  # only the child that lies nearer to the top's threshold
-            nearer = int((side == 0) == (lower < higher))
-            first += nearer ^ int(_lacks_numbers(regions[first + nearer]))
-            end = first + 1
-        for child in range(first, end):
-            if along or _meet(order, child, other, top):
-                pairs[n_pairs, side], pairs[n_pairs, 1 - side] = child, other
-                n_pairs += 1
-    return n_links
+def _remove_ranks(sets: Integers, index: int, first: int, end: int) -> None:
+    while first < end:
+        count = min(end - first, 64 - (first & 63))
+        sets[index, first >> 6] &= ~(((2 << (count - 1)) - 1) << (first & 63))
+        first += count
 
 
 @inlined
-def _plateau(regions: Any, leaf: int) -> int:
-    while regions[leaf].merged_into != leaf:
-        regions[leaf].merged_into = regions[regions[leaf].merged_into].merged_into
-        leaf = regions[leaf].merged_into
-    return leaf
+def _rule_out_earlier(order: LeafOrder, index: int, n_words: int) -> None:
+    """Of the leaves that may precede a node's parent, keep those that its own column allows."""
+    regions, own, parent = order.regions, order.regions[index], order.tree.nodes[index].parent
+    for word in range(n_words):
+        order.preceding[index, word] = order.preceding[parent, word]
+    low, high, direction = own.low, own.high, order.directions[own.feature]
+    if low < high:
+        low, high = -np.inf if direction > 0 else low, np.inf if direction < 0 else high
+    earlier, categorical = order.first_regions[own.feature], order.tree.nodes[parent].n_categories
+    while earlier != index:
+        other = regions[earlier]
+        if categorical:
+            meets, within = _share_a_category(order.tree, index, earlier), False
+        else:
+            meets = max(low, other.low) < min(high, other.high)
+            meets |= own.has_missing and other.has_missing
+            within = low <= other.low and other.high <= high
+            within &= own.has_missing or not other.has_missing
+        is_ancestor = other.rank + other.n_leaves > own.rank
+        if is_ancestor or (meets and not within):
+            earlier = other.following
+            continue
+        if not meets:
+            _remove_ranks(order.preceding, index, other.rank, other.rank + other.n_leaves)
+        earlier = other.beyond
 
 
-@subroutine
-def _merge_violators(regions: Any, links: Any, leaf: int) -> None:
-    """While a plateau that must be no higher than the leaf's is higher, take in the highest."""
-    own = regions[leaf]
+@inlined
+def _merge_violators(order: LeafOrder, leaf: int, n_words: int) -> None:
+    """While a plateau that precedes the leaf's is higher, take in the highest."""
+    preceding, members, levels = order.preceding, order.members, order.levels
+    rank = np.int64(order.regions[leaf].rank)
+    _remove_ranks(preceding, leaf, rank, 64 * n_words)
+    for word in range(n_words):
+        members[leaf, word] = 0
+    members[leaf, rank >> 6], level = 1 << (rank & 63), levels[rank]
     while True:
-        highest, link = leaf, own.first_link
-        while link != NONE:
-            below, link = _plateau(regions, links[link].leaf), links[link].next
-            if regions[below].value > regions[highest].value:
-                highest = below
-        if highest == leaf:
-            return
-        other = regions[highest]
-        own.weight += other.weight
-        rise = (other.value - own.value) * (other.weight / own.weight)
-        own.value, other.merged_into = min(own.value + rise, other.value), leaf
-        link = other.first_link
-        while link != NONE:
-            following = links[link].next
-            if _plateau(regions, links[link].leaf) != leaf:
-                links[link].next, own.first_link = own.first_link, link
-            link = following
+        highest, top = NONE, level
+        for word in range(n_words):
+            bits = preceding[leaf, word] & ~members[leaf, word]
+            while bits:
+                other = 64 * word + trailing_zeros(bits)
+                if levels[np.uint64(other)] > top:
+                    highest, top = other, levels[np.uint64(other)]
+                bits &= bits - 1
+        if highest == NONE:
+            break
+        plateau = order.plateaus[highest]
+        order.weights[leaf] += order.weights[plateau]
+        level = min(level + (top - level) * (order.weights[plateau] / order.weights[leaf]), top)
+        for word in range(n_words):
+            preceding[leaf, word] |= preceding[plateau, word]
+            members[leaf, word] |= members[plateau, word]
+    for word in range(n_words):
+        bits = members[leaf, word]
+        while bits:
+            member = np.uint64(64 * word + trailing_zeros(bits))
+            levels[member], order.plateaus[member] = level, leaf
+            bits &= bits - 1
 
 
 @short_loop_kernel
-def order_leaves(order: LeafOrder, leaves: Integers, values: Floats, weights: Floats) -> bool:
-    """Make the leaves' values monotone, in place. False if that needs room for more links.
-
-    The walk takes each split's lower side first, so a leaf comes after all that it must not be
-    below.
-    """
-    nodes, regions, waiting = order.tree.nodes, order.regions, order.waiting
+def order_leaves(order: LeafOrder, leaves: Integers, values: Floats, weights: Floats) -> None:
+    """Make the leaves' values monotone, in place."""
+    _lay_out_walk(order, leaves[-1] + 1)
+    regions, n_words = order.regions, (len(leaves) + 63) >> 6
     for i, leaf in enumerate(leaves):
-        region = regions[leaf]
-        region.value, region.weight, region.merged_into = values[i], max(weights[i], LIGHTEST), leaf
-    for index in range(leaves[-1]):
-        if nodes[index].left > 0:
-            _mark_out_children(order, index)
-    regions[0].first_link, waiting[0], n_waiting, n_links = NONE, 0, 1, 0
-    while n_waiting:
-        n_waiting -= 1
-        index = waiting[n_waiting]
-        split = nodes[index]
-        if split.left <= 0:
-            _merge_violators(regions, order.links, index)
-            continue
-        direction = order.directions[split.feature]
-        lower, higher = split.left + int(direction < 0), split.left + int(direction >= 0)
-        if direction and not (_lacks_numbers(regions[lower]) or _lacks_numbers(regions[higher])):
-            n_links = _link_across(order, index, lower, higher, n_links)
-            if n_links == NONE:
-                return False
-        waiting[n_waiting], waiting[n_waiting + 1] = higher, lower
-        n_waiting += 2
+        order.levels[regions[leaf].rank], order.weights[leaf] = values[i], max(weights[i], LIGHTEST)
+    for word in range(n_words):
+        order.preceding[0, word] = -1
+    for index in order.walk[1 : 2 * len(leaves) - 1]:
+        _rule_out_earlier(order, index, n_words)
+        if order.tree.nodes[index].left == 0:
+            _merge_violators(order, index, n_words)
     for i, leaf in enumerate(leaves):
-        values[i] = regions[_plateau(regions, leaf)].value
-    return True
+        values[i] = order.levels[regions[leaf].rank]
