@@ -1,8 +1,7 @@
 """The search's recipes and constants beside their rivals, on the suite's "tune" half.
 
 Each line changes one thing, and gives the loss and the processor time of one thread, as geometric
-means of ratios to default CatBoost's. A change is adopted if it gains about 0.5% of loss for a
-tenth more time, or saves a tenth for less than that.
+means of ratios to default CatBoost's.
 """
 
 import time
@@ -44,6 +43,7 @@ def rivals(name: str) -> Iterator[tuple[str, Change]]:
     yield "smooth, all columns", recipe("smooth", max_features=None)
     yield "smooth, best splits", recipe("smooth", splitter="best")
     yield "real, depth 10", recipe("real", max_depth=10)
+    yield "real, no L2", recipe("real", l2_regularization=None, min_samples_leaf=1)
     yield "real, half the rate", recipe("real", learning_rate=0.5)
     yield "no derived columns", patch.object(proposals, "MOST_KEPT", 0)
     yield "patience 1.5", patch.object(members, "PATIENCE", 1.5)

@@ -1,6 +1,6 @@
 """The settings that race, as parameters of the plain estimators.
 
-`python -m benchmarks recipes` measures each recipe, and each constant here, against its rivals.
+`python -m benchmarks recipes` measures the recipes and the lengths against their rivals.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,28 +18,29 @@ Parameters = dict[str, Any]
 
 # No recipe is good everywhere: the gain is in having different ones. `derived` says whether one
 # gets the derived columns, and `learning_rate` multiplies the rate that suits the table.
-_SHARED: Parameters = {
+_RANDOM: Parameters = {
     "max_depth": 6,
     "min_samples_leaf": 3,
     "max_features": 0.5,
     "l2_regularization": 3.0,
+    "splitter": "random",
+    "max_bins": 127,
+    "learning_rate": 1.0,
+    "derived": True,
 }
-_SHARED |= {"splitter": "random", "max_bins": 127, "learning_rate": 1.0, "derived": True}
+_BEST = _RANDOM | {"splitter": "best", "min_samples_leaf": 8}
+# Trees that vote for one class, or whose median is taken, must each fit well alone.
+_STRONG = _RANDOM | {"l2_regularization": None}
 RECIPES: dict[str, Parameters] = {
-    "thresholds": _SHARED
-    | {"splitter": "best", "min_samples_leaf": 8, "derived": False, "max_bins": 255},
-    "smooth": _SHARED,
-    "deep": _SHARED | {"max_depth": 8, "min_samples_leaf": 8},
-    "shallow": _SHARED | {"max_depth": 2},
-    "real": _SHARED
-    | {"algorithm": "real", "max_depth": 10, "min_samples_leaf": 1, "max_features": "sqrt"},
-    "huber": _SHARED | {"loss": "huber", "splitter": "best", "min_samples_leaf": 8},
-    # Trees that vote for one class, or whose median is taken, must each fit well alone.
-    "strong": _SHARED | {"max_depth": 20, "min_samples_leaf": 1, "max_features": "sqrt"},
-    "stronger": _SHARED | {"max_depth": 12, "max_features": 0.7, "splitter": "best"},
+    "thresholds": _BEST | {"derived": False, "max_bins": 255},
+    "smooth": _RANDOM,
+    "deep": _RANDOM | {"max_depth": 8, "min_samples_leaf": 8},
+    "shallow": _RANDOM | {"max_depth": 2},
+    "real": _RANDOM | {"algorithm": "real", "max_depth": 8, "max_features": "sqrt"},
+    "huber": _BEST | {"loss": "huber"},
+    "strong": _STRONG | {"max_depth": 20, "min_samples_leaf": 1, "max_features": "sqrt"},
+    "stronger": _STRONG | {"max_depth": 12, "max_features": 0.7, "splitter": "best"},
 }
-for _name in ("real", "strong", "stronger"):
-    RECIPES[_name] = RECIPES[_name] | {"l2_regularization": None}
 
 
 class Effort(NamedTuple):
