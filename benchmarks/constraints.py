@@ -1,12 +1,19 @@
-"""What `monotonic_cst` and `interaction_cst` gain and cost, where the true effects obey them."""
+"""What `monotonic_cst` gains where the true effects are monotone, and what constraints cost."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import clone, is_classifier
 
-from stumpwise import AdaBoostClassifier, AdaBoostRegressor
+from stumpwise import (
+    AdaBoostClassifier,
+    AdaBoostClassifierCV,
+    AdaBoostRegressor,
+    AdaBoostRegressorCV,
+)
 from stumpwise.data.task import Task
 from stumpwise.training.variants import VARIANTS
 
@@ -27,45 +34,47 @@ def _table(n_rows: int, seed: int, classifying: bool) -> tuple[np.ndarray, ...]:
     signal += 0.7 * np.sin(2 * X[:, 5]) - 0.7
     if classifying:
         return X, generator.random(len(X)) < expit(signal), expit(signal)
+    signal += 10  # Poisson takes no negative target
     return X, signal + generator.normal(size=len(X)), signal
 
 
-def _measure(variant: str, n_rows: int, seed: int, **parameters: Any) -> tuple[float, float]:
+def _measure(
+    unfitted: Any, constraint: dict[str, Any], n_rows: int, seed: int
+) -> tuple[float, float]:
     """The log loss or squared error to expect on new rows, and the processor time of the fit."""
-    classifying = VARIANTS[variant].task is Task.CLASSIFICATION
-    X, y, truth = _table(n_rows, seed, classifying)
-    shift = 10 * (variant == "poisson")
-    model: Any = (
-        AdaBoostClassifier(algorithm=variant) if classifying else AdaBoostRegressor(loss=variant)
-    )
-    model.set_params(random_state=seed, n_jobs=1, **parameters)
+    X, y, truth = _table(n_rows, seed, is_classifier(unfitted))
+    given = {"fixed": constraint} if hasattr(unfitted, "fixed") else constraint
+    model = clone(unfitted).set_params(random_state=seed, n_jobs=1, **given)
     start = time.process_time()
-    model.fit(X[:n_rows], y[:n_rows] + shift)
+    model.fit(X[:n_rows], y[:n_rows])
     seconds, truth = time.process_time() - start, truth[n_rows:]
-    if not classifying:
-        return 1 + np.mean((model.predict(X[n_rows:]) - shift - truth) ** 2), seconds
+    if not is_classifier(model):
+        return 1 + np.mean((model.predict(X[n_rows:]) - truth) ** 2), seconds
     chances = model.predict_proba(X[n_rows:])
     return -np.mean(truth * np.log(chances[:, 1]) + (1 - truth) * np.log(chances[:, 0])), seconds
 
 
+def _models() -> Iterator[tuple[str, Any]]:
+    yield "AdaBoostClassifierCV", AdaBoostClassifierCV()
+    yield "AdaBoostRegressorCV", AdaBoostRegressorCV()
+    for name, variant in VARIANTS.items():
+        for title, shape in _SHAPES.items():
+            if variant.task is Task.CLASSIFICATION:
+                yield f"{name}, {title}", AdaBoostClassifier(algorithm=name, **shape)
+            else:
+                yield f"{name}, {title}", AdaBoostRegressor(loss=name, **shape)
+
+
 def run(quick: bool) -> None:
-    print("Constrained / free, on one thread. Targets: at most 1.00 for loss, and 1.3 for time.")
-    print(
-        f"{'':<25} {'rows':>7} {'monotone loss':>14} {'time':>6} {'pairwise loss':>14} {'time':>6}"
-    )
-    kinds = [{}, {"monotonic_cst": _DIRECTIONS}, {"interaction_cst": "pairwise"}]
-    variants = ["samme", "real", "logit", "linear", "least_squares"] if quick else list(VARIANTS)
-    for variant in variants:
-        for name, shape in _SHAPES.items():
-            for n_rows in [2000] if quick else [2000, 20_000]:
-                runs = np.array(
-                    [
-                        [_measure(variant, n_rows, seed, **shape, **kind) for kind in kinds]
-                        for seed in range(3)
-                    ]
-                )
-                losses, times = runs[:, :, 0].mean(axis=0), runs[:, :, 1].min(axis=0)
-                shown = (
-                    f"{losses[k] / losses[0]:14.3f} {times[k] / times[0]:6.2f}" for k in (1, 2)
-                )
-                print(f"{variant:<15} {name:<9} {n_rows:7,}", *shown, flush=True)
+    print("Monotone / free, on one thread. Targets: at most 1.00 for loss, and 1.3 for time.")
+    print(f"{'':<25} {'rows':>7} {'loss':>6} {'time':>6} {'pairwise: time':>15}")
+    constraints = [{}, {"monotonic_cst": _DIRECTIONS}, {"interaction_cst": "pairwise"}]
+    for n_rows in [2000] if quick else [2000, 20_000]:
+        for name, model in _models():
+            runs = np.array(
+                [[_measure(model, each, n_rows, seed) for each in constraints] for seed in range(3)]
+            )
+            losses, times = runs[:, :, 0].mean(axis=0), runs[:, :, 1].min(axis=0)
+            losses, times = losses / losses[0], times / times[0]
+            shown = f"{losses[1]:6.3f} {times[1]:6.2f} {times[2]:15.2f}"
+            print(f"{name:<25} {n_rows:7,} {shown}", flush=True)
