@@ -69,7 +69,8 @@ def test_frames_merge_their_categories_and_classes(fitted, table):
 def test_constraints_give_the_local_model(client, table):
     table = table.assign(label=table["label"] == "yes")
     frame, given = partitioned(table), QUICK | {"algorithm": "real", "max_depth": 3}
-    given |= {"monotonic_cst": {"age": 1, "day": -1}, "interaction_cst": [["age", "day", "member"]]}
+    directions = {"age": 1, "day": -1, "member": 1}
+    given |= {"monotonic_cst": directions, "interaction_cst": [["age", "day", "member"]]}
     local = stumpwise.AdaBoostClassifier(**given).fit(features(table), table.label)
     assert_same_model(AdaBoostClassifier(**given).fit(features(frame), frame["label"]), local)
 

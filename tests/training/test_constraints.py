@@ -157,6 +157,16 @@ def test_missing_values_have_no_place_in_the_order(missing):
     assert_allclose(model.predict(X), y, atol=1e-9)
 
 
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+@pytest.mark.parametrize("given", [{"smoker": 1}, [0, 1], pd.Series({"smoker": 1, "member": 0})])
+def test_a_boolean_rises_from_false_to_true(dtype, given):
+    X = pd.DataFrame({"member": [0, 0, 1, 1], "smoker": [0, 1, 0, 1]}).astype(bool).astype(dtype)
+    model = fitted("least_squares", X, [2, 0, 10, 14], n_estimators=1, monotonic_cst=given)
+    assert [column.kind for column in model.model_.schema.columns] == ["category", "number"]
+    assert_allclose(model.predict(X), [1, 1, 10, 14])
+    assert_allclose(model.predict(X[3:]), [14])
+
+
 def test_a_stump_takes_the_best_split_that_goes_the_right_way():
     X, y = np.arange(6.0)[:, None], np.array([9.0, 9, 0, 0, 0, 5])
     model = fitted("least_squares", X, y, n_estimators=1, max_depth=1, monotonic_cst=[1])

@@ -27,7 +27,7 @@ from stumpwise.data.training_columns import TrainingColumns
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.intake import Intake, class_factors
-from stumpwise.estimators.parameters import DEFAULT_BINS
+from stumpwise.estimators.parameters import DEFAULT_BINS, directed_columns
 from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Booster
@@ -102,9 +102,9 @@ class GivenPart:
         n_kept = len(self._weights) if self._kept is None else int(self._kept.sum())
         return n_kept, float(self._weights.sum())
 
-    def kinds(self, categorical_features: Any) -> Kinds:
+    def kinds(self, categorical_features: Any, ordered: list[Any]) -> Kinds:
         with self._naming():
-            given = TrainingColumns(self._X, categorical_features)
+            given = TrainingColumns(self._X, categorical_features, ordered)
             positions = range(given.n_columns)
             if given.are_plain_numbers():
                 return Kinds(given.n_columns, None, [])
@@ -260,14 +260,16 @@ def read_cluster_rows(
         classes = reading.labels()
         factors = class_factors(parameters, classes, reading.match(classes, "y"))
     reading.weigh(factors)
-    schema = schema or _merged_schema(reading.parts, parameters["categorical_features"])
+    schema = schema or _merged_schema(reading.parts, parameters)
     data = reading.encode(schema, 0 if classes is None else len(classes))
     return ClusterIntake(data, schema, classes, factors, None, open_rows)
 
 
-def _merged_schema(parts: Remote, categorical_features: Any) -> Schema:
+def _merged_schema(parts: Remote, parameters: Mapping[str, Any]) -> Schema:
     """A column that is empty in one partition, or all digits, takes its kind from the others."""
-    found: list[Kinds] = parts.ask(GivenPart.kinds, categorical_features)
+    found: list[Kinds] = parts.ask(
+        GivenPart.kinds, parameters["categorical_features"], directed_columns(parameters)
+    )
     n_columns, given_names, _ = found[0]
     if any(
         own.n_columns != n_columns or (given_names and own.names != given_names) for own in found

@@ -1,6 +1,6 @@
 """The columns that a model was fitted on, and how a table becomes the matrix its trees read."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -220,14 +220,17 @@ class EncodedSchema(Schema):
 
 
 def learn_schema(
-    X: Any, categorical_features: Any = "from_dtype", rows: NDArray[np.bool_] | None = None
+    X: Any,
+    categorical_features: Any = "from_dtype",
+    rows: NDArray[np.bool_] | None = None,
+    ordered: Collection[Any] = (),
 ) -> Schema:
     """Find each column's kind and, among `rows` (a mask; all by default), its categories.
 
     `categorical_features` is "from_dtype", None, or the columns' names, positions or mask. Text
-    is categorical in any case, unless it is all numbers.
+    is categorical in any case, unless it is all numbers. Booleans are numbers where `ordered`.
     """
-    reader = TrainingColumns(X, categorical_features)
+    reader = TrainingColumns(X, categorical_features, ordered)
     if reader.are_plain_numbers():
         return Schema(NumberedColumns(reader.n_columns), named=False)
 

@@ -1,6 +1,6 @@
 """How to read each column of the training rows, by its type and `categorical_features`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from stumpwise.errors import InputError
 
 
 class TrainingColumns:
-    def __init__(self, X: Any, categorical_features: Any) -> None:
+    def __init__(self, X: Any, categorical_features: Any, ordered: Collection[Any] = ()) -> None:
+        """Booleans are numbers in the columns that are `ordered`, by name or by position."""
+        self._ordered = set(ordered)
         self._table = table = open_table(X)
         check_not_empty(table.shape)
         self.n_columns, self.named = table.shape[1], table.names is not None
@@ -48,7 +50,8 @@ class TrainingColumns:
             if chosen:
                 return TypedCells("category", *cells.as_labels(), declared=True)
             if cells.labels is not None and not _has_text(cells.labels):
-                if self._from_dtype:
+                ordered = not self._ordered.isdisjoint([position, self.name(position)])
+                if self._from_dtype and not (ordered and _are_booleans(cells)):
                     return cells._replace(declared=True)
                 cells = TypedCells("number", parsed_numbers(cells))
             if cells.kind == "number":
@@ -58,6 +61,10 @@ class TrainingColumns:
 
 def _has_text(labels: Sequence[Label]) -> bool:
     return any(isinstance(label, str) and label for label in labels)
+
+
+def _are_booleans(cells: TypedCells) -> bool:
+    return not cells.declared and all(isinstance(label, bool) for label in cells.label_counts())
 
 
 def _holds_floats(values: Any) -> bool:

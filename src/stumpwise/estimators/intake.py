@@ -17,6 +17,7 @@ from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.estimators import inputs
 from stumpwise.estimators.foreign import GivenRows, as_given, outline
+from stumpwise.estimators.parameters import directed_columns
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.boosting import Booster
@@ -109,7 +110,8 @@ def read_training_rows(
         schema = schema or _names_only(outline(X))
         matrix = as_given(X, schema)
     else:
-        schema = schema or learn_schema(X, parameters["categorical_features"], kept)
+        ordered = directed_columns(parameters)
+        schema = schema or learn_schema(X, parameters["categorical_features"], kept, ordered)
         matrix = schema.encode(X, thread_count(parameters["n_jobs"]))
     data = (GivenRows if foreign else Dataset)(
         matrix,

@@ -200,6 +200,8 @@ def checked_parameters(booster: Any) -> dict[str, Any]:
                 f"The {name!r} parameter of {type(booster).__name__} must be {wanted}; "
                 f"got {value!r}."
             )
+    if hasattr(parameters["monotonic_cst"], "to_dict"):  # a model records a Series' labels too
+        parameters["monotonic_cst"] = parameters["monotonic_cst"].to_dict()
     for name in _CONSTRAINTS:
         if parameters[name] is not None and parameters["estimator"] is not None:
             raise InputError(
@@ -243,7 +245,7 @@ def as_settings(
             'binning="uniform" needs a number of bins, but max_bins is None. Give one.'
         )
     variant = variant_name(parameters["task"], parameters)
-    directed = _has_directions(parameters["monotonic_cst"])
+    directed = directed_columns(parameters)
     if max_bins == "auto":
         small = n_rows <= VARIANTS[variant].exact_up_to_rows
         exact = small and binning == "quantile" and parameters["splitter"] == "best"
@@ -285,9 +287,11 @@ def as_settings(
     )
 
 
-def _has_directions(monotonic_cst: Any) -> bool:
-    given = monotonic_cst.values() if isinstance(monotonic_cst, Mapping) else monotonic_cst
-    return given is not None and any(np.any(direction) for direction in given)
+def directed_columns(parameters: Mapping[str, Any]) -> list[Any]:
+    """The names or positions to which `monotonic_cst` gives a direction."""
+    given = parameters["monotonic_cst"]
+    pairs = given.items() if hasattr(given, "items") else enumerate(() if given is None else given)
+    return [column for column, direction in pairs if np.any(direction)]
 
 
 def _filled(settings: type[Filled], parameters: Mapping[str, Any], **worked_out: Any) -> Filled:

@@ -74,8 +74,8 @@ def read_directions(given: Any, schema: Schema, n_classes: int) -> dict[int, int
     """`monotonic_cst`, by position, and without the columns that are free."""
     if given is None:
         return {}
-    if isinstance(given, Mapping):
-        pairs = [(_position("monotonic_cst", key, schema), given[key]) for key in given]
+    if hasattr(given, "items"):  # a dict, or a pandas Series
+        pairs = [(_position("monotonic_cst", key, schema), each) for key, each in given.items()]
     elif len(given) == len(schema.columns):
         pairs = list(enumerate(given))
     else:
