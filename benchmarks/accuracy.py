@@ -28,6 +28,7 @@ _CHART_LABELS = {
     "lightgbm": "LightGBM",
     "sklearn": "scikit-learn's AdaBoost",
 }
+_CHART_TOP = 1.22  # a higher loss is drawn here, and named
 _N_LARGEST = 6
 _ROWS_TIMED = 2000
 
@@ -130,16 +131,18 @@ def _draw(summary: pd.DataFrame, n_tables: int, path: str) -> None:
     axes = figure.subplots()
     for label, (loss, time) in (points | {"CatBoost": (1, 1)}).items():
         colour = "#0072b2" if "stumpwise" in label else "#666666"
-        axes.plot(time, loss, "o", color=colour)
-        axes.annotate(
-            label, (time, loss), (0, 6), textcoords="offset points", ha="center", c=colour
-        )
-    axes.set(xscale="log", yscale="log", title=f"Defaults on {n_tables} real tables, two threads")
+        if loss > _CHART_TOP:
+            label, loss, marker = f"{label}: {loss:.1f}", _CHART_TOP, "^"
+        else:
+            marker = "o"
+        axes.plot(time, loss, marker, color=colour)
+        place = (0, -13) if "stumpwise" in label else (0, 6)
+        axes.annotate(label, (time, loss), place, textcoords="offset points", ha="center", c=colour)
+    axes.axhline(1, color="#dddddd", zorder=0)
+    axes.set(xscale="log", title=f"Defaults on {n_tables} real tables, two threads")
     axes.set(xlabel="time to fit, against CatBoost's", ylabel="loss, against CatBoost's")
-    axes.margins(0.15)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("{x:g}")
+    axes.margins(0.12)
+    axes.set_xticks([0.03, 0.1, 0.3, 1], ["0.03", "0.1", "0.3", "1"])
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
 

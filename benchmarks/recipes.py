@@ -31,7 +31,9 @@ def rivals(name: str) -> Iterator[tuple[str, Change]]:
     yield "as it is", nullcontext()
     for lineup in ("for_classes", "for_numbers"):
         own = getattr(chosen, lineup)
-        for other in ("thresholds", "smooth", "deep", "shallow", "real")[: 4 + ("class" in lineup)]:
+        for other in ("thresholds", "smooth", "own columns", "deep", "shallow", "real")[
+            : 5 + ("class" in lineup)
+        ]:
             toggled = tuple(n for n in (*own, other) if (n in own) != (n == other))
             yield (
                 f"{lineup} {'-' if other in own else '+'}{other}",

@@ -13,6 +13,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 import stumpwise
 from stumpwise import AdaBoostClassifierCV, AdaBoostRegressorCV
+from stumpwise.estimators.tuned import search
 from stumpwise.model.averaging import average
 
 
@@ -150,3 +151,13 @@ def test_a_column_that_drifts_is_in_no_sum():
     tuned = AdaBoostRegressorCV(cv=TimeSeriesSplit(3), random_state=0).fit(X, y)
     proposed = [spec[1:3] for specs in tuned.cv_results_["param_derived"] for spec in specs or ()]
     assert set(map(frozenset, proposed)) == {frozenset([1, 2])}
+
+
+@pytest.mark.parametrize("most_trees", [3000, 1500, 600])
+def test_a_long_run_keeps_fewer_members(most_trees, monkeypatch):
+    monkeypatch.setattr(search, "_MOST_TREES", most_trees)
+    X, y = make_friedman1(1600, random_state=0)
+    tuned = AdaBoostRegressorCV(random_state=0).fit(X[:800], y[:800])
+    for fitted in (tuned, tuned.refitted(X[:800], y[:800])):
+        assert len(fitted) <= most_trees
+        assert fitted.score(X[800:], y[800:]) > 0.95

@@ -25,7 +25,7 @@ from stumpwise.estimators.tuned.plan import Plan
 from stumpwise.estimators.tuned.race import Race
 from stumpwise.estimators.tuned.recipes import EFFORTS, Cookbook, Parameters, has_outliers
 from stumpwise.estimators.tuned.results import results_table
-from stumpwise.estimators.tuned.search import is_affordable, pilot_folds, search
+from stumpwise.estimators.tuned.search import members_to_keep, pilot_folds, search
 from stumpwise.model.model import Model
 from stumpwise.model.prediction_interval import PredictionInterval
 from stumpwise.progress import progress_bar
@@ -97,10 +97,10 @@ class SelfTuning:
         if not (averaging and ensemble):
             self.model_ = plain.fit(X, y, sample_weight, groups=groups).model_
             return self._finished(data, splits, ensemble)
-        keeps_folds = covering and len(ensemble.folds) == len(folds)
-        keeps_folds = keeps_folds and is_affordable(ensemble, len(folds), slack=1.1)
-        self._plan = Plan.of(findings.survivors, ensemble, keeps_folds)
-        self._adopt(ensemble.model() if keeps_folds else self._plan.fit(data, common), intake, y)
+        on_all_folds = covering and len(ensemble.folds) == len(folds)
+        n_kept = members_to_keep(ensemble, len(folds)) if on_all_folds else 0
+        self._plan = Plan.of(findings.survivors, ensemble, n_kept)
+        self._adopt(ensemble.model(n_kept) if n_kept else self._plan.fit(data, common), intake, y)
         return self._finished(data, splits, ensemble)
 
     def refitted(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:

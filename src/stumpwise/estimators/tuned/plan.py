@@ -16,7 +16,7 @@ from stumpwise.threads import thread_count
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.local.booster import tree_booster
 from stumpwise.training.local.coding import code_rows
-from stumpwise.training.tuning.ensemble import Ensemble, averaged
+from stumpwise.training.tuning.ensemble import Ensemble, averaged, staggered
 from stumpwise.training.tuning.side_by_side import SideBySide
 
 _MOST_GROWTH = 2.5  # in rounds, which grow as the root of the rows
@@ -29,15 +29,17 @@ class Plan:
     offsets: Floats
     n_rows: int  # that each member of the search trained on
     n_folds: int | None  # None for one member of each recipe, on all the rows
+    n_kept: int = 1  # members of each recipe
 
     @classmethod
-    def of(cls, survivors: Sequence[Entry], ensemble: Ensemble, on_folds: bool) -> "Plan":
+    def of(cls, survivors: Sequence[Entry], ensemble: Ensemble, n_kept: int) -> "Plan":
         return cls(
             [entry.parameters for entry in survivors],
             ensemble.shares(),
             ensemble.scaling.offsets,
             max(len(fold.training) for fold in ensemble.folds),
-            len(ensemble.folds) if on_folds else None,
+            len(ensemble.folds) if n_kept else None,
+            n_kept or 1,
         )
 
     @property
@@ -50,7 +52,9 @@ class Plan:
         if self.n_folds and self.n_folds > 1:
             splits = dealt_splits(data, self.n_folds, np.random.default_rng(seed))
             sides = [split.training for split in splits]
-        jobs = [(recipe, k) for recipe in self.recipes for k in range(len(sides))]
+        n_kept = min(self.n_kept, len(sides))
+        kept = staggered(len(self.recipes), n_kept, len(sides))
+        jobs = [(recipe, k) for recipe, own in zip(self.recipes, kept, strict=True) for k in own]
         pool = SideBySide(thread_count(common["n_jobs"]))
 
         def fit_member(job: tuple[Parameters, int], n_threads: int) -> Model:
@@ -68,5 +72,5 @@ class Plan:
         models = pool.map(fit_member, jobs)
         if not models[0].output.adds_up:  # it stands alone, and its leaves must not be rounded
             return models[0]
-        by_recipe = [models[i : i + len(sides)] for i in range(0, len(models), len(sides))]
+        by_recipe = [models[i : i + n_kept] for i in range(0, len(models), n_kept)]
         return averaged(by_recipe, self.shares, self.offsets)

@@ -34,6 +34,7 @@ _STRONG = _RANDOM | {"l2_regularization": None}
 RECIPES: dict[str, Parameters] = {
     "thresholds": _BEST | {"derived": False, "max_bins": 255},
     "smooth": _RANDOM,
+    "own columns": _RANDOM | {"derived": False, "max_features": 0.8},
     "deep": _RANDOM | {"max_depth": 8, "min_samples_leaf": 8},
     "shallow": _RANDOM | {"max_depth": 2},
     "real": _RANDOM | {"algorithm": "real", "max_depth": 8, "max_features": "sqrt"},
@@ -53,7 +54,11 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "full": Effort(
-        ("thresholds", "smooth", "real"), ("thresholds", "smooth", "deep"), 128, 160, 512
+        ("thresholds", "smooth", "own columns", "real"),
+        ("thresholds", "smooth", "own columns", "deep"),
+        128,
+        160,
+        512,
     ),
     "quick": Effort(("smooth", "real"), ("thresholds", "smooth"), 64, 64, 256),
 }

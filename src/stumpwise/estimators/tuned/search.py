@@ -23,6 +23,7 @@ from stumpwise.training.tuning.members import Fold
 MOST_SURVIVORS = 2
 PILOT_ROWS = 700  # held out
 _THINNING_ROUNDS = 16
+_FEWEST_MEMBERS = 4
 _MOST_TREES = 3600
 _MOST_BYTES = 22_000_000
 _BYTES_A_LEAF, _BYTES_A_VALUE = 60, 11  # in a model file
@@ -46,15 +47,15 @@ def search(race: Race, cookbook: Cookbook, folds: Sequence[Fold], n_pilots: int)
     largest = max(folds[:n_pilots], key=lambda fold: len(fold.training))
     entries = [Entry(each, chooses_rounds) for each in _lineup(race, cookbook, largest)]
     race.run(entries, folds[:n_pilots])
-    survivors, ensemble = _weighed(race, entries, len(folds))
+    survivors, ensemble = _weighed(race, entries)
     if (
         ensemble
         and race.judge.averaging
         and folds[n_pilots:]
-        and is_affordable(ensemble, len(folds))
+        and members_to_keep(ensemble, len(folds))
     ):
         race.run(survivors, folds[n_pilots:])
-        survivors, ensemble = _weighed(race, survivors, len(folds))
+        survivors, ensemble = _weighed(race, survivors)
     return Findings(entries, survivors, ensemble)
 
 
@@ -76,9 +77,7 @@ def _lineup(race: Race, cookbook: Cookbook, fold: Fold) -> list[recipes.Paramete
     return cookbook.lineup(scout.n_rounds, derived)
 
 
-def _weighed(
-    race: Race, entries: Sequence[Entry], n_folds: int
-) -> tuple[list[Entry], Ensemble | None]:
+def _weighed(race: Race, entries: Sequence[Entry]) -> tuple[list[Entry], Ensemble | None]:
     """The entries that are worth keeping, the best first, and their blend."""
     ranked = sorted(entries, key=lambda entry: -entry.merit)
     alone = [entry.best for entry in ranked if entry.best]
@@ -86,17 +85,22 @@ def _weighed(
         return ranked[: len(alone[:1])], alone[0] if alone else None
     for most in range(MOST_SURVIVORS, 1, -1):
         chosen, mixed = blended(alone, most)
-        if is_affordable(mixed, n_folds) and race.judge.merit(mixed) > ranked[0].merit:
+        if _copies_affordable(mixed) >= 2 and race.judge.merit(mixed) > ranked[0].merit:
             return [ranked[i] for i in chosen], mixed
     return ranked[:1], alone[0]
 
 
-def is_affordable(ensemble: Ensemble, n_folds: int, slack: float = 1.0) -> bool:
-    """Whether its model, with members on all the folds, is quick to predict with and to save."""
+def members_to_keep(ensemble: Ensemble, n_folds: int) -> int:
+    """Of each recipe. 0 if so few would fit that one on all the rows is better."""
+    n_kept = min(_copies_affordable(ensemble), n_folds)
+    return n_kept if n_kept * len(ensemble.parts) >= min(n_folds, _FEWEST_MEMBERS) else 0
+
+
+def _copies_affordable(ensemble: Ensemble) -> int:
+    """How many members of each recipe leave the model quick to predict with and to save."""
     models = [part._replace(members=part.members[:1]).models()[0] for part in ensemble.parts]
-    n_trees = n_folds * sum(model.n_rounds for model in models)
-    n_bytes = n_folds * sum(map(_file_bytes, models))
-    return max(n_trees / _MOST_TREES, n_bytes / _MOST_BYTES) <= slack
+    n_trees, n_bytes = sum(model.n_rounds for model in models), sum(map(_file_bytes, models))
+    return int(min(_MOST_TREES / n_trees, _MOST_BYTES / n_bytes))
 
 
 def _file_bytes(model: Model) -> float:

@@ -64,8 +64,19 @@ class Ensemble:
         members = [part._replace(members=[part.members[fold]]).models() for part in self.parts]
         return averaged(members, self.shares(), self.scaling.offsets)
 
-    def model(self) -> Model:
-        return averaged([part.models() for part in self.parts], self.shares(), self.scaling.offsets)
+    def model(self, n_kept: int | None = None) -> Model:
+        """With `n_kept`, only that many of each part's members are in it."""
+        kept = staggered(len(self.parts), n_kept or len(self.folds), len(self.folds))
+        members = [
+            part._replace(members=[part.members[k] for k in own]).models()
+            for part, own in zip(self.parts, kept, strict=True)
+        ]
+        return averaged(members, self.shares(), self.scaling.offsets)
+
+
+def staggered(n_parts: int, n_kept: int, n_folds: int) -> list[list[int]]:
+    """Each part's folds. It goes on where the last one stopped, so all rows teach about alike."""
+    return [sorted((part * n_kept + k) % n_folds for k in range(n_kept)) for part in range(n_parts)]
 
 
 def blended(alone: Sequence[Ensemble], most: int) -> tuple[list[int], Ensemble]:
