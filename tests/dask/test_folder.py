@@ -13,7 +13,7 @@ from stumpwise.cli import main
 from stumpwise.model.file_profile import ColumnProfile, FileProfile
 
 SETTINGS = ["--rounds", "4", "--max-depth", "2", "--learning-rate", "1", "--subsample", "1"]
-SETTINGS += ["--no-derived", "--splitter", "best"]
+SETTINGS += ["--no-derived", "--splitter", "best", "--effort", "quick"]
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
@@ -34,6 +35,7 @@ class KernelStage:
         return np.array([(_address(*call), call[1]._address) for call in self._calls], np.int64)
 
 
+@global_compiler_lock  # a fork waits for this one, and would else inherit LLVM's, held
 def _address(kernel: Any, bundle: Bundle) -> int:
     arguments = (bundle._numba_type_, *[types.int64] * 3)
     if arguments not in kernel.overloads:
