@@ -48,12 +48,12 @@ def _drifting(rng: np.random.Generator, n_rows: int, drift: str, classes: bool) 
     )
 
 
-def _fit(table: pd.DataFrame, at_random: bool = False) -> Outcome[LocalRows]:
+def _fit(table: pd.DataFrame, at_random: bool = False, brief: bool = True) -> Outcome[LocalRows]:
     with TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "data.csv"), index=False)
         rows = read_training_data(str(path), ReadOptions(), Roles(at_random=at_random))
     variant = {"algorithm": "gentle"} if rows.task == "classification" else {"loss": "linear"}
-    request = Request(_SETTINGS | variant).checked(rows.task, rows.class_sizes())
+    request = Request(_SETTINGS | variant if brief else {}).checked(rows.task, rows.class_sizes())
     return fit_and_score(LocalRows(rows), None, request, rows.remembered())
 
 
@@ -96,7 +96,7 @@ def _drift(drift: str, classes: bool) -> str:
     misses = []
     for seed in range(_N_DRIFTING_FILES):
         table = _drifting(np.random.default_rng(seed), 5000, drift, classes)
-        fits = [_fit(table[:4000], at_random) for at_random in (False, True)]
+        fits = [_fit(table[:4000], at_random, brief=False) for at_random in (False, True)]
         misses.append([abs(f.scores.scores[0].model - _true_score(f, table[4000:])) for f in fits])
     n_nearer, (ours, theirs) = sum(a < b for a, b in misses), np.median(misses, axis=0)
     return f"{n_nearer:6}  {ours:11.3f}  {theirs:9.3f}  {'met' if n_nearer >= 8 else 'MISSED'}"
