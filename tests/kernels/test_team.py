@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from problems import assert_same_model, booster, noisy_rows
 
+from stumpwise.kernels.runtime.linking import KernelPipeline
 from stumpwise.kernels.runtime.team import helpers, idle_board, parallel
 
 
@@ -16,7 +17,8 @@ def count_visit(task, thread, visits):
     visits[task, thread] += 1
 
 
-@numba.njit(nogil=True)
+# Linked as a kernel is: only that gives it a copy of its own of the subroutines.
+@numba.njit(nogil=True, pipeline_class=KernelPipeline)
 def post_loops(board, visits):
     for n_tasks in range(len(visits) + 1):
         count_visit(board, n_tasks, (visits,))
