@@ -97,6 +97,20 @@ def test_rows_are_paired_by_position_whatever_their_index(client, table, reorder
         assert_same_model(AdaBoostClassifier(**QUICK).fit(*given), local)
 
 
+def test_rows_whose_order_a_shuffle_on_disk_leaves_open_are_refused(client, fitted, table):
+    frame = partitioned(table).shuffle("age", npartitions=3, shuffle_method="disk")
+    X, y = frame[["age"]], frame.label
+    for given in [(X.values, y.values), (X, y.values), (X.values, y), (X, y.compute())]:
+        with pytest.raises(InputError, match="persist"):
+            AdaBoostClassifier(**QUICK).fit(*given)
+    with pytest.raises(InputError, match="persist"):
+        fitted.predict(frame)
+    frame = frame.persist()
+    local = stumpwise.AdaBoostClassifier(**QUICK).fit(table[["age"]].to_numpy(), table.label)
+    model = AdaBoostClassifier(**QUICK).fit(frame[["age"]].values, frame.label)
+    assert_same_model(model, local)
+
+
 def test_columns_of_one_frame_with_other_rows_are_refused(client, table):
     frame = partitioned(table)
     some = frame[frame.member]

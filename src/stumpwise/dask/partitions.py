@@ -68,6 +68,9 @@ def matched_partitions(
         raise InputError("Boosting requires y to be passed, but the target y is None.")
     given = [in_row_blocks(X) if dask.is_dask_collection(X) else X, y, weights, groups]
     _join_columns(given)
+    separate = [i for i in (1, 2, 3) if not _is_constant(given[i])]
+    if separate:
+        check_row_order(*(given[i] for i in (0, *separate)))
     with ExitStack() as stack:
 
         def owned(future: Future) -> Future:
@@ -82,7 +85,6 @@ def matched_partitions(
             pieces[0] = X.futures
         elif 0 not in pieces:
             pieces[0] = [owned(shipped(client, X))]
-        separate = [i for i in (1, 2, 3) if not _is_constant(given[i])]
         lengths = {i: _lengths(client, given[i], pieces[i]) for i in pieces if separate}
         for i in separate:
             if i not in pieces:  # in memory here
@@ -102,6 +104,22 @@ def matched_partitions(
             tuple(pieces[i][number] if i in pieces else given[i] for i in range(4))
             for number in range(len(pieces[0]))
         ]
+
+
+def check_row_order(*paired: Any) -> None:
+    """Rows are paired by position, and each run of a shuffle on disk orders them anew."""
+    if len(set(map(_disk_shuffles, paired))) > 1:
+        raise InputError(
+            'The rows come from a shuffle with shuffle_method="disk", whose order differs each '
+            "time, so they cannot be paired with their targets or predictions. Call persist() on "
+            "the frame before taking X and y from it, or shuffle by another method."
+        )
+
+
+def _disk_shuffles(collection: Any) -> frozenset[Any]:
+    """The keys of the stores on disk, of which each run has its own."""
+    graph = collection.__dask_graph__() if dask.is_dask_collection(collection) else ()
+    return frozenset(key for key in graph if "zpartd" in str(key))
 
 
 def unpack(partition: tuple[Any, ...]) -> tuple[Any, ...]:

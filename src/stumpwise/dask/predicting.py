@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stumpwise.dask.cluster import Cluster
 from stumpwise.dask.partitions import (
+    check_row_order,
     count_rows,
     current_client,
     in_row_blocks,
@@ -35,7 +36,9 @@ def lazily(method: Method, model: Model, X: Any) -> da.Array:
     empty = _answer_for_no_rows(method, model)
     shipped = dask.delayed(model, name=f"stumpwise-model-{uuid4().hex}", traverse=False)
     if is_frame(X):
-        return X.map_partitions(_answer, method, shipped, empty, meta=empty)
+        answers = X.map_partitions(_answer, method, shipped, empty, meta=empty)
+        check_row_order(answers, None)  # the frame and the array would each shuffle for itself
+        return answers
     shape = {"drop_axis": 1} if empty.ndim == 1 else {"chunks": (X.chunks[0], empty.shape[1:])}
     return X.map_blocks(_answer, method, shipped, empty, meta=empty, dtype=empty.dtype, **shape)
 
