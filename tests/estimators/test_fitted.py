@@ -56,9 +56,15 @@ def test_the_unfitted_tree_has_every_tree_setting():
         "min_samples_leaf": 3,
         "min_samples_split": 17,
         "min_weight_fraction_leaf": 0.01,
+        "splitter": "random",
     }
     tree = dressed(replace(random_model(), parameters=settings | {"subsample": 0.5})).estimator_
     assert tree.get_params() == DecisionTreeClassifier(**settings).get_params()
+
+
+def test_the_learner_has_the_directions():
+    model = replace(random_model(n_codes=(0, 0, 0)), parameters={"monotonic_cst": {1: -1}})
+    assert dressed(model).estimator_.monotonic_cst == [0, -1, 0]
 
 
 def test_truncate_leaves_the_original():

@@ -18,10 +18,11 @@ labels = LABELS[(y > 2.5) * 1 + (y > 3.5)]
     "fit",
     [
         lambda: AdaBoostClassifier(max_depth=3).fit(X, y > 3).with_threshold(0.2, False),
+        lambda: AdaBoostClassifier(class_weight={False: 3, True: 1}).fit(X, y > 3),
         lambda: AdaBoostRegressor(derived=DERIVED).fit(X, y),
         lambda: AdaBoostClassifierCV(effort="quick", cv=2, random_state=0).fit(X, labels),
     ],
-    ids=["threshold", "derived", "self-tuned"],
+    ids=["threshold", "class weights", "derived", "self-tuned"],
 )
 def test_a_logged_estimator_is_the_same(fit, mlflow, tmp_path):
     model = fit()
@@ -32,6 +33,7 @@ def test_a_logged_estimator_is_the_same(fit, mlflow, tmp_path):
     np.testing.assert_array_equal(mlflow.pyfunc.load_model(logged.model_uri).predict(X), expected)
     loaded = mlflow.sklearn.load_model(logged.model_uri)
     assert loaded.stop_reason_ == model.stop_reason_
+    assert loaded.get_params() == model.get_params()
     model.save(tmp_path / "before.json")
     loaded.save(tmp_path / "after.json")
     assert (tmp_path / "after.json").read_bytes() == (tmp_path / "before.json").read_bytes()

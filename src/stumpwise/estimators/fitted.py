@@ -19,11 +19,12 @@ from sklearn.utils import Tags
 from stumpwise.data.table import has_names
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
-from stumpwise.estimators.parameters import TREE_PARAMETERS, variant_of
+from stumpwise.estimators.parameters import TREE_PARAMETERS, variant_of, with_plain_keys
 from stumpwise.estimators.views import TreeViews
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
+from stumpwise.training.constraints import read_directions
 
 if TYPE_CHECKING:
     import onnx
@@ -203,10 +204,14 @@ class FittedBooster(BaseEstimator):
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
         model, given = self._model, getattr(self, "estimator", None)
-        if given is not None:
+        if not isinstance(model.forest, Forest):
             return clone(given)
-        tree = DecisionTreeRegressor if model.task is Task.REGRESSION else DecisionTreeClassifier
-        return tree(**{k: v for k, v in model.parameters.items() if k in TREE_PARAMETERS})
+        kind = DecisionTreeRegressor if model.task is Task.REGRESSION else DecisionTreeClassifier
+        own = {k: v for k, v in model.parameters.items() if k in (*TREE_PARAMETERS, "splitter")}
+        asked = model.parameters.get("monotonic_cst")
+        if directions := read_directions(asked, model.schema, model.n_classes):
+            own["monotonic_cst"] = [directions.get(j, 0) for j in range(self.n_features_in_)]
+        return (kind() if given is None else clone(given)).set_params(**own)
 
     def __len__(self) -> int:
         return self._model.n_rounds
@@ -216,6 +221,9 @@ class FittedBooster(BaseEstimator):
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.estimators_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return with_plain_keys(super().__getstate__())
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)

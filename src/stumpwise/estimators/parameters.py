@@ -323,4 +323,11 @@ def as_plain_data(parameters: Mapping[str, Any]) -> dict[str, Any]:
     }
     if isinstance(plain["categorical_features"], tuple | range):
         plain["categorical_features"] = list(plain["categorical_features"])
-    return plain
+    return with_plain_keys(plain)
+
+
+def with_plain_keys(value: Any) -> Any:
+    """Dicts with 0 and 1 for the equal keys False and True, both of which skops reads as True."""
+    if type(value) is not dict:
+        return value
+    return {int(k) if _flag(k) else k: with_plain_keys(v) for k, v in value.items()}

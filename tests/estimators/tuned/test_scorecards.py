@@ -5,6 +5,7 @@ import pytest
 from cards import applicants, sums_from_csv
 from scipy import special
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stumpwise import ScorecardClassifier, ScorecardRegressor, load, plot
 from stumpwise.cli import main
@@ -128,3 +129,17 @@ def test_each_term_is_drawn(fitted, pyplot):
     assert len(plot.scorecard(fitted, ["since"]).axes) == 1
     with pytest.raises(InputError, match="no term"):
         plot.scorecard(fitted, ["height"])
+
+
+@parametrize_with_checks(
+    [
+        kind(cv=2, pairs=0, fixed={"learning_rate": 1.0})
+        for kind in (ScorecardClassifier, ScorecardRegressor)
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{form}_data": "cuts and smoothing count rows"
+        for form in ("dense", "sparse")
+    },
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
