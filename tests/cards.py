@@ -33,11 +33,13 @@ def sums_from_csv(path, X, points="points"):
         if not step["column" + n]:
             return True
         value, column = row[step["column" + n]], (step["term"], step["column" + n])
+        value = value.timestamp() if isinstance(value, pd.Timestamp) else value
+        if value in json.loads(step["as_missing" + n] or "[]"):
+            value = None
         if pd.isna(value) or (isinstance(value, str) and value not in listed.get(column, ())):
             return step["missing" + n] == "true"
         if isinstance(value, str):
             return value in json.loads(step["categories" + n] or "[]")
-        value = value.timestamp() if isinstance(value, pd.Timestamp) else value
         above, up_to = float(step["above" + n] or "-inf"), float(step["up_to" + n] or "inf")
         return step["present" + n] == "true" and above < value <= up_to
 

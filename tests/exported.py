@@ -97,6 +97,15 @@ def at_a_rows_own_probability(positive):
     return model.with_threshold(threshold, positive), rows
 
 
+def with_missing_words(kinds):
+    model, rows = fitted(0, loss="huber") if kinds == "mixed" else drawn("sum", 2, n_codes=(0,) * 4)
+    model = replace(model, schema=replace(model.schema, missing=("-999", "2", "1900-01-01")))
+    rows.iloc[20:30, :2] = -999
+    if kinds == "mixed":
+        rows.loc[25:40, "sold"] = pd.Timestamp("1900-01-01")
+    return model, rows
+
+
 def with_costs():
     model, rows = case("logit, 3 classes")
     return model.with_costs([[0, 9, 4], [1, 0, 1], [1, 2, 0]]), rows
@@ -112,6 +121,8 @@ SUMS = {
     "threshold of the first class": partial(at_a_rows_own_probability, 0),
     "threshold of the second class": partial(at_a_rows_own_probability, 1),
     "costs": with_costs,
+    "missing words": partial(with_missing_words, "mixed"),
+    "missing numbers": partial(with_missing_words, "numbers"),
     "scorecard": partial(fitted, 2, ScorecardClassifier(pairs=1, cv=2, random_state=0)),
     "ties": tied,
     "drawn trees": partial(drawn, "sum", 2, n_trees=40),

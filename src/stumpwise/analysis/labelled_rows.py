@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.data.fingerprints import digest, fingerprints, scrambled
+from stumpwise.data.fingerprints import fingerprints, scrambled
 from stumpwise.data.schema import Schema
 from stumpwise.data.table import Matrix
 from stumpwise.data.task import Task
@@ -102,8 +102,7 @@ class LabelledRows:
         return {name: getattr(self, name) for name in fields}
 
     def digest(self, model: Model) -> int:
-        as_saved = model.schema.with_labels_only_for(model.columns_read())
-        return digest(self.fingerprints(as_saved), self.targets(model.classes))
+        return model.digest_of(model.schema.encode_given(self.X), self.targets(model.classes))
 
     @cached_property
     def _labels(self) -> tuple[list[Any], NDArray[np.intp]]:

@@ -15,6 +15,7 @@ from stumpwise.data.cells import Label, TypedCells, as_float, read_cells
 from stumpwise.data.spellings import (
     NO_VALUE,
     holds_numbers,
+    missing_values,
     plainest,
     spelled_date,
     spelled_number,
@@ -95,22 +96,31 @@ class Column:
         groups = ((self.categories[code],) if code < n_own else self.pooled for code in codes)
         return tuple(label for group in groups for label in group)
 
-    def encode(self, column: Any, used: bool = False) -> NDArray[np.floating[Any]]:
+    def encode(
+        self, column: Any, used: bool = False, missing: tuple[str, ...] = ()
+    ) -> NDArray[np.floating[Any]]:
         """One column of a table as floats, with NaN for missing values and unseen categories.
 
         If a model has `used` the column, it matters whether its labels are the ones it knows.
+        `missing` are further words for no value.
         """
         with naming(self.name):
             cells = read_cells(column, exact_integers=self.kind == "category")
+            if missing and cells.labels is not None:
+                gaps = [str(k).strip() in missing and k not in self.codes for k in cells.labels]
+                positions = np.where(np.array([*gaps, True])[cells.values], -1, cells.values)
+                cells = cells._replace(values=positions)
             if self.kind == "category":
                 return self._encode_labels(cells, used)
             if cells.is_missing().all():
                 return np.full(len(cells.values), np.nan, dtype=np.float32)
             if self.kind == "date":
-                return self._encode_dates(cells)
-            if cells.kind == "date":
+                values = self._encode_dates(cells)
+            elif cells.kind == "date":
                 raise InputError("it held numbers in training but holds dates now. Convert it")
-            return cells.values if cells.labels is None else parsed_numbers(cells)
+            else:
+                values = cells.values if cells.labels is None else parsed_numbers(cells)
+            return blanked(values, missing_values(missing, self.kind))
 
     def encode_cell(self, cell: Any) -> float | None:
         """The quick way for one Python object, or None if it is not just what training saw."""
@@ -224,6 +234,13 @@ def naming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Column {name!r}: {error}.") from None
+
+
+def blanked(values: NDArray[Any], missing: tuple[float, ...]) -> NDArray[Any]:
+    """With NaN in place of these numbers, as the values' precision holds them."""
+    if not missing:
+        return values
+    return np.where(np.isin(values, np.array(missing, values.dtype)), np.nan, values)
 
 
 def parsed_numbers(cells: TypedCells) -> NDArray[np.float64]:

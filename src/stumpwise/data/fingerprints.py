@@ -36,6 +36,11 @@ def scrambled(keys: NDArray[np.integer], salt: int = 0) -> NDArray[np.uint64]:
     return bits ^ (bits >> 31)
 
 
-def digest(keys: NDArray[np.uint64], targets: NDArray[np.number]) -> int:
-    """One number for all the rows' fingerprints, in any order. Parts' add up, modulo 2**64."""
-    return int(scrambled(scrambled(keys) + fingerprints(targets[:, None])).sum())
+def digest(matrix: Matrix, targets: NDArray[np.number]) -> int:
+    """One number for all the rows, in any order. Parts' add up, modulo 2**64.
+
+    It is taken in float32, as two programs may read a file's number a last bit apart.
+    """
+    columns = [*(matrix.toarray() if is_sparse(matrix) else matrix).T, targets]
+    with np.errstate(over="ignore"):
+        return int(scrambled(fingerprints(np.array(columns, np.float32).T)).sum())

@@ -8,10 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats
-from stumpwise.data.column import Column
+from stumpwise.data.column import Column, blanked
 from stumpwise.data.derived.calculator import Calculator
 from stumpwise.data.derived.columns import Derivation, DerivedColumn
-from stumpwise.data.table import Matrix, Table, is_dense_matrix, listed_columns, open_table
+from stumpwise.data.spellings import missing_values
+from stumpwise.data.table import (
+    Matrix,
+    Table,
+    is_dense_matrix,
+    is_sparse,
+    listed_columns,
+    open_table,
+)
 from stumpwise.data.training_columns import TrainingColumns
 from stumpwise.errors import InputError
 from stumpwise.threads import cached_property, map_on_threads
@@ -41,6 +49,7 @@ class Schema:
     columns: Sequence[Column]
     named: bool  # False where the training data had no names, so that ours are x0, x1, ...
     derived: tuple[DerivedColumn, ...] = ()
+    missing: tuple[str, ...] = ()  # the training file's words for no value, such as -999
 
     @property
     def n_features(self) -> int:
@@ -57,6 +66,12 @@ class Schema:
         if index < len(self.columns):
             return (index,)
         return self.derived[index - len(self.columns)].derivation.sources
+
+    def missing_values(self, index: int) -> tuple[float, ...]:
+        """The numbers, or the dates' seconds, that a feature's cells hold for no value."""
+        if not self.missing or index >= len(self.columns):
+            return ()
+        return missing_values(self.missing, self.columns[index].kind)
 
     def with_labels_only_for(self, features: Iterable[int]) -> "Schema":
         """The labels of a column that no split uses are private data that a model does not need."""
@@ -119,7 +134,9 @@ class Schema:
     @cached_property
     def _plain_width(self) -> int | None:
         """The number of columns, if their numbers are the features as they stand."""
-        return len(self.columns) if self.all_numbers and not self.derived else None
+        return (
+            len(self.columns) if self.all_numbers and not (self.derived or self.missing) else None
+        )
 
     def extend(self, matrix: Matrix) -> Matrix:
         """The features of new rows whose given columns are already encoded."""
@@ -138,15 +155,18 @@ class Schema:
         if self.all_numbers and isinstance(positions, range):
             numbers = table.numbers()
             if numbers is not None:
-                return numbers
-        if used is not None and 0 < table.shape[0] <= _FEW_ROWS and table.rows is not None:
+                return self._blanked(numbers) if self.missing else numbers
+        is_few = 0 < table.shape[0] <= _FEW_ROWS and not self.missing
+        if is_few and used is not None and table.rows is not None:
             return self._encode_few(table, list(table.rows()), positions, used)
         if table.shape[0] * len(positions) < _CELLS_WORTH_THREADS:
             n_threads = 1
         sources = [table.column(position) for position in positions]
         indices, checked = range(len(sources)), used or ()
         encoded = map_on_threads(
-            lambda j: self.columns[j].encode(sources[j], j in checked), indices, n_threads
+            lambda j: self.columns[j].encode(sources[j], j in checked, self.missing),
+            indices,
+            n_threads,
         )
         precision = np.result_type(*{values.dtype for values in encoded})
         matrix = np.empty((table.shape[0], len(encoded)), dtype=precision, order="F")
@@ -156,6 +176,13 @@ class Schema:
     def __getstate__(self) -> dict[str, Any]:
         """Leave what is cached out of a pickle."""
         return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    def _blanked(self, numbers: Matrix) -> Matrix:
+        if not is_sparse(numbers):
+            return blanked(numbers, self.missing_values(0))
+        numbers = numbers.copy()
+        numbers.data = blanked(numbers.data, self.missing_values(0))
+        return numbers
 
     def _encode_few(
         self, table: Table, rows: list[Any], positions: Sequence[int], used: Container[int]

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 
 from stumpwise.data.cells import EXACT_BELOW, Label, as_float
 from stumpwise.errors import InputError
@@ -50,6 +51,15 @@ def spelled_value(text: str) -> float | None:
         return None if math.isnan(number) else number
     moment = spelled_date(text)
     return None if moment is None else as_float(moment)
+
+
+@cache
+def missing_values(words: tuple[str, ...], kind: str) -> tuple[float, ...]:
+    """In a column of this kind, the numbers or the dates' seconds that stand for no value."""
+    if kind == "date":
+        return tuple(as_float(moment) for moment in map(spelled_date, words) if moment)
+    numbers = map(spelled_number, words if kind == "number" else ())
+    return tuple(float(n) for n in numbers if n is not None and not math.isnan(n))
 
 
 def plainest(text: str) -> str:

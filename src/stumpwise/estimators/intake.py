@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 import numpy as np
@@ -49,6 +49,12 @@ class Intake(ABC, Generic[Data]):
 
     @abstractmethod
     def read_held_out(self, X: Any, y: Any, sample_weight: Any) -> Data: ...
+
+    def recognising(self, model: Model) -> Model:
+        """The model with a digest of these rows, if they are in this process."""
+        if type(self.data) is not Dataset:
+            return model
+        return replace(model, training_digest=model.digest_of(self.data.matrix, self.data.targets))
 
 
 class LocalIntake(Intake[Dataset]):

@@ -28,6 +28,7 @@ _CONDITION = {
     "categories": pa.string(),
     "present": pa.bool_(),
     "missing": pa.bool_(),
+    "as_missing": pa.string(),
 }
 BY = " \N{MULTIPLICATION SIGN} "  # between the two sides of a pair
 _SUFFIXES = ("", "_2")
@@ -146,9 +147,10 @@ class Scorecard:
 
     def _steps(self, steps: Steps) -> list[dict[str, Any]]:
         column, bounds = self.model.schema.feature(steps.feature), steps.bounds.tolist()
-        conditions = []
+        conditions, gaps = [], self.model.schema.missing_values(steps.feature)
         for step in range(len(steps)):
             own: dict[str, Any] = {"column": column.name, "missing": step == steps.missing}
+            own["as_missing"] = json.dumps(gaps) if gaps else None
             if steps.cuts is None:
                 labels = column.labels_of(steps.codes_in(step).tolist())
                 own["present"] = bool(labels)
@@ -200,6 +202,7 @@ def _meaning(model: Model) -> str:
 
 def _in_words(column: Column, condition: dict[str, Any]) -> str:
     gap = "missing or new" if column.kind == "category" else "missing"
+    gap = ", ".join([gap, *map(column.spell, json.loads(condition["as_missing"] or "[]"))])
     if not condition["present"]:
         return f"({gap})"
     if column.kind == "category":

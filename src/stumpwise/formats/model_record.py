@@ -178,6 +178,8 @@ def from_record(record: ModelRecord) -> Model:
     )
     _require(len(record.intercept) in (1, output.n_totals), "its intercept has the wrong length")
     schema = _with_derived(_schema(record), record.derived, output.n_classes)
+    profile = record.profile or FileProfile()
+    schema = replace(schema, missing=profile.missing)
     forest = _forest(record.trees, schema, output.leaf_size)
     _require(output.accepts(forest.value), "a leaf votes for no class")
     history = _history(record.rounds, forest.n_trees, output.n_totals)
@@ -194,7 +196,7 @@ def from_record(record: ModelRecord) -> Model:
         record.file_columns,
         rule=_rule(record, output.n_classes),
         positive=record.positive,
-        profile=record.profile or FileProfile(),
+        profile=profile,
         split=SplitColumns(record.group, record.time),
         training_digest=int(record.training_digest, 16) if record.training_digest else None,
         interval=None if record.interval is None else _interval(record.interval, schema, classes),

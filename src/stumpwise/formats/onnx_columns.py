@@ -34,13 +34,14 @@ def feature_matrix(graph: Graph, schema: Schema, frame: Any) -> tuple[str, Posit
     @cache
     def encoded(j: int) -> str:
         cells = inputs[j] if by_name else graph.apply("Gather", inputs[0], [j], axis=1)
+        cells = _blanked(graph, cells, schema.missing_values(j))
         return _codes(graph, schema.columns[j], cells) if schema.categorical[j] else cells
 
     positions = np.arange(schema.n_features)
-    if by_name:
+    if by_name or (schema.missing and not schema.all_numbers):
         parts = list(map(encoded, range(n_given)))
     else:
-        parts = [*inputs, *map(encoded, categorical)]
+        parts = [_blanked(graph, inputs[0], schema.missing_values(0)), *map(encoded, categorical)]
         positions[n_given:] += len(categorical)
         positions[categorical] = n_given + np.arange(len(categorical))
     for column in schema.derived:
@@ -73,6 +74,12 @@ def _inputs_like(graph: Graph, schema: Schema, table: Table) -> list[str]:
             cells = graph.apply("Cast", cells, to=kind)
         inputs.append(graph.apply("Reshape", cells, [-1, 1]))
     return inputs
+
+
+def _blanked(graph: Graph, cells: str, missing: tuple[float, ...]) -> str:
+    for value in missing:
+        cells = graph.apply("Where", graph.apply("Equal", cells, value), np.nan, cells)
+    return cells
 
 
 def _codes(graph: Graph, column: Column, cells: str) -> str:

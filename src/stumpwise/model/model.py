@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats
+from stumpwise.data.fingerprints import digest
 from stumpwise.data.schema import Schema
+from stumpwise.data.table import Matrix
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.decision import Costs, Rule, Threshold
@@ -24,6 +26,8 @@ from stumpwise.model.probabilities import probabilities, winners
 from stumpwise.model.rounds import LearnerRounds, TreeRounds
 from stumpwise.model.split_columns import SplitColumns
 from stumpwise.threads import cached_property
+
+_COLUMNS_DIGESTED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +128,16 @@ class Model:
         """The given columns that the prediction or its interval depends on, ascending."""
         own = self.schema.columns_behind(self.trees("Listing columns").used_features())
         return sorted({*own, *(self.interval.used_columns() if self.interval else ())})
+
+    def digest_of(self, given: Matrix, targets: NDArray[np.number]) -> int:
+        """Of rows whose given columns are encoded.
+
+        A few columns will do: the first tree's first, and the table's first that need no labels.
+        """
+        first = self.trees("Recognising rows").tree(0)
+        read = self.schema.columns_behind(first.feature[~first.is_leaf][:_COLUMNS_DIGESTED])
+        plain = np.flatnonzero(~self.schema.categorical[: len(self.schema.columns)])
+        return digest(given[:, sorted({*read, *plain[:_COLUMNS_DIGESTED].tolist()})], targets)
 
     def staged_predict(self, X: Any, n_threads: int = 1) -> Iterator[NDArray[Any]]:
         if self.rule is not None:

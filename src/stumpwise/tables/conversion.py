@@ -8,15 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stumpwise.data.cells import read_cells
+from stumpwise.data.column import blanked
+from stumpwise.data.spellings import missing_values
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import ColumnProfile
 from stumpwise.tables.cells import Cells, ColumnFindings, Kind
-from stumpwise.tables.dates import TIMESTAMP, compact_dates
+from stumpwise.tables.dates import TIMESTAMP, compact_dates, parse_dates
 from stumpwise.tables.grid import Grid
 from stumpwise.tables.kinds import Interpreter, first_year, is_mostly_numbers, unit_of
 from stumpwise.tables.labels import KnownLabels
+from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.options import ReadOptions
-from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.readings import as_numpy, matches
 from stumpwise.tables.wording import listed
 
 Converter = Callable[[pa.ChunkedArray, Any], pa.ChunkedArray]  # of a column, and its `Cells`
@@ -74,7 +78,7 @@ class Conversions:
         self._interpreter = Interpreter(
             [*findings.values()], options, grid.place, grid.favours_comma
         )
-        self._missing_numbers = [n for n in map(_as_number, options.missing) if n is not None]
+        self.missing = _with_plain_spellings(tuple(options.missing))
         self._missing_words: dict[str, list[str]] = {}
         self._mostly_numbers: list[str] = []
         self.profiles: dict[str, ColumnProfile] = {}  # without spans
@@ -130,7 +134,7 @@ class Conversions:
         if kind == "date":
             order = shown or "day-first"
             first = first_year(found, order, column.trained)
-            return lambda _, cells: cells.values(kind, order, first)
+            return lambda _, cells: self._without_missing(cells.values(kind, order, first))
         return lambda raw, cells: self._without_missing(
             cells.values(kind, shown or ".") if cells else raw
         )
@@ -156,14 +160,14 @@ class Conversions:
         return lambda raw, _: raw
 
     def _without_missing(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
-        """-999 is missing however it is spelled or stored."""
+        """-999 or 1900-01-01 is missing however it is spelled or stored."""
         types, dtype = pa.types, values.type
         numeric = types.is_integer(dtype) or types.is_floating(dtype) or types.is_decimal(dtype)
-        if not self._missing_numbers or not numeric:
+        if not self.missing or not (numeric or types.is_timestamp(dtype) or types.is_date(dtype)):
             return values
-        precision = pa.float32() if dtype == pa.float32() else pa.float64()
-        missing = pa.array(self._missing_numbers).cast(precision, safe=False)
-        return pc.if_else(pc.is_in(values.cast(precision, safe=False), missing), None, values)
+        cells = read_cells(values)
+        gaps = np.isnan(blanked(cells.values, missing_values(self.missing, cells.kind)))
+        return pc.if_else(gaps, None, values)
 
     def _notes(self) -> list[str]:
         notes, spell = [], self._options.spell
@@ -213,10 +217,17 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.string())
 
 
-def _as_number(word: str) -> float | None:
-    with suppress(ValueError):
-        return float(word)
-    return None
+def _with_plain_spellings(words: tuple[str, ...]) -> tuple[str, ...]:
+    """A word such as -99,9 or 31/12/9999 is followed by the spelling that needs no convention."""
+    if not words:
+        return ()
+    cells = pa.array(words, pa.string())
+    numbers, dates = parse_numbers(cells), parse_dates(cells)
+    assert numbers.units is not None
+    bare = numbers.valid & ~numbers.doubtful & matches(numbers.units, "") & matches(cells, ".*,.*")
+    moments = dates.values["day-first"][dates.valid & ~dates.doubtful & ~numbers.valid]
+    spelled = [*map(str, numbers.values["."][bare]), *np.datetime_as_string(moments, "auto")]
+    return tuple(dict.fromkeys([*words, *map(str, spelled)]))
 
 
 def _cast(cells: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray:

@@ -9,9 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stumpwise.data.column import blanked
+from stumpwise.data.spellings import missing_values
 from stumpwise.errors import InputError
 from stumpwise.tables.grid import Grid, positions
 from stumpwise.tables.limits import MAX_LIBSVM_INDEX, MAX_UNUSED_LIBSVM_INDEX
+from stumpwise.tables.options import ReadOptions
 from stumpwise.tables.readings import as_numpy, matches
 from stumpwise.tables.text import Text
 
@@ -42,12 +45,12 @@ def _hold_times(rows: list[list[str]]) -> bool:
     return len(set(map(len, hours))) == 1 and (padded or len(hours) > 1)
 
 
-def open_libsvm(text: Text, index_base: int | None) -> Grid:
+def open_libsvm(text: Text, options: ReadOptions) -> Grid:
     def batches() -> Iterator[pa.Table]:
         first_line = 1
         for block in text.blocks(2**21):
             lines = block.splitlines()
-            yield _parse(pa.array(lines, pa.string()), first_line, index_base or 0)
+            yield _parse(pa.array(lines, pa.string()), first_line, options)
             first_line += len(lines)
 
     def place(row: int) -> str:
@@ -90,7 +93,8 @@ def as_matrix(table: pa.Table, n_columns: int, first_index: int = 0) -> Any:
     return matrix if width == n_columns else matrix[:, :n_columns]
 
 
-def _parse(lines: pa.Array, first_line: int, index_base: int) -> pa.Table:
+def _parse(lines: pa.Array, first_line: int, options: ReadOptions) -> pa.Table:
+    index_base = options.index_base or 0
     lines = pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, r"#.*|\sqid:\d+", ""))
     filled = as_numpy(pc.binary_length(lines)) > 0
     line_numbers = first_line + np.flatnonzero(filled)
@@ -116,6 +120,7 @@ def _parse(lines: pa.Array, first_line: int, index_base: int) -> pa.Table:
     refuse(~matches(pairs, _PAIR), "is not index:value, as in 3:0.5. Correct it")
     numbers = as_numpy(pc.split_pattern(pairs, ":").flatten().cast(pa.float64()))
     indices, values = numbers[::2], numbers[1::2]
+    values = blanked(values, missing_values(tuple(options.missing), "number"))
     refuse(
         indices > MAX_LIBSVM_INDEX,
         f"has an index above the limit of {MAX_LIBSVM_INDEX:,}. Renumber the columns from 1",

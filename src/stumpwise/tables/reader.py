@@ -98,7 +98,7 @@ def _open_grid(
     elif is_arff(text.lines()):
         grid = open_arff(text)
     elif options.delimiter is None and libsvm.is_libsvm(text.lines()):
-        grid = libsvm.open_libsvm(text, options.index_base)
+        grid = libsvm.open_libsvm(text, options)
     else:
         grid = open_delimited(text, options, names, keep_gaps)
     grid.notes += text.notes
@@ -234,11 +234,11 @@ class TableFile:
 
     def profile(self, table: pa.Table) -> FileProfile:
         """What to remember of the columns of `table`, which `read` gave."""
-        missing, base = tuple(self.options.missing), self.options.index_base
+        assert self.conversions is not None
+        missing, base = self.conversions.missing, self.options.index_base
         if self.is_sparse:
             zero_based = base == 0 or libsvm.smallest_index(table) == 0
             return FileProfile(missing, index_base=0 if zero_based else 1)
-        assert self.conversions is not None
         columns = {
             name: replace(self.conversions.profiles[name], span=span)
             for name, column in zip(table.column_names, table.columns, strict=True)

@@ -141,7 +141,7 @@ class SelfTuning:
         specs = self._plan.derived if self._plan else ()
         derived = intake.data.deriving(specs).schema.derived if specs else ()
         shallow = average.trees("Averaging").depths().max() <= 2
-        self.model_ = self.best_estimator_.model_ = replace(
+        model = replace(
             as_log_odds(average) if parameters.get("probability") == "calibrated" else average,
             schema=replace(intake.schema, derived=derived),
             column_shares=count_column_shares(average, intake.data) if shallow else {},
@@ -149,6 +149,7 @@ class SelfTuning:
             target=target_name(y),
             parameters=as_plain_data(parameters | {"n_estimators": average.n_rounds}),
         )
+        self.model_ = self.best_estimator_.model_ = intake.recognising(model)
 
     def _checked_fixed(self) -> Parameters:
         """What every recipe has in common."""

@@ -128,7 +128,7 @@ class CardTuning:
             "pairs": self.pairs if isinstance(self.pairs, str | Integral) else pairs
         }
         asked |= {"max_steps": self.max_steps, "fixed": dict(self.fixed or {})}
-        self.model_ = replace(
+        model = replace(
             as_log_odds(model) if data.n_classes else model,
             schema=intake.schema,
             classes=intake.classes,
@@ -137,6 +137,7 @@ class CardTuning:
                 self._common | self._recipes[0] | asked | {"n_estimators": model.n_rounds}
             ),
         )
+        self.model_ = intake.recognising(model)
 
     def _checked_common(self) -> Parameters:
         """What every recipe has in common."""

@@ -61,6 +61,9 @@ class _CFeatures:
         for position in outline.columns:
             if outline.schema.categorical[position]:
                 self._encode(outline.schema.columns[position], places[position])
+            for value in map(_number, outline.schema.missing_values(position)):
+                cell = f"x[{places[position]}]"
+                self.statements.append(f"if ({cell} == {value}) {cell} = NAN;")
         for feature, column in outline.derived.items():
             if isinstance(column, Lookup):
                 self._look_up(column, places[feature])

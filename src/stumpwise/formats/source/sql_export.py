@@ -65,7 +65,7 @@ class _Query:
         self._stages: dict[int, dict[str, str]] = defaultdict(dict)
         self._n_values = self._n_branches = 0
         self._check_names()
-        self._features = {j: self._read(outline.schema.columns[j]) for j in outline.columns}
+        self._features = {j: self._read(j) for j in outline.columns}
         first_free = len(self._stages)
         for feature, column in outline.derived.items():
             if isinstance(column, Lookup):
@@ -122,12 +122,15 @@ class _Query:
                     "Rename one, and fit again."
                 )
 
-    def _read(self, column: Column) -> str:
+    def _read(self, position: int) -> str:
         """A number, a date's seconds or a category's code; NULL if missing or unseen."""
+        column = self.outline.schema.columns[position]
         sql, cell = self.sql, f"source.{self.sql.name(column.name)}"
         if column.kind != "category":
-            read = sql.as_seconds if column.kind == "date" else sql.as_number
-            return self._named("cell", read(cell), 0)
+            cell = sql.as_seconds(cell) if column.kind == "date" else sql.as_number(cell)
+            for value in self.outline.schema.missing_values(position):
+                cell = f"NULLIF({cell}, {sql.number(value)})"
+            return self._named("cell", cell, 0)
         if column.holds_text or any(isinstance(label, bool) for label in column.codes):
             cell = sql.as_text(cell)
             codes = {sql.text(text): code for text, code in _spellings(column).items()}
