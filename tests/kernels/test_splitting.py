@@ -119,19 +119,29 @@ def test_a_random_threshold_lies_among_its_own_nodes_values(n_rows):
     assert stats.kstest(shares, "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize("min_samples_leaf", [1, 4])
-@pytest.mark.parametrize(("algorithm", "n_classes"), [("logit", 2), ("logit", 11), ("real", 3)])
+@pytest.mark.parametrize(
+    ("n_copies", "n_rows", "options"),
+    [
+        (1, 600, {}),
+        (1, 600, {"min_samples_leaf": 4, "subsample": 0.7}),
+        (12, 250, {"min_samples_leaf": 4, "max_features": 0.5}),
+        (1, 250, {"monotonic_cst": [1, 0, -1, 1, 0, 0]}),
+    ],
+    ids=["plain", "sampled", "several stripes", "monotone"],
+)
+@pytest.mark.parametrize(
+    ("algorithm", "n_classes"),
+    [("logit", 2), ("logit", 11), ("real", 2), ("real", 3), ("samme", 5), ("r2", 0)],
+)
 def test_random_splits_are_the_same_from_raw_rows_and_from_histograms(
-    algorithm, n_classes, min_samples_leaf
+    algorithm, n_classes, n_copies, n_rows, options
 ):
-    """Sparse columns are always loaded as histograms."""
-    kinds = ["zeros", "coarse", "missing", "missing", "infinite", "constant"]
-    X, y = make_rows(np.random.default_rng(0), 600, kinds, n_classes, 0.5)
-    options = {"splitter": "random", "max_depth": 6, "n_estimators": 4, "max_bins": None}
-    dense, other = (
-        booster(algorithm, min_samples_leaf=min_samples_leaf, **options).fit(rows, y)
-        for rows in (X, sparse.csr_array(X))
-    )
+    """Sparse columns are always loaded as histograms. Only few classes can be monotone."""
+    kinds = ["zeros", "coarse", "missing", "missing", "infinite", "constant"] * n_copies
+    X, y = make_rows(np.random.default_rng(0), n_rows, kinds, n_classes, 0.5)
+    options = options | ({"monotonic_cst": None} if n_classes > 2 else {})
+    options |= {"splitter": "random", "max_depth": 6, "n_estimators": 4, "max_bins": None}
+    dense, other = (booster(algorithm, **options).fit(rows, y) for rows in (X, sparse.csr_array(X)))
     assert dense.model_.forest.missing_left.any()
     assert_same_model(dense, other, 1e-9)
 

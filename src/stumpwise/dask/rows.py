@@ -54,7 +54,8 @@ class WorkerShard:
     ) -> None:
         variant, coded = choose_variant(settings, data.n_classes), code_rows(data, settings, bins)
         n_threads = settings.n_threads
-        self.shard = Shard(coded, variant, settings.tree, board, n_threads, index, n_threads == 1)
+        tree = replace(settings.tree, splitter="best")  # here even random splits need histograms
+        self.shard = Shard(coded, variant, tree, board, n_threads, index, n_threads == 1)
         self._follow(empty_tree(3, variant.statistics))
         self._pool = self.source.hists.pool[:0]
 

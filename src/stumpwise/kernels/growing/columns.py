@@ -140,7 +140,8 @@ def _build_histogram(
         work.histogram_starts[column], n_columns, end = end, n_columns + 1, end + n_bins
     _clear(work.histogram, 0, end * width)
     rows, starts = work.raw_rows[: node.n_raw], work.histogram_starts
-    add_rows(source, work.histogram, 0, starts, columns[:n_columns], rows, 1.0)
+    ends = np.int64(columns[0]), np.int64(columns[n_columns - 1]) + 1
+    add_rows(source, work.histogram, 0, starts, columns[:n_columns], ends, rows, 1.0)
     work.n_columns_built[0] = n_columns
 
 
@@ -244,7 +245,7 @@ def _load_entries(source: HistogramSource, node: OpenNode, column: int, work: Wo
             for i in range(len(codes)):
                 row = work.raw_rows[np.uint64(owners[i]) if sparse else np.uint64(i)]
                 own, cell = load(source.place.statistics, row, statistic), np.int64(codes[i])
-                add_to_bin(work.histogram, 0, hists.width * cell + statistic, own, hists.width)
+                add_to_bin(work.histogram, 0, statistic, cell, own, hists.width)
         _copy_outputs(pool, slot, hists.width, first_bin, (0, n_cells), node.unit, cells)
     else:
         _copy_classes(hists.pool, node, first_bin, (0, n_cells), work)

@@ -180,19 +180,24 @@ def best_candidate(node: OpenNode, work: Workspace, scan: Scan, end: int, bar: f
     return NONE
 
 
+@inlined
+def reversal(node: OpenNode, work: Workspace, direction: int, first: Any, second: Any) -> Any:
+    """Positive if a left side with these two channels has its mean against the direction.
+
+    The channels are g and h, or two classes, whose ratio falls as the second's share rises.
+    """
+    sign = direction if node.criterion == SQUARES else -direction
+    return first * (sign * work.totals[1]) - second * (sign * work.totals[0])
+
+
 @subroutine
 def rule_out_reversals(node: OpenNode, work: Workspace, scan: Scan, course: Course) -> None:
-    """Give minus infinity to the scored candidates whose sides' means run against the direction.
-
-    The two channels are g and h, or two classes, whose ratio falls as the second's share rises.
-    """
+    """Give minus infinity to the scored candidates whose sides' means run against the direction."""
     direction, end = course
-    sign = direction if node.criterion == SQUARES else -direction
-    all_first, all_second = sign * work.totals[0], sign * work.totals[1]
     for i in range(0, end, LANES):
-        excess = load(scan.left, 0, i) * all_second - load(scan.left, 1, i) * all_first
-        reversal = first_lanes(excess, end - i)
-        store_at(scan.gains, i, where_above(reversal, 0.0, -np.inf, load_at(scan.gains, i)))
+        excess = reversal(node, work, direction, load(scan.left, 0, i), load(scan.left, 1, i))
+        against = first_lanes(excess, end - i)
+        store_at(scan.gains, i, where_above(against, 0.0, -np.inf, load_at(scan.gains, i)))
 
 
 @inlined

@@ -35,7 +35,7 @@ STEP = np.dtype([("first", "i8"), ("end", "i8"), ("slot", "i8"), ("factor", "f8"
 CHUNKS, TASKS, MERGES, JOBS = range(4)
 MAX_SPARES = 64
 
-_LOOK_AHEAD = 16
+_LOOK_AHEAD = 40
 _CACHED_CELLS = 2**19  # a table with no more is near at hand, and prefetching only costs time
 
 
@@ -80,19 +80,20 @@ def _add_weights(
 
 
 @inlined
-def add_to_bin(pool: Floats, slot: int, cell: int, statistics: Any, width: int) -> None:
+def add_to_bin(pool: Floats, slot: int, start: int, bin_: int, statistics: Any, width: int) -> None:
+    """Bins are counted from the cell `start`."""
     if width == 2:
-        add_two(pool, slot, cell, statistics)
+        add_two(pool, slot, start, 2 * bin_, statistics)
     elif width == 4:
-        add_four(pool, slot, cell, statistics)
+        add_four(pool, slot, start, 4 * bin_, statistics)
     else:
-        add_eight(pool, slot, cell, statistics)
+        add_eight(pool, slot, start, width * bin_, statistics)
 
 
 @inlined
 def _add_four_rows(
     source: HistogramSource,
-    target: tuple[Floats, int, Integers, RowNumbers],
+    target: tuple[Floats, int, Integers, Any],
     rows: RowNumbers,
     i: int,
     factor: float,
@@ -111,10 +112,10 @@ def _add_four_rows(
         start = width * starts[column] + first
         bin_a, bin_b = np.int64(by_row[a, column]), np.int64(by_row[b, column])
         bin_c, bin_d = np.int64(by_row[c, column]), np.int64(by_row[d, column])
-        add_to_bin(pool, slot, start + width * bin_a, own_a, width)
-        add_to_bin(pool, slot, start + width * bin_b, own_b, width)
-        add_to_bin(pool, slot, start + width * bin_c, own_c, width)
-        add_to_bin(pool, slot, start + width * bin_d, own_d, width)
+        add_to_bin(pool, slot, start, bin_a, own_a, width)
+        add_to_bin(pool, slot, start, bin_b, own_b, width)
+        add_to_bin(pool, slot, start, bin_c, own_c, width)
+        add_to_bin(pool, slot, start, bin_d, own_d, width)
 
 
 @subroutine
@@ -123,13 +124,17 @@ def add_rows(
     pool: Floats,
     slot: int,
     starts: Integers,
-    columns: RowNumbers,
+    columns: Any,
+    ends: tuple[int, int],
     rows: RowNumbers,
     factor: float,
 ) -> None:
-    """As `_add_weights`, for two or more statistics in a bin, and any list of dense columns."""
+    """As `_add_weights`, for two or more statistics in a bin, and a list or range of dense columns.
+
+    `ends` are where, in a row, to start and stop prefetching.
+    """
     by_row, table, width = source.codes.by_row, source.place.statistics, source.hists.width
-    target, ends = (pool, slot, starts, columns), (np.int64(columns[0]), np.int64(columns[-1]) + 1)
+    target = pool, slot, starts, columns
     for i in range(0, len(rows), 4):
         if by_row.size > _CACHED_CELLS and i + _LOOK_AHEAD + 4 <= len(rows):
             for ahead in range(i + _LOOK_AHEAD, i + _LOOK_AHEAD + 4):
@@ -155,10 +160,10 @@ def _add_entries(source: HistogramSource, slot: int, rows: RowNumbers, factor: f
                     pool[np.uint64(slot), bin_] += lane_at(own, 0)
             elif width == 2:
                 for bin_ in bins:
-                    add_two(pool, slot, 2 * np.int64(bin_), own)
+                    add_to_bin(pool, slot, 0, np.int64(bin_), own, 2)
             else:
                 for bin_ in bins:
-                    add_to_bin(pool, slot, width * np.int64(bin_) + first, own, max(width, 4))
+                    add_to_bin(pool, slot, first, np.int64(bin_), own, max(width, 4))
 
 
 @inlined
@@ -182,7 +187,7 @@ def _fill_common_bins(source: HistogramSource, slot: int) -> None:
             lacking = total - _sum_bins(
                 pool, slot, width, first, starts[column], starts[column + 1]
             )
-            add_eight(pool, slot, source.codes.common_bins[column] * width + first, lacking)
+            add_eight(pool, slot, first, source.codes.common_bins[column] * width, lacking)
 
 
 @inlined
@@ -211,8 +216,8 @@ def _run_task(index: int, thread: int, state: ShardState) -> None:
         elif width == 1:
             _add_weights(pool[task.slot], starts, codes.by_row, tile, rows, statistics, factor)
         else:
-            columns = state.columns[tile[0] : tile[1]]
-            add_rows(source, pool, task.slot, starts, columns, rows, factor)
+            columns = range(np.uint64(tile[0]), np.uint64(tile[1]))
+            add_rows(source, pool, task.slot, starts, columns, tile, rows, factor)
     if len(codes.common_bins):
         _fill_common_bins(source, task.slot)
 

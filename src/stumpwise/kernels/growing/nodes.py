@@ -29,8 +29,14 @@ from stumpwise.kernels.growing.arrays import (
 from stumpwise.kernels.growing.segments import extent
 from stumpwise.kernels.runtime.bundle import Bundle
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
+from stumpwise.kernels.runtime.intrinsics import copy_into
 
 _PURE = 1e-13  # of the sum of squares about 0: a smaller impurity is rounding
+
+# A random threshold. It has a course unless it only parts the missing values from the rest.
+CUT = np.dtype(
+    [("position", "i4"), ("next_bin", "i4"), ("any_missing", "?"), ("has_course", "?")], align=True
+)
 
 
 class Scan(Bundle):
@@ -63,6 +69,7 @@ class Workspace(Bundle):
     raw_rows: RowNumbers
     raw_channels: RowNumbers
     raw_weights: Floats
+    raw_ends: Integers  # [channel]: where a class's rows end
     entry_rows: RowNumbers  # positions in `raw_rows`
     entry_codes: RowNumbers
     entry_ends: Integers  # [column]
@@ -81,6 +88,14 @@ class Workspace(Bundle):
     bins: Integers  # each cell's bin; or NONE first, if every bin has a cell
     cell_of_bin: Integers
     occupied: Integers  # a bit for each bin
+    # Random thresholds
+    cuts: NDArray[np.void]  # [turn]
+    turns: Integers  # [column]
+    landmarks: NDArray[np.unsignedinteger]  # [kind, column]: codes
+    stripe_columns: Integers  # [stripe]: a bit for each that is asked for; all 0 between nodes
+    stripe_bits: RowNumbers  # those bits, one by one
+    stripe_sums: Floats  # [statistic, one of those]
+    row_flags: RowNumbers  # a bit for each column of the stripe in which the row goes right
     # Categories
     category_weights: Floats
     ordered_cells: Floats
@@ -231,15 +246,15 @@ def _list_raw_rows(
         if group >= len(hists.inflation) or hists.slots[index, group] != NONE:
             continue
         if rule.criterion == SQUARES:
-            for row in rows:
-                work.raw_rows[n_raw] = row
-                n_raw += np.uint64(1)
+            copy_into(work.raw_rows, n_raw, rows)
+            n_raw += np.uint64(len(rows))
         elif tree.sums[index, group, 0] > 0:
             channel = work.channel_of_group[group]
             for row in rows:
                 work.raw_rows[n_raw], work.raw_channels[n_raw] = row, channel
                 work.raw_weights[n_raw] = place.statistics[row, 0] * work.factors[channel]
                 n_raw += np.uint64(1)
+            work.raw_ends[channel] = n_raw
     return int(np.int64(n_raw))
 
 

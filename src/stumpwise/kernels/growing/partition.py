@@ -21,6 +21,7 @@ from stumpwise.kernels.runtime.partitioning import (
     ROWS_AT_ONCE,
     compare_codes,
     compare_consecutive_codes,
+    look_up_codes,
     partition_eight,
 )
 from stumpwise.kernels.runtime.team import Board, parallel
@@ -39,6 +40,22 @@ def _sparse_code(codes: Codes, row: int, first_bin: int, end_bin: int, zero_bin:
     if low < end and first_bin <= codes.entries[low] < end_bin:
         return codes.entries[low] - first_bin
     return zero_bin
+
+
+@inlined
+def _partition_numbers(
+    column: Any, last_left: int, also_left: int, consecutive: bool, source: Any, target: Any
+) -> tuple[int, int]:
+    """The commonest case, in a loop of its own. Give the rows done, and those that went left."""
+    n_done, low = max(len(source) - ROWS_AT_ONCE, 0) & -ROWS_AT_ONCE, 0
+    for done in range(0, n_done, ROWS_AT_ONCE):
+        if consecutive:
+            mask, others = compare_consecutive_codes(column, source, done, last_left, also_left, 1)
+        else:
+            mask, others = compare_codes(column, source, done, last_left, also_left, 1)
+        partition_eight(source, done, mask | others, target, low, len(source) - 1 - done + low)
+        low += count_ones(mask | others)
+    return n_done, low
 
 
 @inlined
@@ -68,22 +85,21 @@ def _partition(
     mask: Any
     low: Any
     high: Any
-    done, low, high = 0, 0, len(source) - 1
-    consecutive = node.depth == 0 and step == 1 and source[-1] - source[0] == high
+    done, low = 0, 0
+    if step == 1 and not (categorical or straddles):
+        also_left = missing_bin & left_missing
+        if node.depth == 0 and source[-1] - source[0] == len(source) - 1:
+            done, low = _partition_numbers(column, last_left, also_left, True, source, target)
+        else:
+            done, low = _partition_numbers(column, last_left, also_left, False, source, target)
+    high = len(source) - 1 - done + low
     while high - low >= 2 * ROWS_AT_ONCE and not sparse:
         if categorical:
-            mask = 0
-            for lane in range(ROWS_AT_ONCE):
-                mask |= np.int64(goes_left[column[source[np.uint64(done + lane)] * step]]) << lane
+            mask = look_up_codes(column, source, done, goes_left, codes.row_step)
         else:
-            if consecutive:
-                mask, missing = compare_consecutive_codes(
-                    column, source, done, last_left, missing_bin, codes.row_step
-                )
-            else:
-                mask, missing = compare_codes(
-                    column, source, done, last_left, missing_bin, codes.row_step
-                )
+            mask, missing = compare_codes(
+                column, source, done, last_left, missing_bin, codes.row_step
+            )
             mask |= missing & left_missing
             doubtful = (
                 compare_codes(column, source, done, last_left, last_left, codes.row_step)[1]

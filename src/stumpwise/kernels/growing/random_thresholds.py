@@ -1,8 +1,12 @@
-"""Trying one random threshold in a numeric column.
+"""Trying one random threshold in each of some numeric columns.
 
 It is drawn evenly from the edges between the node's lowest and highest bin; and, if values are
-missing, the split that parts those from the rest. Candidate 1 has the numbers up to the threshold
-on its left, and candidate 2 the missing values as well.
+missing, the split that parts those from the rest. The ith column has candidate 2i + 1, with the
+numbers up to the threshold on its left, and candidate 2i + 2, with the missing values as well.
+All are scored at once. One that is not offered has no rows on its left, which rules it out.
+
+One threshold needs no histogram. A raw row is compared with a stripe of thresholds in one step, and
+then added to the left sides of eight columns in each further step.
 """
 
 from typing import Any
@@ -10,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from stumpwise.kernels.growing.arrays import (
+    EMPTY,
     MISSING_ABSENT,
     MISSING_LEFT,
     MISSING_RIGHT,
@@ -19,126 +24,234 @@ from stumpwise.kernels.growing.arrays import (
     RowNumbers,
     SplitRule,
 )
-from stumpwise.kernels.growing.columns import bin_at, count_numbers, holds_rows
-from stumpwise.kernels.growing.gains import improve, start_left, take_cells
+from stumpwise.kernels.growing.columns import bin_at, count_numbers, holds_rows, sum_of_cells
+from stumpwise.kernels.growing.gains import ANY_COURSE, improve, reversal
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace
 from stumpwise.kernels.growing.sampling import random_below
 from stumpwise.kernels.runtime.compiler import inlined, subroutine
+from stumpwise.kernels.runtime.intrinsics import trailing_zeros
 from stumpwise.kernels.runtime.lanes import (
     LANES,
+    add_eight,
     lane_at,
-    load,
+    load_four,
     spread,
+    store,
+    where_above,
+)
+from stumpwise.kernels.runtime.stripes import (
+    STRIPE,
+    flag_above,
+    flag_unequal,
+    higher_codes,
+    load_stripe,
+    lower_codes,
+    store_stripe,
+    unflagged_lanes,
+    zero_where_equal,
 )
 
+# The rows of `Workspace.landmarks`. The top is the highest code, counting that of missing values.
+MISSING, _LOWEST, _HIGHEST, _TOP, _LAST_LEFT, N_LANDMARKS = range(6)
+ROWS_AT_ONCE = 128  # their statistics stay in the first-level cache from column to column
+
+
+@subroutine
+def clear_candidates(node: OpenNode, n_columns: int, work: Workspace) -> None:
+    for channel in range(node.n_channels):
+        for i in range(0, 2 * n_columns + 1, LANES):
+            store(work.scan.left, channel, i, spread(work.prior[channel]))
+
 
 @inlined
-def reads_raw_rows(source: HistogramSource, node: OpenNode) -> bool:
-    """Whether to use `try_raw_column`. With one output, a histogram is as quick."""
-    many = node.criterion == SQUARES and node.n_outputs > 1
-    return many and node.n_histograms == 0 and len(source.bins.zero_bins) == 0
-
-
-@inlined
-def _draw(lowest: int, highest: int, any_missing: bool, seed: int, column: int) -> int:
-    """The last bin on the left, or NONE if the column cannot be split."""
+def _draw(bins: Any, any_missing: bool, seed: int, column: int, cut: Any) -> bool:
+    """From the lowest bin, the highest and the missing values', note a cut, if there is any."""
+    lowest, highest, missing_bin = bins
     n_choices = highest - lowest + any_missing
-    return lowest + random_below(n_choices, seed, -1 - column) if n_choices > 0 else NONE
+    cut.position = lowest + random_below(n_choices, seed, -1 - column)
+    cut.next_bin = missing_bin if cut.position == highest else cut.position + 1
+    cut.any_missing, cut.has_course = any_missing, cut.position < highest
+    return n_choices > 0
 
 
 @subroutine
-def _try_candidates(
-    node: OpenNode,
-    column: int,
-    bins: tuple[int, int],
-    any_missing: bool,
-    direction: int,
-    best: Any,
-    work: Workspace,
+def take_best_candidate(
+    rule: SplitRule, node: OpenNode, columns: RowNumbers, best: Any, work: Workspace
 ) -> None:
-    """`bins` are the last on the left, and the first on the right."""
-    position = improve(node, work, 2 + any_missing, (direction, 2 + any_missing), best)
+    left = work.scan.left
+    for i in range(len(columns)):
+        direction = np.int64(rule.directions[columns[i]])
+        if direction and work.cuts[i].has_course:
+            for own in range(2 * i + 1, 2 * i + 3):
+                if reversal(node, work, direction, left[0, own], left[1, own]) > 0:
+                    left[0, own] = left[1, own] = 0.0
+    position = improve(node, work, 2 * len(columns) + 1, ANY_COURSE, best)
     if position != NONE:
-        best.feature, best.n_categories, (best.position, best.next_bin) = column, 0, bins
-        side = MISSING_RIGHT if position == 1 else MISSING_LEFT
-        best.missing_side = side if any_missing else MISSING_ABSENT
+        cut, side = work.cuts[(position - 1) >> 1], MISSING_RIGHT if position & 1 else MISSING_LEFT
+        best.feature, best.n_categories = columns[(position - 1) >> 1], 0
+        best.position, best.next_bin = cut.position, cut.next_bin
+        best.missing_side = side if cut.any_missing else MISSING_ABSENT
 
 
 @subroutine
-def try_loaded_columns(
-    source: HistogramSource,
-    rule: SplitRule,
-    node: OpenNode,
-    columns: RowNumbers,
-    seed: int,
-    best: Any,
-    work: Workspace,
+def offer_loaded_columns(
+    source: HistogramSource, node: OpenNode, columns: RowNumbers, seed: int, work: Workspace
 ) -> None:
     cells, left, starts = work.scan.cells, work.scan.left, source.bins.starts
     for i in range(len(columns)):
-        column = np.int64(columns[i])
+        column, cut = np.int64(columns[i]), work.cuts[i]
         n_numbers, any_missing = count_numbers(source, node, column, i, work)
         start, low, high = work.offsets[i], 0, n_numbers - 1
         while low < high and not holds_rows(node, cells, start + low):
             low += 1
         while low < high and not holds_rows(node, cells, start + high):
             high -= 1
-        last_left = _draw(bin_at(work, low), bin_at(work, high), any_missing, seed, column)
-        if last_left == NONE:
+        bins = bin_at(work, low), bin_at(work, high), starts[column + 1] - starts[column] - 1
+        if not _draw(bins, any_missing, seed, column, cut):
             continue
-        n_left = last_left + 1 if work.bins[0] == NONE else low
-        while n_left <= high and bin_at(work, n_left) <= last_left:
+        n_left = cut.position + 1 if work.bins[0] == NONE else low
+        while n_left <= high and bin_at(work, n_left) <= cut.position:
             n_left += 1
-        take_cells(node, work, cells, start, n_left)
-        if any_missing:
-            for channel in range(node.n_channels):
-                left[channel, 2] = left[channel, 1] + cells[channel, start + n_numbers]
-        missing_bin = starts[column + 1] - starts[column] - 1
-        next_bin = missing_bin if n_left > high else last_left + 1
-        direction = 0 if n_left > high else np.int64(rule.directions[column])
-        _try_candidates(node, column, (last_left, next_bin), any_missing, direction, best, work)
+        for channel in range(node.n_channels):
+            left[channel, 2 * i + 1] += sum_of_cells(cells, channel, start, n_left)
+            if any_missing:
+                missing = cells[channel, start + n_numbers]
+                left[channel, 2 * i + 2] = left[channel, 2 * i + 1] + missing
+
+
+@inlined
+def _list_weighty_rows(source: HistogramSource, node: OpenNode, work: Workspace) -> int:
+    """Those that a histogram would show: see `holds_rows`. Give their number."""
+    n_kept = 0
+    for i, row in enumerate(work.raw_rows[: node.n_raw]):
+        weight = work.raw_weights[i]
+        if node.criterion == SQUARES:
+            weight = 0.0
+            for k in range(node.n_outputs, 2 * node.n_outputs):
+                weight += source.place.statistics[row, np.uint64(k)] * node.unit
+        work.entry_rows[np.uint64(n_kept)] = row
+        n_kept += weight > EMPTY
+    return n_kept
+
+
+@inlined
+def _note_ranges(by_row: Any, rows: RowNumbers, first: int, landmarks: Any) -> None:
+    lowest = missing = load_stripe(landmarks, MISSING, first)
+    highest = top = zero_where_equal(missing, missing)
+    for i in range((len(rows) + 1) >> 1):  # in pairs, as each step waits for the last
+        a, b = rows[i], rows[np.uint64(len(rows) - 1 - i)]
+        one, other = load_stripe(by_row, a, first), load_stripe(by_row, b, first)
+        lowest = lower_codes(lowest, lower_codes(one, other))
+        top = higher_codes(top, higher_codes(one, other))
+        numbers = zero_where_equal(one, missing), zero_where_equal(other, missing)
+        highest = higher_codes(highest, higher_codes(numbers[0], numbers[1]))
+    store_stripe(landmarks, _LOWEST, first, lowest)
+    store_stripe(landmarks, _HIGHEST, first, highest)
+    store_stripe(landmarks, _TOP, first, top)
+
+
+@inlined
+def _add_left_rows(
+    table: Any, rows: RowNumbers, first: int, count: int, j: int, work: Workspace
+) -> None:
+    """Add two to four statistics, from the `first` on, to eight columns' sums, from the jth on."""
+    a = b = c = d = spread(0.0)
+    for i in range(len(rows)):
+        taken = unflagged_lanes(work.row_flags[i], work.stripe_bits, j)
+        own = load_four(table, rows[i], first)
+        a = where_above(taken, 0.0, a + lane_at(own, 0), a)
+        b = where_above(taken, 0.0, b + lane_at(own, 1), b)
+        c = where_above(taken, 0.0, c + lane_at(own, 2), c)
+        d = where_above(taken, 0.0, d + lane_at(own, 3), d)
+    add_eight(work.stripe_sums, first, 0, j, a)
+    add_eight(work.stripe_sums, first + 1, 0, j, b)
+    if count > 2:
+        add_eight(work.stripe_sums, first + 2, 0, j, c)
+    if count > 3:
+        add_eight(work.stripe_sums, first + 3, 0, j, d)
 
 
 @subroutine
-def _take_rows(
-    source: HistogramSource, node: OpenNode, low: int, high: int, candidate: int, work: Workspace
+def _add_flagged(
+    table: Any, rows: RowNumbers, n_statistics: int, n_bits: int, work: Workspace
 ) -> None:
-    """Make a candidate of the one before it and the raw rows whose codes are in `low:high`."""
-    left, taken, n_taken = work.scan.left, work.entry_rows, 0
-    for i in range(node.n_raw):
-        taken[np.uint64(n_taken)] = work.raw_rows[i]
-        n_taken += int(np.uint64(work.entry_codes[i] - low) < np.uint64(high - low))
-    for first in range(0, node.n_channels, LANES):
-        sums = spread(0.0)
-        for row in taken[:n_taken]:
-            sums = sums + load(source.place.statistics, row, first)
-        for channel in range(first, min(first + LANES, node.n_channels)):
-            amount = lane_at(sums, channel - first) * node.unit
-            left[channel, candidate] = left[channel, candidate - 1] + amount
+    """Add each row to `stripe_sums[statistic, j]`, unless its flags have `stripe_bits[j]`."""
+    for first in range(0, n_statistics, 4):
+        for j in range(0, n_bits, LANES):
+            if n_statistics - first <= 2:  # a constant count leaves out the other additions
+                _add_left_rows(table, rows, first, 2, j, work)
+            elif n_statistics - first == 3:
+                _add_left_rows(table, rows, first, 3, j, work)
+            else:
+                _add_left_rows(table, rows, first, 4, j, work)
 
 
 @subroutine
-def try_raw_column(
-    source: HistogramSource, node: OpenNode, column: int, seed: int, best: Any, work: Workspace
+def _sum_left_sides(
+    source: HistogramSource, node: OpenNode, first: int, wanted: int, side: int, work: Workspace
 ) -> None:
-    """Add up only the rows on the threshold's left, and build no histogram."""
-    by_row, starts, codes = source.codes.by_row, source.bins.starts, work.entry_codes[: node.n_raw]
-    missing_bin = lowest = starts[column + 1] - starts[column] - 1
-    highest: Any = NONE
-    for i in range(len(codes)):
-        code = codes[i] = np.int64(by_row[work.raw_rows[i], np.uint64(column)])
-        lowest, highest = min(lowest, code), max(highest, code)
-    any_missing = highest == missing_bin
-    if any_missing:
-        highest = NONE
-        for own in codes:
-            highest = max(highest, NONE if own == missing_bin else np.int64(own))
-    last_left = _draw(lowest, highest, any_missing, seed, column)
-    if last_left == NONE:
-        return
-    start_left(node, work, NONE)
-    _take_rows(source, node, 0, last_left + 1, 1, work)
-    if any_missing:
-        _take_rows(source, node, missing_bin, missing_bin + 1, 2, work)
-    next_bin = missing_bin if last_left == highest else last_left + 1
-    _try_candidates(node, column, (last_left, next_bin), any_missing, 0, best, work)
+    """Fill in one candidate of each column that is `wanted`, in the stripe from `first` on."""
+    by_row, left, bits, sums = (
+        source.codes.by_row,
+        work.scan.left,
+        work.stripe_bits,
+        work.stripe_sums,
+    )
+    limits = load_stripe(work.landmarks, _LAST_LEFT, first)
+    missing, n_bits = load_stripe(work.landmarks, MISSING, first), 0
+    while wanted:
+        bits[np.uint64(n_bits)], n_bits, wanted = wanted & -wanted, n_bits + 1, wanted & wanted - 1
+    squares, start = node.criterion == SQUARES, 0
+    n_statistics = node.n_channels if squares else node.n_channels - node.n_outputs + 1
+    for run in range(1 if squares else node.n_outputs):  # the rows of one class
+        end = node.n_raw if squares else work.raw_ends[run]
+        for statistic in range(n_statistics):
+            for j in range(0, n_bits, LANES):
+                store(sums, statistic, j, spread(0.0))
+        while start < end:
+            rows = work.raw_rows[start : min(start + ROWS_AT_ONCE, end)]
+            for i in range(len(rows)):
+                codes = load_stripe(by_row, rows[i], first)
+                work.row_flags[i] = flag_above(codes, limits)
+                if side == MISSING_LEFT:
+                    work.row_flags[i] &= flag_unequal(codes, missing)
+            _add_flagged(source.place.statistics, rows, n_statistics, n_bits, work)
+            start += len(rows)
+        for j in range(n_bits):
+            turn = work.turns[np.uint64(first + trailing_zeros(np.int64(bits[j])))]
+            candidate = np.uint64(2 * turn + 1 + (side == MISSING_LEFT))
+            left[run, candidate] += sums[0, j] * work.factors[run]
+            for statistic in range(np.uint64(1), np.uint64(n_statistics)):
+                channel = statistic if squares else np.uint64(node.count_channel)
+                left[channel, candidate] += sums[statistic, j] * node.unit
+
+
+@subroutine
+def offer_raw_columns(
+    source: HistogramSource, node: OpenNode, columns: RowNumbers, seed: int, work: Workspace
+) -> None:
+    """For a node of dense rows that has no histograms."""
+    marks, weighty = work.landmarks, work.raw_rows[: node.n_raw]
+    if node.count_channel == NONE:
+        weighty = work.entry_rows[: _list_weighty_rows(source, node, work)]
+    for i, own in enumerate(columns):
+        work.turns[own] = i
+        work.stripe_columns[own // STRIPE] |= 1 << own % STRIPE
+    for first in range(0, source.codes.by_row.shape[1], STRIPE):
+        asked, with_cut, with_missing = work.stripe_columns[first // STRIPE], 0, 0
+        if not asked:
+            continue
+        work.stripe_columns[first // STRIPE] = 0
+        _note_ranges(source.codes.by_row, weighty, first, marks)
+        while asked:
+            bit, asked = trailing_zeros(asked), asked & asked - 1
+            at = np.uint64(first + bit)
+            cut, missing_bin = work.cuts[np.uint64(work.turns[at])], np.int64(marks[MISSING, at])
+            bins = np.int64(marks[_LOWEST, at]), np.int64(marks[_HIGHEST, at]), missing_bin
+            offered = np.int64(_draw(bins, marks[_TOP, at] == missing_bin, seed, first + bit, cut))
+            marks[_LAST_LEFT, at] = cut.position
+            with_cut |= offered << bit
+            with_missing |= (offered & cut.any_missing) << bit
+        _sum_left_sides(source, node, first, with_cut, MISSING_RIGHT, work)
+        if with_missing:
+            _sum_left_sides(source, node, first, with_missing, MISSING_LEFT, work)

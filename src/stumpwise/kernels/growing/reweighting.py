@@ -13,14 +13,25 @@ from stumpwise.kernels.growing.segments import (
     task_nodes,
     task_segments,
 )
+from stumpwise.kernels.growing.summing import sum_of_lanes
 from stumpwise.kernels.runtime.bundle import Bundle
 from stumpwise.kernels.runtime.compiler import brief_kernel, inlined, kernel, short_loop_kernel
+from stumpwise.kernels.runtime.intrinsics import add_in_any_order, flattened
+from stumpwise.kernels.runtime.lanes import (
+    LANES,
+    first_lanes,
+    larger,
+    load_first,
+    spread,
+    store_first,
+)
 from stumpwise.kernels.runtime.team import Board, parallel
 
 # Far too small to matter, but it keeps a row from vanishing and sums clear of slow subnormals.
 LIGHTEST = 1e-200
 MAX_RESPONSE = 4.0  # LogitBoost's bound on the working response, as its authors advise
 BLOCK = 4096
+_CACHED_ROWS = 64
 _MAX_NOISE = 64.0  # of a carried sum, in roundings
 
 
@@ -149,43 +160,97 @@ def reweight_pairs(rows: ScoredRows, leaf_of_row: Any, factors: Floats) -> float
 
 
 @inlined
-def _logit_rows(
-    n_classes: int, rows: ScoredRows, block: int, leaf_of_row: Any, factors: Floats
-) -> float:
-    """In two passes, since a row's steps wait for each other and short chains overlap better."""
-    first, total = 1 if n_classes == 2 else 0, 0.0  # two classes need one output
-    n_outputs, shares, statistics = n_classes - first, rows.scores, rows.statistics
-    for row in _rows_of_block(rows, block):
-        whole = 0.0
-        for k in range(n_classes):
-            shares[row, k] = max(shares[row, k] * factors[leaf_of_row[row], k], LIGHTEST)
-            whole += shares[row, k]
-        unit = 1 / whole
-        for k in range(n_classes):
-            shares[row, k] *= unit
-    for row in _rows_of_block(rows, block):
-        weight, label, squares, sizes = _multiple(rows, row), rows.labels[row], 0.0, 0.0
-        for k in range(n_outputs):
-            p = shares[row, np.uint64(first + k)]
-            residual = (first + k == label) - p
-            curvature = max(p * (1 - p), abs(residual) / MAX_RESPONSE, LIGHTEST)
-            statistics[row, k] = weight * residual
-            statistics[row, np.uint64(n_outputs + k)] = weight * curvature
-            squares, sizes = squares + residual * residual / curvature, sizes + abs(residual)
-        statistics[row, -1] = weight * squares
-        total += weight * sizes
+def _newton_terms(p: Any, outcome: Any) -> tuple[Any, Any, Any, Any]:
+    """For one probability, or a vector of them: g, h, g^2 / h and |g|."""
+    residual = outcome - p
+    size = larger(residual, p - outcome)
+    curvature = larger(larger(p * (1.0 - p), size * (1 / MAX_RESPONSE)), LIGHTEST)
+    return residual, curvature, residual * residual / curvature, size
+
+
+@inlined
+def _write_pairs(odds: Floats, labels: Any, cells: Floats, size: int) -> float:
+    """With a constant `size`, LLVM vectorises this. Of four statistics, the third is a count."""
+    total = 0.0
+    for i in range(len(odds)):
+        g, h, squares, pull = _newton_terms(odds[i] / (1 + odds[i]), np.float64(labels[i]))
+        cells[size * i], cells[size * i + 1], cells[size * i + 2] = g, h, 1.0
+        cells[size * i + size - 1] = squares
+        total = add_in_any_order(total, pull)
     return total
+
+
+@parallel
+def _odds_block(
+    block: int, thread: int, rows: ScoredRows, leaf_of_row: Any, factors: Floats
+) -> None:
+    own, size = slice(block * BLOCK, (block + 1) * BLOCK), rows.statistics.shape[1]
+    odds, leaves, table = flattened(rows.scores)[own], leaf_of_row[own], rows.statistics
+    for i in range(len(odds)):
+        odds[i] = min(max(odds[i] * flattened(factors)[leaves[i]], LIGHTEST), 1 / LIGHTEST)
+    cells, labels = flattened(table)[size * own.start :], rows.labels[own]
+    total = (
+        _write_pairs(odds, labels, cells, 3) if size == 3 else _write_pairs(odds, labels, cells, 4)
+    )
+    if len(rows.multiples) or len(rows.drawn):
+        total, last = 0.0, np.uint64(size - 1)
+        for row in _rows_of_block(rows, block):
+            weight = _multiple(rows, row)
+            table[row, 0], table[row, 1] = weight * table[row, 0], weight * table[row, 1]
+            table[row, last] *= weight
+            total += abs(table[row, 0])
+    rows.totals[block] = total
+
+
+@kernel
+def reweight_odds(rows: ScoredRows, leaf_of_row: Any, factors: Floats) -> float:
+    """LogitBoost for two classes: multiply the second's odds by `factors[leaf]`.
+
+    Then write the statistics, and give the sum of |g|.
+    """
+    _odds_block(rows.board, len(rows.totals), (rows, leaf_of_row, factors))
+    return _add_totals(rows)
+
+
+@inlined
+def _moved_shares(rows: ScoredRows, row: int, factors: Floats, leaf: int, first: int) -> Any:
+    n_left = rows.scores.shape[1] - first
+    moved = load_first(rows.scores, row, first, n_left) * load_first(factors, leaf, first, n_left)
+    return first_lanes(larger(moved, LIGHTEST), n_left)
 
 
 @parallel
 def _logit_block(
     block: int, thread: int, rows: ScoredRows, leaf_of_row: Any, factors: Floats
 ) -> None:
-    n_classes = rows.scores.shape[1]
-    if n_classes == 2:  # with a constant, the loops over the classes unroll
-        rows.totals[block] = _logit_rows(2, rows, block, leaf_of_row, factors)
-    else:
-        rows.totals[block] = _logit_rows(n_classes, rows, block, leaf_of_row, factors)
+    """In passes over a few rows, since a load would wait for any store that overlaps it."""
+    n_classes, table, total = rows.scores.shape[1], rows.statistics, spread(0.0)
+    end, last = min((block + 1) * BLOCK, len(table)), np.uint64(table.shape[1] - 1)
+    for start in range(block * BLOCK, end, _CACHED_ROWS):
+        run = range(np.uint64(start), np.uint64(min(start + _CACHED_ROWS, end)))
+        for row in run:
+            whole = spread(0.0)
+            for first in range(0, n_classes, LANES):
+                moved = _moved_shares(rows, row, factors, leaf_of_row[row], first)
+                store_first(table, row, first, n_classes - first, moved)
+                whole = whole + moved
+            table[row, n_classes], table[row, last] = 1 / sum_of_lanes(whole), 0.0
+        # The first classes come last, as their h overwrites the factor that normalises.
+        for first in range((n_classes - 1) & -LANES, -1, -LANES):
+            n_left, ones = n_classes - first, spread(1.0)
+            for row in run:
+                weight, lane = _multiple(rows, row), rows.labels[row] - first
+                p = load_first(table, row, first, n_left) * table[row, n_classes]
+                outcome = first_lanes(ones, min(lane + 1, n_left)) - first_lanes(
+                    ones, min(lane, n_left)
+                )
+                g, h, squares, pull = _newton_terms(p, outcome)
+                table[row, last] += weight * sum_of_lanes(squares)
+                store_first(rows.scores, row, first, n_left, p)
+                store_first(table, row, first, n_left, g * weight)
+                store_first(table, row, n_classes + first, n_left, h * weight)
+                total = total + pull * weight
+    rows.totals[block] = sum_of_lanes(total)
 
 
 @kernel

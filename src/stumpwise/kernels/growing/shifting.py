@@ -35,7 +35,7 @@ def _sum_leaves(
         if slot != NONE and slot != 0:
             for cell in cells:
                 add_eight(
-                    pool, 0, cell, load(pool, slot, cell) - load(pool, slot, cell + 1) * shift
+                    pool, 0, 0, cell, load(pool, slot, cell) - load(pool, slot, cell + 1) * shift
                 )
 
 

@@ -12,9 +12,10 @@ from stumpwise.kernels.growing.gains import gain_of_prior
 from stumpwise.kernels.growing.interactions import list_allowed, note_path
 from stumpwise.kernels.growing.nodes import OpenNode, Workspace, open_node
 from stumpwise.kernels.growing.random_thresholds import (
-    reads_raw_rows,
-    try_loaded_columns,
-    try_raw_column,
+    clear_candidates,
+    offer_loaded_columns,
+    offer_raw_columns,
+    take_best_candidate,
 )
 from stumpwise.kernels.growing.sampling import node_seed, shuffle_columns
 from stumpwise.kernels.growing.thresholds import (
@@ -41,6 +42,7 @@ class SearchState(Bundle):
     workspaces: Any  # a Workspace for each thread, side by side
     found: NDArray[np.void]  # [MAX_TASKS]: the best split in each part of a node's columns
     # Sorting categories is then most of the work, and a good split found earlier often spares it.
+    # Or thresholds are random, and all the numeric columns are best tried in one go.
     categories_last: bool
 
 
@@ -53,7 +55,7 @@ def draws_columns(state: SearchState) -> bool:
 def count_parts(state: SearchState, n_nodes: int) -> int:
     """Into how many runs of columns to cut each node's search, so that threads have work."""
     bins, hists = state.source.bins, state.source.hists
-    if draws_columns(state) or state.categories_last:
+    if draws_columns(state) or state.categories_last or state.rule.random_thresholds:
         return 1
     n_cells = bins.starts[-1] * hists.width * len(hists.inflation)
     most = max(MAX_PARTS // n_nodes, min(MAX_TASKS // n_nodes, 2))
@@ -95,15 +97,14 @@ def _search_columns(
     work: Workspace,
 ) -> None:
     source, bins, random = state.source, state.source.bins, state.rule.random_thresholds
-    raw = random and reads_raw_rows(source, node)
+    raw = random and node.n_histograms == 0 and len(bins.zero_bins) == 0
     while len(columns) and best.gain + node.tolerance < node.ceiling:
-        if raw and not bins.categorical[columns[0]]:
-            try_raw_column(source, node, np.int64(columns[0]), seed, best, work)
-            columns = columns[1:]
-            continue
-        n_loaded = load_columns(source, node, columns[:1] if raw else columns, work)
-        column, loaded, columns = columns[0], columns[:n_loaded], columns[n_loaded:]
-        if work.offsets[1] < 2:
+        n_numeric = 0
+        while raw and n_numeric < len(columns) and not bins.categorical[columns[n_numeric]]:
+            n_numeric += 1
+        n_taken = n_numeric or load_columns(source, node, columns, work)
+        column, loaded, columns = columns[0], columns[:n_taken], columns[n_taken:]
+        if not n_numeric and work.offsets[1] < 2:
             continue
         if bins.categorical[column]:
             missing_bin = bins.starts[column + 1] - bins.starts[column] - 1
@@ -111,7 +112,12 @@ def _search_columns(
             if search_categories(node, missing_bin, floor, own_seed, best, work):
                 best.feature = column
         elif random:
-            try_loaded_columns(source, state.rule, node, loaded, seed, best, work)
+            clear_candidates(node, n_taken, work)
+            if raw:
+                offer_raw_columns(source, node, loaded, seed, work)
+            else:
+                offer_loaded_columns(source, node, loaded, seed, work)
+            take_best_candidate(state.rule, node, loaded, best, work)
         else:
             search_thresholds(source, state.rule, node, loaded, best, work)
 

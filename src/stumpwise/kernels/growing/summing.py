@@ -12,6 +12,7 @@ from stumpwise.kernels.runtime.lanes import (
     first_lanes,
     lane_at,
     load,
+    load_four,
     slide_four,
     slide_one,
     slide_two,
@@ -59,10 +60,14 @@ def sum_rows(statistics: Floats, rows: RowNumbers, sums: Floats) -> None:
     for first in range(0, len(sums), LANES):  # lanes past a row's end are read, and dropped
         totals = spread(0.0)
         for start in range(0, len(rows), _SUMMED_AT_ONCE):
-            part = spread(0.0)
-            for row in rows[start : start + _SUMMED_AT_ONCE]:
-                part = part + load(statistics, row, first)
-            totals = totals + part
+            run, even, odd = rows[start : start + _SUMMED_AT_ONCE], spread(0.0), spread(0.0)
+            n_pairs = len(run) >> 1 if len(sums) <= 4 else 0
+            for i in range(n_pairs):
+                even = even + load_four(statistics, run[2 * i], 0)
+                odd = odd + load_four(statistics, run[2 * i + 1], 0)
+            for row in run[2 * n_pairs :]:
+                even = even + load(statistics, row, first)
+            totals = totals + (even + odd)
         for i in range(min(LANES, len(sums) - first)):
             sums[first + i] = lane_at(totals, i)
 

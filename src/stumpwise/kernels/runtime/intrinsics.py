@@ -18,6 +18,33 @@ def element_address(context: Any, builder: Any, array_type: Any, array: Any, off
 
 
 @intrinsic
+def flattened(typing_context: Any, table: Any) -> Any:
+    """A contiguous array in one dimension. Numba's `ravel` takes long to compile."""
+    line = table.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        given = context.make_array(table)(context, builder, arguments[0])
+        view, size = context.make_array(line)(context, builder), given.itemsize
+        layout = {"shape": [given.nitems], "strides": [size], "itemsize": size}
+        context.populate_array(view, data=given.data, meminfo=None, **layout)
+        return view._getvalue()
+
+    return line(table), generate
+
+
+@intrinsic
+def copy_into(typing_context: Any, target: Any, start: Any, source: Any) -> Any:
+    """`target[start:start + len(source)] = source`, for contiguous arrays of one dtype."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        given = context.make_array(source)(context, builder, arguments[2])
+        address = element_address(context, builder, target, *arguments[:2])
+        cgutils.raw_memcpy(builder, address, given.data, given.nitems, given.itemsize)
+
+    return types.void(target, types.intp, source), generate
+
+
+@intrinsic
 def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     """Start loading the element at a flat offset. An offset out of range is harmless."""
 
@@ -46,6 +73,16 @@ def count_ones(typing_context: Any, word: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def add_in_any_order(typing_context: Any, total: Any, amount: Any) -> Any:
+    """An addition that does not keep a loop from being vectorised. Rounding varies by processor."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=["reassoc"])
+
+    return types.float64(types.float64, types.float64), generate
 
 
 @intrinsic

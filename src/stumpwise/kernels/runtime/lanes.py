@@ -21,6 +21,7 @@ from stumpwise.kernels.runtime.intrinsics import intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_ALIGNMENT = ir.IntType(32)(8)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
@@ -36,7 +37,7 @@ class _LanesType(types.Type):
         super().__init__("lanes")
 
 
-_lanes = _LanesType()
+LANES_TYPE = _LanesType()
 
 
 @register_model(_LanesType)
@@ -63,9 +64,9 @@ def _spread(builder: Any, value: Any) -> Any:
     return _shuffle(builder, single, single, [0] * LANES)
 
 
-def _binary(function: Any, emit: Callable[[Any, Any, Any], Any], result: Any = _lanes) -> None:
+def _binary(function: Any, emit: Callable[[Any, Any, Any], Any], result: Any = LANES_TYPE) -> None:
     """Define `function` on two vectors, or on a vector and a number."""
-    operands = [(_lanes, _lanes), (_lanes, types.float64), (types.float64, _lanes)]
+    operands = [(LANES_TYPE, LANES_TYPE), (LANES_TYPE, types.float64), (types.float64, LANES_TYPE)]
 
     @type_callable(function)
     def typing(context: Any) -> Any:
@@ -79,7 +80,7 @@ def _binary(function: Any, emit: Callable[[Any, Any, Any], Any], result: Any = _
 
 
 def larger(first: Any, second: Any) -> Any:
-    """The larger value in each lane."""
+    """The larger value in each lane; or the larger of two numbers."""
 
 
 def above(first: Any, second: Any) -> Any:
@@ -110,10 +111,14 @@ _binary(operator.truediv, ir.IRBuilder.fdiv)
 _binary(even_lanes, lambda builder, a, b: _shuffle(builder, a, b, [*range(0, 2 * LANES, 2)]))
 _binary(odd_lanes, lambda builder, a, b: _shuffle(builder, a, b, [*range(1, 2 * LANES, 2)]))
 _binary(larger, _emit_larger)
+type_callable(larger)(lambda _: lambda a, b: a if a == b == types.float64 else None)
+lower_builtin(larger, types.float64, types.float64)(
+    lambda context, builder, signature, values: _emit_larger(builder, *values)
+)
 _binary(above, _emit_above, types.int64)
 
 
-def _pointer(context: Any, builder: Any, table_type: Any, values: Any, pointee: Any) -> Any:
+def cell_pointer(context: Any, builder: Any, table_type: Any, values: Any, pointee: Any) -> Any:
     """The address of `table[row, column]` or `line[i]`, from the array and its indices."""
     table = context.make_array(table_type)(context, builder, values[0])
     indices = list(values[1 : 1 + table_type.ndim])
@@ -126,37 +131,49 @@ def spread(typing_context: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _spread(builder, values[0])
 
-    return _lanes(types.float64), generate
+    return LANES_TYPE(types.float64), generate
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_pointer(context, builder, signature.args[0], values, _VECTOR), align=8)
+    return builder.load(cell_pointer(context, builder, signature.args[0], values, _VECTOR), align=8)
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    pointer = _pointer(context, builder, signature.args[0], values, _VECTOR)
+    pointer = cell_pointer(context, builder, signature.args[0], values, _VECTOR)
     builder.store(values[-1], pointer, align=8)
 
 
 @intrinsic
 def load(typing_context: Any, table: Any, row: Any, column: Any) -> Any:
-    return _lanes(table, types.intp, types.intp), _emit_load
+    return LANES_TYPE(table, types.intp, types.intp), _emit_load
+
+
+@intrinsic
+def load_four(typing_context: Any, table: Any, row: Any, column: Any) -> Any:
+    """Four cells and four zeros. A short row then seldom draws the next cache line in."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        cells = builder.load(cell_pointer(context, builder, table, values, four), align=8)
+        return _shuffle(builder, cells, four(None), [*range(LANES)])
+
+    return LANES_TYPE(table, types.intp, types.intp), generate
 
 
 @intrinsic
 def store(typing_context: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
-    return types.void(table, types.intp, types.intp, _lanes), _emit_store
+    return types.void(table, types.intp, types.intp, LANES_TYPE), _emit_store
 
 
 @intrinsic
 def load_at(typing_context: Any, line: Any, index: Any) -> Any:
     """As `load`, for an array of one dimension."""
-    return _lanes(line, types.intp), _emit_load
+    return LANES_TYPE(line, types.intp), _emit_load
 
 
 @intrinsic
 def store_at(typing_context: Any, line: Any, index: Any, vector: Any) -> Any:
-    return types.void(line, types.intp, _lanes), _emit_store
+    return types.void(line, types.intp, LANES_TYPE), _emit_store
 
 
 @intrinsic
@@ -167,7 +184,7 @@ def root(typing_context: Any, vector: Any) -> Any:
             cgutils.get_or_insert_function(builder.module, function_type, name), values
         )
 
-    return _lanes(_lanes), generate
+    return LANES_TYPE(LANES_TYPE), generate
 
 
 def _slider(n_lanes: int) -> Any:
@@ -180,7 +197,7 @@ def _slider(n_lanes: int) -> Any:
                 builder, values[0], values[1], [*range(LANES - n_lanes, 2 * LANES - n_lanes)]
             )
 
-        return _lanes(_lanes, _lanes), generate
+        return LANES_TYPE(LANES_TYPE, LANES_TYPE), generate
 
     return slide
 
@@ -196,7 +213,14 @@ def where_above(typing_context: Any, first: Any, second: Any, chosen: Any, other
         vectors = [_spread(builder, value) for value in values]
         return builder.select(builder.fcmp_ordered(">", *vectors[:2]), *vectors[2:])
 
-    return _lanes(first, second, chosen, other), generate
+    return LANES_TYPE(first, second, chosen, other), generate
+
+
+def _lanes_before(builder: Any, count: Any) -> Any:
+    positions = ir.VectorType(count.type, LANES)(list(range(LANES)))
+    return builder.icmp_signed(
+        "<", positions, build_vector(builder, positions.type, [count] * LANES)
+    )
 
 
 @intrinsic
@@ -204,11 +228,41 @@ def first_lanes(typing_context: Any, vector: Any, count: Any) -> Any:
     """The first `count` lanes, and 0 in any others."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        positions = ir.VectorType(values[1].type, LANES)(list(range(LANES)))
-        counts = build_vector(builder, positions.type, [values[1]] * LANES)
-        return builder.select(builder.icmp_signed("<", positions, counts), values[0], _VECTOR(None))
+        return builder.select(_lanes_before(builder, values[1]), values[0], _VECTOR(None))
 
-    return _lanes(_lanes, types.intp), generate
+    return LANES_TYPE(LANES_TYPE, types.intp), generate
+
+
+def _call_masked(builder: Any, action: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    name = f"llvm.masked.{action}.v{LANES}f64.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def load_first(typing_context: Any, table: Any, row: Any, column: Any, count: Any) -> Any:
+    """As `first_lanes` of a `load`, but no other cell is read."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cells, mask = cell_pointer(context, builder, table, values, _VECTOR), values[3]
+        rest = _ALIGNMENT, _lanes_before(builder, mask), _VECTOR(None)
+        return _call_masked(builder, "load", _VECTOR, cells, *rest)
+
+    return LANES_TYPE(table, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def store_first(
+    typing_context: Any, table: Any, row: Any, column: Any, count: Any, vector: Any
+) -> Any:
+    """Store the first `count` lanes, and leave any other cells as they are."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cells = cell_pointer(context, builder, table, values, _VECTOR)
+        rest = _ALIGNMENT, _lanes_before(builder, values[3])
+        _call_masked(builder, "store", ir.VoidType(), values[4], cells, *rest)
+
+    return types.void(table, types.intp, types.intp, types.intp, LANES_TYPE), generate
 
 
 @intrinsic
@@ -216,23 +270,27 @@ def lane_at(typing_context: Any, vector: Any, lane: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
 
-    return types.float64(_lanes, types.intp), generate
+    return types.float64(LANES_TYPE, types.intp), generate
 
 
 def _adder(n_lanes: int) -> Any:
     short = ir.VectorType(ir.DoubleType(), n_lanes)
 
     @intrinsic
-    def add(typing_context: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
-        """Add the vector's first lanes to adjacent cells."""
+    def add(typing: Any, table: Any, row: Any, column: Any, further: Any, vector: Any) -> Any:
+        """Add the vector's first lanes to adjacent cells, from `column + further` on.
+
+        Given apart, the two let several additions share the address of the first.
+        """
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            cells = _pointer(context, builder, table, values, short)
+            start = cell_pointer(context, builder, table, values, ir.DoubleType())
+            cells = builder.bitcast(builder.gep(start, [values[3]]), short.as_pointer())
             picks = ir.VectorType(ir.IntType(32), n_lanes)(list(range(n_lanes)))
-            amounts = builder.shuffle_vector(values[3], values[3], picks)
+            amounts = builder.shuffle_vector(values[4], values[4], picks)
             builder.store(builder.fadd(builder.load(cells, align=8), amounts), cells, align=8)
 
-        return types.void(table, types.intp, types.intp, _lanes), generate
+        return types.void(table, types.intp, types.intp, types.intp, LANES_TYPE), generate
 
     return add
 

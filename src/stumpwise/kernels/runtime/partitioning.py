@@ -1,5 +1,6 @@
 """Vector instructions that send eight rows at a time to the two ends of a list."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -24,6 +25,13 @@ _ORDERS = bytearray(
 )
 
 
+def _code_address(context: Any, builder: Any, kinds: Any, values: Any, lane: int) -> Any:
+    """For the arguments `(column, rows, start, ..., step)`: `column[rows[start + lane] * step]`."""
+    first_row = element_address(context, builder, kinds[1], *values[1:3])
+    row = builder.zext(builder.load(builder.gep(first_row, [_INT32(lane)])), cgutils.intp_t)
+    return element_address(context, builder, kinds[0], values[0], builder.mul(row, values[-1]))
+
+
 def _comparer(consecutive: bool) -> Any:
     @intrinsic
     def compare(
@@ -33,13 +41,7 @@ def _comparer(consecutive: bool) -> Any:
         of those equal to `special`. A row's code is `column[row * step]`."""
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            first_row = element_address(context, builder, rows, *values[1:3])
-
-            def code_address(lane: int) -> Any:
-                row = builder.load(builder.gep(first_row, [_INT32(lane)]))
-                offset = builder.mul(builder.zext(row, cgutils.intp_t), values[5])
-                return element_address(context, builder, column, values[0], offset)
-
+            code_address = partial(_code_address, context, builder, signature.args, values)
             code_type = context.get_value_type(column.dtype)
             vector_type = ir.VectorType(code_type, ROWS_AT_ONCE)
             if consecutive:
@@ -70,6 +72,24 @@ def _comparer(consecutive: bool) -> Any:
 
 
 compare_codes, compare_consecutive_codes = _comparer(False), _comparer(True)
+
+
+@intrinsic
+def look_up_codes(typing: Any, column: Any, rows: Any, start: Any, flags: Any, step: Any) -> Any:
+    """As `compare_codes`, but one mask, of the codes whose `flags[code]` is 1 and not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        mask = cgutils.intp_t(0)
+        for lane in range(ROWS_AT_ONCE):
+            code = builder.load(_code_address(context, builder, signature.args, values, lane))
+            flag = element_address(
+                context, builder, flags, values[3], builder.zext(code, mask.type)
+            )
+            bit = builder.shl(builder.zext(builder.load(flag), mask.type), mask.type(lane))
+            mask = builder.or_(mask, bit)
+        return mask
+
+    return types.intp(column, rows, types.intp, flags, types.intp), generate
 
 
 @intrinsic

@@ -17,6 +17,7 @@ from stumpwise.kernels.growing.binning import code_dense, code_sparse, list_unco
 from stumpwise.kernels.growing.exact import NEW_VALUE, SortedColumns
 from stumpwise.kernels.growing.grouping import order_by_class
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.kernels.runtime.stripes import STRIPE
 from stumpwise.threads import map_on_threads, row_blocks
 from stumpwise.training.dataset import Dataset, spread_rows
 from stumpwise.training.local import bins as cutting
@@ -125,7 +126,7 @@ def code_matrix(
     matrix: Matrix, order: RowNumbers, bins: Bins, twice: bool, n_threads: int
 ) -> Codes:
     code_type = np.min_scalar_type(np.diff(bins.starts).max() - 1)
-    by_row = np.empty(matrix.shape, code_type)
+    by_row = np.empty(matrix.size + STRIPE, code_type)[: matrix.size].reshape(matrix.shape)
     by_column = np.empty((matrix.shape[1] * twice, len(order)), code_type)
     matrix = matrix if matrix.flags.forc else matrix.copy()
     strides = (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, matrix.shape[0])

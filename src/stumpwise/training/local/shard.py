@@ -35,6 +35,9 @@ from stumpwise.training.variants.base import Variant
 _TILE_BYTES = 80_000, 500_000
 _FEW_ROWS = 2**14  # threads then share a histogram by columns, and not by rows
 _POOL_BYTES = 2**28
+_RAW_COST = 0.2  # of a row at one random threshold
+_BUILT_SHARE = 0.45  # of a level's rows; the others' histograms come by subtraction
+_MOST_RAW_ROWS = 2**17  # in a node, as only one thread reads them
 _MAX_CARRIED_LEAVES = 256  # with more, most rows would be read anyway
 
 
@@ -69,6 +72,7 @@ class Shard:
         # Each leaf's histogram costs about as much as four rows in every bin.
         leaf_cells = 4 * settings.most_leaves * int(coded.bins.starts[-1])
         self._shifts = kept.shifted and n_rows * coded.cells_per_row > leaf_cells
+        self._shifts &= not self._raw_thresholds_pay(settings)
         self._is_g, self._root_noise = 1.0 * (np.arange(LANES) % kept.width == 0), 1.0
         hists, plan = self._lay_out_histograms(kept, settings, whole_jobs)
         n_wanted = -(-n_threads // (1 + plan.n_spares))
@@ -78,7 +82,6 @@ class Shard:
             HistogramSource(coded.bins, coded.codes, self._lay_out_rows(kept, n_threads), hists),
             empty_tree(0, kept),
             plan,
-            columns=np.arange(n_columns, dtype=np.uint32),
             tiles=np.arange(n_tiles + 1) * n_columns // n_tiles,
             values=np.empty((0, 0))
             if coded.sorted_columns is None
@@ -196,6 +199,8 @@ class Shard:
         size = (n_bins // LANES + 2) * LANES * kept.width  # vectors are read past the last bin
         rows_per_histogram = n_bins / self.coded.cells_per_row
         min_rows = max(int(self._break_even(kept, settings) * rows_per_histogram), 16)
+        if self._raw_thresholds_pay(settings):
+            min_rows = max(min_rows, _MOST_RAW_ROWS // kept.n_groups)
         affordable = max(_POOL_BYTES // (8 * size), 4)
         n_slots = kept.n_groups * max(settings.most_leaves - 1 + self._shifts, 1)
         if n_slots > affordable:
@@ -234,10 +239,17 @@ class Shard:
             return 0.4
         n_columns = len(self.coded.bins.categorical)
         in_every_column = 1.5 if kept.n_outputs > 1 else 0.4  # wide bins outgrow the cache
-        random = settings.splitter == "random" and not self.coded.bins.categorical.any()
-        if random and kept.n_outputs > 1:
-            in_every_column *= 16  # raw rows are then added up with no histogram at all
         return in_every_column * (n_columns / (settings.max_features or n_columns)) ** 2
+
+    def _raw_thresholds_pay(self, settings: TreeSettings) -> bool:
+        """Whether splits are random, and quicker with no histograms. Costs are counted in cells."""
+        coded, categorical = self.coded, self.coded.bins.categorical
+        if settings.splitter != "random" or len(coded.bins.zero_bins):
+            return False
+        n_columns, n_entries = len(categorical), len(coded.codes.entries)
+        built = n_entries / len(self.order) if n_entries else n_columns
+        drawn = (settings.max_features or n_columns) * np.where(categorical, 1, _RAW_COST).mean()
+        return bool(drawn < _BUILT_SHARE * built)
 
 
 def empty_tree(n_nodes: int, kept: Statistics) -> Tree:

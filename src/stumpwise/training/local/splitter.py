@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stumpwise.kernels.growing import exact, splitting
+from stumpwise.kernels.growing import exact, random_thresholds, splitting
 from stumpwise.kernels.growing.arrays import (
     ENTROPY,
     ERROR,
@@ -15,9 +15,10 @@ from stumpwise.kernels.growing.arrays import (
     Tree,
 )
 from stumpwise.kernels.growing.columns import RUN_BINS, TILE_CELLS
-from stumpwise.kernels.growing.nodes import Scan, Workspace
+from stumpwise.kernels.growing.nodes import CUT, Scan, Workspace
 from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.kernels.runtime.stages import KernelStage
+from stumpwise.kernels.runtime.stripes import STRIPE
 from stumpwise.kernels.runtime.team import Board
 from stumpwise.training.constraints import Constraints
 from stumpwise.training.local.shard import most_categories
@@ -56,11 +57,13 @@ class Splitter:
         )
         n_channels = kept.width if kept.n_outputs else kept.n_groups + 1
         n_cells = max(int(np.diff(bins.starts).max()), min(RUN_BINS, int(bins.starts[-1])))
+        if self._rule.random_thresholds:  # a column has two candidates
+            n_cells = max(n_cells, 2 * rows.coded.codes.by_row.shape[1])
         workspaces = [_workspace(rows, kept, limits, n_channels, n_cells) for _ in range(n_threads)]
         self._workspaces = Workspace.side_by_side(workspaces)
-        self._categories_last = bool(
-            4 * np.diff(bins.starts)[bins.categorical].sum() > bins.starts[-1]
-        )
+        category_bins = int(np.diff(bins.starts)[bins.categorical].sum())
+        few_bins = 0 if self._rule.random_thresholds else int(bins.starts[-1]) // 4
+        self._categories_last = category_bins > few_bins
         self._columns = None
         if columns is not None:
             self._columns = columns.replace(stamps=np.zeros_like(rows.coded.order))
@@ -114,13 +117,20 @@ def _workspace(
         n_entries = int(np.sort(np.diff(entry_starts))[::-1][:n_raw].sum())
     n_built = max(TILE_CELLS, n_cells * kept.width) + LANES * kept.width if kept.n_outputs else 0
 
+    by_row = rows.coded.codes.by_row
+    n_dense = by_row.shape[1]
+    landmarks = np.zeros((random_thresholds.N_LANDMARKS, n_dense + STRIPE), by_row.dtype)
+    landmarks[random_thresholds.MISSING, :n_dense] = np.diff(bins.starts)[:n_dense] - 1
+
     def several(names: str, length: int, dtype: type = np.float64) -> dict[str, np.ndarray]:
         each = names.split()
         return dict(zip(each, _scratch(len(each), length, dtype=dtype), strict=True))
 
     return Workspace(
         **several("sums prior totals means regularised_means factors variation", n_channels),
-        **several("slots groups channel_of_group n_columns_built", kept.n_groups, np.int64),
+        **several(
+            "slots groups channel_of_group n_columns_built raw_ends", kept.n_groups, np.int64
+        ),
         **several("raw_rows raw_channels", n_raw, np.uint32),
         **several("entry_rows entry_codes", n_entries, np.uint32),
         **several("entry_ends histogram_starts", n_columns, np.int64),
@@ -132,6 +142,11 @@ def _workspace(
         allowed=_scratch(len(limits.sources), dtype=np.uint32),
         columns=np.arange(n_columns, dtype=np.uint32),
         scan=_scan(n_channels, n_cells),
+        cuts=np.zeros(n_dense + _SPARE, CUT),
+        **several("turns stripe_columns", n_dense, np.int64),
+        landmarks=landmarks,
+        **several("stripe_bits row_flags", random_thresholds.ROWS_AT_ONCE, np.uint32),
+        stripe_sums=_scratch(max(kept.width, 4), STRIPE),
         category_weights=_scratch(n_categories),
         ordered_cells=_scratch(n_channels, n_categories),
         sides=_scratch(n_categories, dtype=np.uint8),

@@ -19,13 +19,13 @@ from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelWeighting
 
 class ClassScores(LabelWeighting):
     kernel: Any
-    scores: Floats  # [row, class]
+    scores: Floats  # [row, output]
     multiples: Floats  # of each row's statistics; empty for 1
 
     @cached_property
     def _rows(self) -> ScoredRows:
         held, n_blocks = self.held, -(-len(self.labels) // BLOCK)
-        inflation = np.ones(self.scores.shape[1])
+        inflation = np.ones(held.data.n_classes)
         arrays = self.scores, self.labels, self.multiples, held.drawn, inflation, held.statistics
         return ScoredRows(held.board, *arrays, np.empty(n_blocks))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.kernels.growing.reweighting import reweight_logit
+from stumpwise.kernels.growing.reweighting import LIGHTEST, reweight_logit, reweight_odds
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities
 from stumpwise.training.dataset import is_even
@@ -12,7 +12,6 @@ from stumpwise.training.variants.base import bounded_exp
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores
 
 SMOOTHING = 0.25  # added to a leaf's curvature: that of one row at even odds
-_SIGNS = np.array([-1.0, 1.0])
 _ABSENT = 0.5  # rows, for a class that a fold lacks
 
 
@@ -20,27 +19,46 @@ class Probabilities(ClassScores):
     kernel = staticmethod(reweight_logit)
 
     def begin(self, weights: Floats, votes: Floats | None) -> None:
-        n_classes = self.held.data.n_classes
         self.multiples = np.empty(0) if is_even(weights) else weights
+        self.scores = self.scores_at(votes, len(weights))
+
+    def scores_at(self, votes: Floats | None, n_rows: int) -> Floats:
+        n_classes = self.held.data.n_classes
         if votes is None:
-            self.scores = np.full((len(weights), n_classes), 1 / n_classes)
-        else:
-            self.scores = np.ascontiguousarray(probabilities(votes, 2.0 if n_classes == 2 else 1.0))
+            return np.full((n_rows, n_classes), 1 / n_classes)
+        return np.ascontiguousarray(probabilities(votes, 1.0))
+
+    def misses(self) -> Floats:
+        return 1 - self.scores[np.arange(len(self.labels)), self.labels]
 
     def class_totals(self) -> Floats:
         weights = self.multiples if len(self.multiples) else None
         return np.bincount(self.labels, weights, self.held.data.n_classes).astype(np.float64)
 
     def row_weights(self) -> Floats:
-        misses = 1 - self.scores[np.arange(len(self.labels)), self.labels]
-        return misses * self.multiples if len(self.multiples) else misses
+        return self.misses() * self.multiples if len(self.multiples) else self.misses()
+
+
+class Odds(Probabilities):
+    """Two classes need one number a row: the odds of the second."""
+
+    kernel = staticmethod(reweight_odds)
+
+    def scores_at(self, votes: Floats | None, n_rows: int) -> Floats:
+        if votes is None:
+            return np.ones((n_rows, 1))
+        return np.exp(np.clip(2 * votes, np.log(LIGHTEST), -np.log(LIGHTEST)))[:, None]
+
+    def misses(self) -> Floats:
+        odds = self.scores[:, 0]
+        return np.where(self.labels == 1, 1.0, odds) / (1 + odds)
 
 
 class LogitBoost(ClassScored):
-    title, codes_by_column = "LogitBoost", False
+    title = "LogitBoost"
 
     def weighting(self, held: HeldRows) -> Probabilities:
-        return Probabilities(held)
+        return Odds(held) if self.n_classes == 2 else Probabilities(held)
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
         """The votes start from the base rates, as the first step of all rows."""
@@ -60,4 +78,4 @@ class LogitBoost(ClassScored):
         return (1 - 1 / self.n_classes) * (steps - steps.mean(axis=1, keepdims=True))
 
     def factors(self, steps: Floats, pull: float) -> Floats:
-        return bounded_exp(steps * _SIGNS if self.n_classes == 2 else steps)
+        return bounded_exp(steps) ** 2 if self.n_classes == 2 else bounded_exp(steps)
