@@ -1,4 +1,5 @@
 import pickle
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ from problems import ALGORITHMS, booster, noisy_rows
 from scipy import sparse
 from sklearn import config_context, ensemble
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import train_test_split
@@ -121,7 +121,7 @@ def test_the_regressor_gives_scikit_learns_model(learner):
 def test_a_pipeline_gets_the_frame_and_can_name_its_columns(library):
     X, y = noisy_rows(200, 2)
     frame = library({"x": X[:, 0], "text": np.where(y ^ (X[:, 1] > 1.5), "u", "v")})
-    encoder = make_column_transformer((OneHotEncoder(), ["text"]), remainder="passthrough")
+    encoder = make_pipeline(FunctionTransformer(itemgetter(["text"])), OneHotEncoder())
     fitted = AdaBoostClassifier(make_pipeline(encoder, LogisticRegression()), n_estimators=3)
     assert pickle.loads(pickle.dumps(fitted.fit(frame, y))).score(frame, y) > 0.85
 

@@ -14,6 +14,7 @@ DELIBERATE_DIFFERENCES = {
     "test_adaboostclassifier_without_sample_weight": (
         "A learner that takes no sample_weight is given a weighted resample, and not refused."
     ),
+    "test_deprecated_algorithm": "Older releases deprecate `algorithm`, which is a choice here.",
 }
 
 
@@ -29,7 +30,8 @@ def their_tests():
         found = vars(import_module("sklearn.ensemble.tests.test_weight_boosting"))
     assert found["AdaBoostClassifier"] is stumpwise.AdaBoostClassifier
     tests = {name: test for name, test in found.items() if name.startswith("test_")}
-    for name, reason in DELIBERATE_DIFFERENCES.items():
+    for name in DELIBERATE_DIFFERENCES.keys() & tests.keys():
+        reason = DELIBERATE_DIFFERENCES[name]
         differs = pytest.mark.xfail(
             reason=reason, raises=(AssertionError, pytest.fail.Exception), strict=True
         )

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
@@ -39,8 +40,6 @@ def as_given(X: Any, schema: Schema) -> Any:
         return np.asarray(X)
     if isinstance(positions, range):
         return X
-    import narwhals as nw
-
     return nw.from_native(X, eager_only=True)[:, positions].to_native()
 
 
