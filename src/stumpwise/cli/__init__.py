@@ -2,6 +2,8 @@
 is slow inside `run`, so that no command waits for another's libraries."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -36,11 +38,20 @@ COMMANDS = {
     "compile": compile_command,
 }
 _SECONDS_TO_UNWIND = 1
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+class _WithoutPandas:
+    """pyarrow and scikit-learn import pandas if they can, though only a cluster needs it."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the commands do without pandas", name=name)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -69,6 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 2
         arguments = parser.parse_args(words)
         arguments.whole_process = argv is None
+        if arguments.whole_process and getattr(arguments, "scheduler", None) is None:
+            sys.meta_path.insert(0, _WithoutPandas())
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
             arguments.run(arguments)
@@ -86,6 +99,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    # The libraries' objects live to the end. Searching them for garbage, as they are imported and
+    # again on leaving, would take a fifth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -37,8 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.whole_process and arguments.scheduler is None:
-        sys.meta_path.insert(0, _WithoutPandas())
     from stumpwise.analysis.matching import Expected, open_matched
     from stumpwise.analysis.predictions import Extras, predictions
     from stumpwise.formats.model_file import read_model
@@ -86,11 +84,3 @@ def _with_progress(batches: Iterator[Any], n_rows: int) -> Iterator[Any]:
         for batch in batches:
             yield batch
             bar.update(len(batch))
-
-
-class _WithoutPandas:
-    """pyarrow imports pandas if it can, which takes longer than predicting a small file."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("predict does without pandas", name=name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +10,15 @@ from numpy.typing import NDArray
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.kernels.predicting.shapley import Floats, Trees
 from stumpwise.model.model import Model
-from stumpwise.threads import map_on_threads, row_blocks
+from stumpwise.threads import cached_property, map_on_threads, row_blocks
 
 _LEAST_COVER = 1e-100
+_LAYOUTS: "WeakKeyDictionary[Model, ShapleyLayout]" = WeakKeyDictionary()
 
 
 class ShapleyLayout:
-    def __init__(self, model: Model, purpose: str = "Explaining") -> None:
-        forest = self.forest = model.trees(purpose)
+    def __init__(self, model: Model) -> None:
+        forest = self.forest = model.trees("Explaining")
         splits = ~forest.is_leaf
         self.features, positions = np.unique(forest.feature[splits], return_inverse=True)
         column = np.full(len(splits), -1)
@@ -39,7 +41,12 @@ class ShapleyLayout:
             is_categorical=model.schema.categorical[self.features],
         )
 
-    @property
+    @classmethod
+    def of(cls, model: Model) -> "ShapleyLayout":
+        """Kept while the model lives, as laying out a large one takes longer than a few rows do."""
+        return _LAYOUTS.get(model) or _LAYOUTS.setdefault(model, cls(model))
+
+    @cached_property
     def shares(self) -> NDArray[np.float64]:
         """The share of its tree's training rows that reached each node."""
         return self.cover / self.cover[self.roots]

@@ -105,7 +105,7 @@ def _by_used_column(
     model: Model, X: Any, n_threads: int, units: str
 ) -> tuple[Matrix, NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
     """X's features, the columns used, their values, and one row's base values."""
-    layout, schema = ShapleyLayout(model), model.schema
+    layout, schema = ShapleyLayout.of(model), model.schema
     columns = schema.columns_behind(layout.features)
     matrix = schema.encode(X, n_threads, set(columns))
     values, base = _by_used_feature(model, layout, matrix, n_threads, units)
