@@ -10,8 +10,8 @@ from benchmarks.timing import N_THREADS
 
 SECTIONS = (
     "headline", "fitting", "ordinary", "exact", "catching_up", "predicting", "explaining",
-    "reading", "startup", "scaling", "kernels", "tallies", "accuracy", "recipes",
-    "calibration", "losses", "constraints", "intervals", "scorecards",
+    "tuned", "reading", "startup", "scaling", "growth", "kernels", "tallies", "accuracy",
+    "recipes", "calibration", "losses", "constraints", "intervals", "scorecards",
     "calibration_constants", "decisions", "holdouts", "cluster",
 )  # fmt: skip
 
