@@ -48,3 +48,12 @@ def test_mistakes_name_the_choices(run, refused, rows):
     assert "least_squares" in refused("fit", "data.csv", "--loss", "l2")
     both = run("fit", "data.csv", "--loss", "huber", "--quantile", 0.9, status=2)
     assert "--quantile does not apply to --loss huber" in both.err
+
+
+def test_a_loss_for_numbers_makes_small_counts_a_quantity(run):
+    Path("counts.csv").write_text(
+        "x,claims\n" + "".join(f"{n % 7},{n % 7 // 2}\n" for n in range(60))
+    )
+    assert run("fit", "counts.csv", "--rounds", 5, "--json").json["task"] == "classification"
+    poisson = run("fit", "counts.csv", "--rounds", 5, "--loss", "poisson", "--json").json
+    assert poisson["task"] == "regression"

@@ -112,3 +112,16 @@ def test_reasons_in_a_sparse_file_are_its_indices(run, fit):
     fit("data")
     rows = run("predict", "model.json", "data", "--reasons", 1).rows
     assert [row["reason_1"] for row in rows[:2]] == ["index 7 = 2.5", "index 7 = 0"]
+
+
+def test_a_rare_label_is_named_as_one_and_is_no_cause_for_a_note(run, fit):
+    shops = [f"shop {n}" if n % 2 else "Leeds" for n in range(200)]
+    lines = [f"{shop},{'yes' if shop == 'Leeds' else 'no'}\n" for shop in shops]
+    Path("data.csv").write_text("".join(["shop,bought\n", *lines]))
+    fit("data.csv", "--no-derived")
+    outcome = run("predict", "model.json", "data.csv", "--reasons", 1)
+    reasons = [row["reason_1"] for row in outcome.rows[:2]]
+    assert reasons == ["shop = Leeds", "shop = shop 1 (new or rare)"]
+    assert "saw" not in outcome.err
+    Path("later.csv").write_text("".join(["shop,bought\n", *lines[1::2]]))
+    assert "never or seldom saw" in run("predict", "model.json", "later.csv").err

@@ -5,6 +5,8 @@ import pytest
 from cards import applicants, sums_from_csv
 from scipy import special
 
+import stumpwise
+
 
 @pytest.fixture
 def loans(run):
@@ -35,3 +37,12 @@ def test_settings_that_a_card_has_no_use_for_are_refused(refused, loans, words):
     assert f"{words[0]} does not apply to --scorecard" in refused(
         "fit", "loans.csv", "--max-steps", 4, *words
     )
+
+
+def test_pairs_can_be_left_out_and_deep_trees_have_no_card(run, refused, loans):
+    for n_pairs in (0, 1):
+        run("fit", "loans.csv", "--pairs", n_pairs, "-o", "model.json")
+        terms = stumpwise.load("model.json").scorecard().terms
+        assert sum(len(names) == 2 for names in terms) == n_pairs
+    run("fit", "loans.csv", "--rounds", 5, "--max-depth", 6, "-o", "model.json")
+    assert "more. Fit with --scorecard" in refused("export", "model.json", "-o", "card.csv")

@@ -1,6 +1,7 @@
 """A new file's columns beside what the model remembers of them: a change of unit is refused, and
 a column that is blank, unknown or far out of range is noted."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -83,6 +84,7 @@ class Comparison:
     """What has been seen of one of the model's columns."""
 
     column: Wanted
+    known_share: float  # of its labels in training, where rare ones were unknown too
     n_filled: int = 0
     n_unlike: int = 0  # unknown labels, or values out of range
     n_far: int = 0
@@ -110,9 +112,13 @@ class Comparison:
         name, labels, trained = self.column.name, self.column.labels, self.column.trained
         mostly = self.n_unlike > self.n_filled / 2
         if labels and labels.some_unknown:
+            unknown = 1 - self.known_share
+            usual = min(2 * unknown, (1 + unknown) / 2)  # twice as many, or half as many known
+            if self.n_unlike <= math.ceil(usual * self.n_filled):
+                return None
             return (
                 f"Column {name!r} has {'mostly unknown ' * mostly}categories that the model never "
-                f"saw, such as {listed(list(labels.some_unknown))}, in "
+                f"{'or seldom ' * (unknown > 0)}saw, such as {listed([*labels.some_unknown])}, in "
                 f"{counted(self.n_unlike, 'row')}. They count as missing."
             )
         if trained and trained.span and (mostly or self.n_far):

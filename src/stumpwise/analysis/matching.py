@@ -95,7 +95,7 @@ class Match:
             labels = KnownLabels(column.categories + column.pooled) if column.n_codes else None
             trained = expected.profile.columns.get(column.name)
             self.wanted.append(Wanted(position, column.name, column.kind, labels, trained))
-        self._comparisons = list(map(Comparison, self.wanted))
+            self._comparisons.append(Comparison(self.wanted[-1], column.known_share))
 
     def read(self, others: Sequence[Wanted]) -> pa.Table:
         table = self.file.read([*self.wanted, *others])

@@ -105,6 +105,7 @@ def fitted_search(rows: LabelledRows, request: Request) -> Any:
     if request.scorecard:
         kind: Any = CARD_ESTIMATORS[rows.task]
         own = {"max_steps": request.max_steps, "monotonic_cst": fixed.pop("monotonic_cst", None)}
+        own |= {} if request.pairs is None else {"pairs": request.pairs}
     else:
         kind, own = _SEARCHES[rows.task], {"effort": request.effort or "full"}
         own |= {} if request.interval is None else {"interval": request.interval}

@@ -87,4 +87,7 @@ def _spell(
     typed = as_text(batch.column(batch.num_columns - len(match.wanted) + column).take(rows))
     missing = pc.is_null(X.column(column).take(rows), nan_is_null=True)
     cells = pc.if_else(missing, None, pc.utf8_trim_whitespace(typed))
+    if labels := match.wanted[column].labels:
+        noted = pc.binary_join_element_wise(cells, "(new or rare)", " ")
+        cells = pc.if_else(labels.are_known(X.column(column).take(rows)), cells, noted)
     return match.wanted[column].name, cells.combine_chunks()

@@ -30,6 +30,7 @@ class Request(NamedTuple):
     decreasing: Sequence[str] = ()
     scorecard: bool = False
     max_steps: int | None = None  # in a scorecard's column
+    pairs: int | None = None  # the most in a scorecard
     notes: tuple[str, ...] = ()  # on what the check decided
 
     def checked(self, task: Task, class_sizes: Counter[Any]) -> "Request":
@@ -50,7 +51,7 @@ class Request(NamedTuple):
                 f"--{'increasing' if self.increasing else 'decreasing'} needs a target of numbers "
                 f"or of two classes, but this one has {len(class_sizes):,} classes. Leave it out."
             )
-        scorecard = self.scorecard or self.max_steps is not None
+        scorecard = self.scorecard or self.max_steps is not None or self.pairs is not None
         if scorecard:
             self._check_for_scorecard()
         positive = self._positive_label(class_sizes)

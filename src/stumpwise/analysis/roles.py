@@ -33,6 +33,7 @@ class Roles(NamedTuple):
     group: str | None = None
     time: str | None = None
     at_random: bool = False
+    for_quantity: bool = False  # some option is for regression only
     drop_identifiers: bool = True
     index_columns: Sequence[str] = ()  # as the file declares them
 

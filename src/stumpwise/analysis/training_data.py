@@ -52,7 +52,7 @@ def training_data(file: TableFile, roles: Roles, overview: Overview | None = Non
     table, weight = read_columns(file, file.columns, roles), roles.weight
     rows, weights, row_notes = usable_rows(file, table, target, weight)
     answers = table[target].take(rows)
-    task = Task(roles.task) if roles.task else _likely_task(answers)
+    task = Task(roles.task) if roles.task else _likely_task(answers, roles.for_quantity)
     if task == Task.REGRESSION:
         y = as_quantities(file, table, target, rows)
         what = f"regression, from {y.min():g} to {y.max():g}"
@@ -95,12 +95,12 @@ def training_data(file: TableFile, roles: Roles, overview: Overview | None = Non
     return replace(data, X=X, profile=profile, dropped=dropped, notes=tuple(notes))
 
 
-def _likely_task(answers: pa.ChunkedArray) -> Task:
+def _likely_task(answers: pa.ChunkedArray, for_quantity: bool) -> Task:
     """Numbers are classes if there are two of them, or a few whole ones that each recur."""
     if not is_numeric(answers):
         return Task.CLASSIFICATION
     values = as_numpy(answers.unique().cast(pa.float64(), safe=False))
-    few = len(values) <= min(MOST_NUMBERED_CLASSES, len(answers) / 2)
+    few = not for_quantity and len(values) <= min(MOST_NUMBERED_CLASSES, len(answers) / 2)
     return Task.CLASSIFICATION if len(values) <= 2 or (few and _whole(values)) else Task.REGRESSION
 
 

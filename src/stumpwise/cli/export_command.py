@@ -42,7 +42,11 @@ def _write_scorecard(model: "Model", arguments: argparse.Namespace) -> None:
     from stumpwise.explain.scorecard import Scorecard
     from stumpwise.tables.writing import write_csv
 
-    card = Scorecard(model)
+    try:
+        card = Scorecard(model)
+    except InputError as error:
+        cause = str(error).partition(" Fit ")[0]  # its remedy is for Python
+        raise InputError(f"{cause} Fit with --scorecard, or export to another format.") from None
     if model.schema.derived:
         raise InputError(
             "This model uses derived columns, so its card could not be applied to a file as it "

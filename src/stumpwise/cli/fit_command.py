@@ -83,6 +83,7 @@ _OPTIONS = {"n_estimators": ["--rounds", "--n-estimators"], "derived": ["--no-de
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA [--target COL] [-o MODEL.json] [OPTION ...]"
     add = parser.add_argument
     shared.add_data(parser)
     shared.add_target(parser, "the last column")
@@ -98,6 +99,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_threshold(add)
     add("--scorecard", action="store_true", help="fit a table of points that a person can read")
     add("--max-steps", **_count(2, "a short scorecard, with at most N steps for each column"))
+    add("--pairs", **_count(0, "a scorecard with at most N tables of two columns"))
     for option, never in (("--increasing", "falls"), ("--decreasing", "rises")):
         purpose = f"as it rises, the prediction or the positive class's probability never {never}"
         shared.add_repeated(add, option, "COL", purpose)
@@ -142,7 +144,9 @@ def run(arguments: argparse.Namespace) -> None:
     options = shared.read_options(arguments)
     named = ("target", "task", "weight", "drop", "use", "group", "time")
     roles = Roles(
-        at_random=arguments.split == "random", **{n: getattr(arguments, n) for n in named}
+        at_random=arguments.split == "random",
+        for_quantity=any(vars(arguments).get(name) for name in ("loss", "quantile", "interval")),
+        **{name: getattr(arguments, name) for name in named},
     )
     if arguments.scheduler is not None:
         if arguments.interval is not None:
@@ -169,7 +173,9 @@ def request_of(arguments: argparse.Namespace) -> "Request":
     given = vars(arguments)
     fixed = {name: given[name] for name in SETTINGS if name in given}
     asked = ("positive", "threshold", "effort", "interval", "increasing", "decreasing")
-    deciding = {name: given[name] for name in (*asked, "scorecard", "max_steps") if name in given}
+    deciding = {
+        name: given[name] for name in (*asked, "scorecard", "max_steps", "pairs") if name in given
+    }
     return Request(fixed, arguments.seed, arguments.threads, sys.stderr.isatty(), **deciding)
 
 

@@ -155,8 +155,11 @@ class KnownLabels:
         self.some_unknown |= dict.fromkeys(islice(unknown, max(0, 3 - len(self.some_unknown))))
         return pa.array([known.get(cell, cell) or None for cell in cells], pa.string())
 
+    def are_known(self, respelled: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.is_in(respelled, pa.array(self._exact, pa.string()))
+
     def count_unknown(self, respelled: pa.ChunkedArray) -> int:
-        known = pc.is_in(respelled, pa.array(self._exact, pa.string()))
+        known = self.are_known(respelled)
         return len(respelled) - respelled.null_count - pc.sum(known, min_count=0).as_py()
 
     def _respell_numbers(self, keys: dict[str, str]) -> None:
