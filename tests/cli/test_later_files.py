@@ -10,6 +10,7 @@ import pytest
 from file_forms import FORMS, as_text
 
 import stumpwise
+from stumpwise.tables.conversion import Conversions
 
 
 @pytest.fixture
@@ -152,3 +153,9 @@ def test_the_base_of_libsvm_indices(run, refused, fit):
             assert outcome.out.split()[1:] == expected
         fit("zero", "--index-base", 0)
     assert run("predict", "model.json", "zero").out.split()[1:] == expected
+
+
+def test_a_file_that_is_in_order_is_not_searched_for_examples(run, shop, monkeypatch):
+    """Finding a cell's line takes a pass over the file, and there may be thousands of columns."""
+    monkeypatch.delattr(Conversions, "example")
+    assert len(run("predict", "model.json", "shop.csv").rows) == 120

@@ -4,6 +4,7 @@ a column that is blank, unknown or far out of range is noted."""
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -28,21 +29,21 @@ def check_units(file: TableFile, wanted: Sequence[Wanted], batches: Iterable[pa.
         if column.trained is None or column.trained.span is None:
             continue
         before, now = column.trained.unit, file.conversions.profiles[column.name].unit
-        example = file.conversions.example(column.position, now)
         if before == now:
             continue
+        example = partial(file.conversions.example, column.position, now)  # reads the file again
         if column.kind == "date":
-            if example and OFFSET in (before, now) and "" in (before, now):
+            if OFFSET in (before, now) and "" in (before, now) and (shown := example()):
                 had, has = ("a", "none") if before else ("no", "one")
                 raise InputError(
-                    f"Column {column.name!r} had {had} time zone in training, but {example} of "
+                    f"Column {column.name!r} had {had} time zone in training, but {shown} of "
                     f"{file.title} has {has}, which could shift it by hours. Write it as before."
                 )
             continue
         columns = (batch.column(index) for batch in batches)
         misfit = "" if (before and now) or not is_familiar(now) else _misfit(column, now, columns)
         if misfit is not None:
-            shown = (example if now or not misfit else None) or misfit
+            shown = (example() if now or not misfit else None) or misfit
             raise InputError(
                 f"Column {column.name!r} held {_in_words(before)} in training "
                 f"({_spelled(column.trained.span, before)}), but in {file.title} it holds "

@@ -251,7 +251,8 @@ class _Body:
             yield Record(line, [f"* {cells[0]}", *[""] * (width - 1)])
 
     def _blocks(self, skip: int) -> Iterator[bytes]:
-        for block in self._text.blocks(max(_BLOCK_BYTES, 1000 * min(self._width, 30_000))):
+        # Each column of a block has a fixed cost, so a wide table's blocks are larger.
+        for block in self._text.blocks(max(_BLOCK_BYTES, 5000 * min(self._width, 6000))):
             if skip:
                 lines = block.splitlines(keepends=True)
                 block, skip = b"".join(lines[skip:]), max(0, skip - len(lines))
