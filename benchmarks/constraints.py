@@ -71,10 +71,12 @@ def run(quick: bool) -> None:
     constraints = [{}, {"monotonic_cst": _DIRECTIONS}, {"interaction_cst": "pairwise"}]
     for n_rows in [2000] if quick else [2000, 20_000]:
         for name, model in _models():
+            for each in constraints:  # loads the kernels
+                _measure(model, each, 100, 0)
             runs = np.array(
                 [[_measure(model, each, n_rows, seed) for each in constraints] for seed in range(3)]
             )
-            losses, times = runs[:, :, 0].mean(axis=0), runs[:, :, 1].min(axis=0)
+            losses, times = runs.mean(axis=0).T  # a search's length differs from seed to seed
             losses, times = losses / losses[0], times / times[0]
             shown = f"{losses[1]:6.3f} {times[1]:6.2f} {times[2]:15.2f}"
             print(f"{name:<25} {n_rows:7,} {shown}", flush=True)
