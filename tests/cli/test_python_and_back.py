@@ -84,3 +84,18 @@ def test_the_training_file_of_a_model_from_python_is_known(run, estimator, weigh
     assert "was trained on" not in run("evaluate", "model.json", "other.csv").err
     for path in Path().glob("*.json"):
         assert "was trained on" in run("evaluate", path, "training.csv").err
+
+
+def test_a_loaded_model_knows_the_labels_as_its_file_spells_them(run, fit):
+    typed = X.region.where(X.index % 5 > 0, X.region.str.upper())
+    X.assign(region=" " + typed, y=SCORE).to_csv("data", index=False)
+    fit("data", regression=True)
+    model, rows, expected = (
+        stumpwise.load("model.json"),
+        pd.read_csv("data"),
+        predicted(run, "data"),
+    )
+    assert rows.region.nunique() > 8
+    np.testing.assert_allclose(model.predict(rows), expected)
+    np.testing.assert_allclose(model.predict(rows[:8]), expected[:8])
+    assert not np.allclose(model.predict(rows.assign(region=None)), expected)

@@ -14,7 +14,7 @@ from stumpwise.tables.conversion import Wanted
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.spans import Span, as_magnitudes, within
 from stumpwise.tables.units import CLOCK, OFFSET, PERCENT, is_familiar
-from stumpwise.tables.wording import counted, listed
+from stumpwise.wording import counted, listed
 
 _MOST_MISFITS = 0.1  # the share of numbers that may be out of range, where a unit is in doubt
 _FAR = 10  # times the largest size in training: one such value is worth a note

@@ -21,8 +21,8 @@ from stumpwise.model.split_columns import SplitColumns
 from stumpwise.tables.labels import as_categorical
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
-from stumpwise.tables.wording import counted
 from stumpwise.threads import cached_property
+from stumpwise.wording import counted
 
 NO_LABEL = 0  # among hashed labels, a missing one
 _SPANS = 10, 30  # the fewest and the most that rows in time order are cut into

@@ -28,7 +28,7 @@ from stumpwise.tables.names import match_names, numbered_name
 from stumpwise.tables.reader import TableFile, Wanted
 from stumpwise.tables.readings import as_numpy
 from stumpwise.tables.units import OFFSET, UTC
-from stumpwise.tables.wording import counted, listed
+from stumpwise.wording import counted, listed
 
 
 class Expected(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from stumpwise.analysis.scores import Scores
 from stumpwise.model.model import Model
-from stumpwise.tables.wording import counted, listed
+from stumpwise.wording import counted, listed
 
 ON_TRAINING_ROWS = (
     "These are the rows that the model was trained on, so the scores flatter it. "

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from stumpwise.analysis.directions import find_directions
 from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.data.task import Task
+from stumpwise.data.typed_labels import label_key
 from stumpwise.errors import InputError
 from stumpwise.estimators.classifier import AdaBoostClassifier
 from stumpwise.estimators.parameters import checked_parameters, variant_name
 from stumpwise.estimators.regressor import AdaBoostRegressor
 from stumpwise.estimators.tuned.scorecards import FIXABLE
-from stumpwise.tables.labels import label_key
-from stumpwise.tables.wording import listed
 from stumpwise.training.variants import VARIANTS
+from stumpwise.wording import listed
 
 
 class Request(NamedTuple):

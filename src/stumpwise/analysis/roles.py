@@ -16,7 +16,7 @@ from stumpwise.errors import InputError
 from stumpwise.model.split_columns import SplitColumns
 from stumpwise.tables import libsvm
 from stumpwise.tables.reader import TableFile, Wanted
-from stumpwise.tables.wording import counted, listed
+from stumpwise.wording import counted, listed
 
 _FEWEST_NAMED_GROUPS = 3  # to train on, to validate on and to score on
 _COUNTER = "a row counter"

@@ -36,7 +36,7 @@ from stumpwise.tables import ReadOptions, libsvm, open_file
 from stumpwise.tables.limits import MAX_CLASSES
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
-from stumpwise.tables.wording import counted, listed
+from stumpwise.wording import counted, listed
 
 MOST_NUMBERED_CLASSES = 20
 

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from stumpwise.data.aligned import aligned
-from stumpwise.data.visible import visible
+from stumpwise.wording import aligned, visible
 
 
 def say(text: str = "") -> None:

@@ -21,6 +21,7 @@ from stumpwise.data.spellings import (
     spelled_number,
     spelled_value,
 )
+from stumpwise.data.typed_labels import label_key
 from stumpwise.errors import InputError, UnknownLabelsWarning
 from stumpwise.threads import cached_property
 
@@ -97,12 +98,12 @@ class Column:
         return tuple(label for group in groups for label in group)
 
     def encode(
-        self, column: Any, used: bool = False, missing: tuple[str, ...] = ()
+        self, column: Any, used: bool = False, missing: tuple[str, ...] = (), typed: bool = False
     ) -> NDArray[np.floating[Any]]:
         """One column of a table as floats, with NaN for missing values and unseen categories.
 
         If a model has `used` the column, it matters whether its labels are the ones it knows.
-        `missing` are further words for no value.
+        `missing` are further words for no value, and `typed` labels are respelled as a file's are.
         """
         with naming(self.name):
             cells = read_cells(column, exact_integers=self.kind == "category")
@@ -110,6 +111,8 @@ class Column:
                 gaps = [str(k).strip() in missing and k not in self.codes for k in cells.labels]
                 positions = np.where(np.array([*gaps, True])[cells.values], -1, cells.values)
                 cells = cells._replace(values=positions)
+            if typed and self.codes and cells.labels is not None:
+                cells = cells._replace(labels=list(map(self._respelled, cells.labels)))
             if self.kind == "category":
                 return self._encode_labels(cells, used)
             if cells.is_missing().all():
@@ -202,6 +205,14 @@ class Column:
             return self._values.get(label, self._spelled_values.get(label, math.nan))
         code = self._plainest_texts.get(plainest(label), math.nan)
         return self._values.get(spelled_value(label), code) if self._values else code
+
+    def _respelled(self, label: Label) -> Label:
+        is_new_text = isinstance(label, str) and label not in self.codes
+        return self._by_key.get(label_key(str(label)), label) if is_new_text else label
+
+    @cached_property
+    def _by_key(self) -> dict[str, Label]:
+        return {label_key(str(label)): label for label in reversed(self.codes)}
 
     @cached_property
     def _plainest_texts(self) -> dict[str, int]:

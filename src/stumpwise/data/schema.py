@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and how a table becomes the matrix its trees read."""
 
 from collections.abc import Collection, Container, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,8 @@ class Schema:
     named: bool  # False where the training data had no names, so that ours are x0, x1, ...
     derived: tuple[DerivedColumn, ...] = ()
     missing: tuple[str, ...] = ()  # the training file's words for no value, such as -999
+    # Then " Yes" is the label "yes", as it was to the reader.
+    from_file: bool = field(default=False, compare=False)
 
     @property
     def n_features(self) -> int:
@@ -164,9 +166,7 @@ class Schema:
         sources = [table.column(position) for position in positions]
         indices, checked = range(len(sources)), used or ()
         encoded = map_on_threads(
-            lambda j: self.columns[j].encode(sources[j], j in checked, self.missing),
-            indices,
-            n_threads,
+            lambda j: self._encode_column(j, sources[j], checked), indices, n_threads
         )
         precision = np.result_type(*{values.dtype for values in encoded})
         matrix = np.empty((table.shape[0], len(encoded)), dtype=precision, order="F")
@@ -176,6 +176,9 @@ class Schema:
     def __getstate__(self) -> dict[str, Any]:
         """Leave what is cached out of a pickle."""
         return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    def _encode_column(self, j: int, cells: Any, used: Container[int]) -> NDArray[Any]:
+        return self.columns[j].encode(cells, j in used, self.missing, self.from_file)
 
     def _blanked(self, numbers: Matrix) -> Matrix:
         if not is_sparse(numbers):
@@ -191,7 +194,7 @@ class Schema:
         cells = [[column.encode_cell(row[position]) for column, position in pairs] for row in rows]
         matrix = np.array(cells, dtype=np.float64)
         for j in {j for row in cells if None in row for j, cell in enumerate(row) if cell is None}:
-            matrix[:, j] = self.columns[j].encode(table.column(positions[j]), j in used)
+            matrix[:, j] = self._encode_column(j, table.column(positions[j]), used)
         return matrix
 
     def renamed(self, names: Sequence[str] | None) -> "Schema":

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stumpwise.data.cells import EXACT_BELOW, narrowest_float
 from stumpwise.errors import InputError
+from stumpwise.wording import listed
 
 Matrix = Any  # a 2-D float32 or float64 array in C or F order, or SciPy's canonical CSR
 
@@ -79,10 +80,8 @@ def check_not_empty(shape: tuple[int, ...]) -> None:
             )
 
 
-def listed_columns(names: Sequence[str], limit: int = 8) -> str:
-    shown = ", ".join(map(repr, names[:limit]))
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return f"the column{'s' * (len(names) != 1)} {shown}{more}"
+def listed_columns(names: Sequence[str]) -> str:
+    return f"the column{'s' * (len(names) != 1)} {listed(names)}"
 
 
 def _from_array(X: Any) -> Table:

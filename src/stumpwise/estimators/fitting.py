@@ -19,7 +19,6 @@ from stumpwise.estimators.intake import Intake, read_training_rows
 from stumpwise.estimators.parameters import as_plain_data, as_settings, checked_parameters
 from stumpwise.estimators.scoring import held_out_curve
 from stumpwise.model.ending import SETBACKS
-from stumpwise.model.file_profile import FileProfile
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
 from stumpwise.training.boosting import Watcher
@@ -139,13 +138,14 @@ def fit_model(
     covers_tell_rows = sample_weight is None and held_out is None and earlier is None
     if data.schema.derived or not covers_tell_rows:
         model = intake.recognising(model)
+    if earlier is not None:
+        model = replace(model, profile=earlier.profile, file_columns=earlier.file_columns)
     may_be_a_card = settings.tree.most_leaves <= 4 or parameters.get("interaction_cst") is not None
     return replace(
         model,
         column_shares=count_column_shares(model, data) if may_be_a_card else {},
         schema=replace(intake.schema, derived=data.schema.derived),
         classes=intake.classes,
-        profile=FileProfile(intake.schema.missing),
         target=target_name(y),
         parameters=as_plain_data(parameters),
     )

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from stumpwise.data.aligned import aligned
 from stumpwise.data.column import Column, spell_number
 from stumpwise.data.task import Task
-from stumpwise.data.visible import visible
+from stumpwise.wording import aligned, visible
 
 Cells = list[Sequence[object]]  # the titles, and then the rows
 

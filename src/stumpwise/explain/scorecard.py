@@ -14,12 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from stumpwise.array_types import Floats
-from stumpwise.data.aligned import aligned
 from stumpwise.data.column import Column
-from stumpwise.data.visible import visible
 from stumpwise.model.model import Model
 from stumpwise.model.scorecard.from_trees import read_terms
 from stumpwise.model.scorecard.terms import Steps, Term
+from stumpwise.wording import aligned, visible
 
 _CONDITION = {
     "column": pa.string(),

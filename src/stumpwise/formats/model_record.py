@@ -179,7 +179,7 @@ def from_record(record: ModelRecord) -> Model:
     _require(len(record.intercept) in (1, output.n_totals), "its intercept has the wrong length")
     schema = _with_derived(_schema(record), record.derived, output.n_classes)
     profile = record.profile or FileProfile()
-    schema = replace(schema, missing=profile.missing)
+    schema = replace(schema, missing=profile.missing, from_file=bool(record.file_columns))
     forest = _forest(record.trees, schema, output.leaf_size)
     _require(output.accepts(forest.value), "a leaf votes for no class")
     history = _history(record.rounds, forest.n_trees, output.n_totals)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 
-from stumpwise.data.visible import visible
 from stumpwise.estimators.inputs import target_name
 from stumpwise.plot import inputs, style
+from stumpwise.wording import visible
 
 TrueFunction = Callable[[NDArray[np.float64]], Any]
 

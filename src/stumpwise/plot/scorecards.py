@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from stumpwise.array_types import Floats
-from stumpwise.data.visible import visible
 from stumpwise.errors import InputError
 from stumpwise.explain.scorecard import Scorecard
 from stumpwise.model.scorecard.terms import Steps, Term
 from stumpwise.plot import inputs, style
+from stumpwise.wording import visible
 
 _MOST_CLASSES, _MOST_CATEGORIES, _MOST_TICKS = 4, 14, 6
 _BAND = 2  # standard errors, to each side

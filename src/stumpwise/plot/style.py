@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from stumpwise.data.visible import visible
+from stumpwise.wording import visible
 
 # Okabe and Ito's colours for the colour-blind. Series also differ in line style or marker.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"

@@ -13,7 +13,6 @@ from markupsafe import Markup
 from stumpwise import __version__
 from stumpwise.analysis import remarks
 from stumpwise.analysis.labelled_rows import LabelledRows
-from stumpwise.data.visible import visible
 from stumpwise.estimators.parameters import variant_of
 from stumpwise.estimators.tuned.scorecards import card_settings
 from stumpwise.formats.atomic import atomic_write
@@ -22,7 +21,7 @@ from stumpwise.report import sections
 from stumpwise.report.card import shown_card
 from stumpwise.report.evidence import Evidence, members_of
 from stumpwise.report.suspect_rows import suspect_rows
-from stumpwise.tables.wording import counted
+from stumpwise.wording import counted, visible
 
 _COLUMNS_BESIDE_SUSPECTS = 4
 _MOST_COLUMNS_LISTED = 100

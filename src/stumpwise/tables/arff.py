@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
+from stumpwise.data.typed_labels import tidy
 from stumpwise.errors import InputError
 from stumpwise.tables.grid import Grid, batches_of, ragged, unclosed_quote
-from stumpwise.tables.labels import tidy
 from stumpwise.tables.limits import check_cells, check_columns
 from stumpwise.tables.text import Text
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stumpwise.data.typed_labels import plain, tidy
 from stumpwise.tables.dates import (
     POSIX_FIRST_YEAR,
     TIMESTAMP,
@@ -22,8 +23,6 @@ from stumpwise.tables.labels import (
     map_cells,
     merge_spellings,
     missing_words,
-    plain,
-    tidy,
 )
 from stumpwise.tables.numbers import parse_numbers, plain_numbers
 from stumpwise.tables.readings import Mask, Readings, as_numpy, matches

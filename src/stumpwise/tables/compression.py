@@ -13,7 +13,7 @@ from typing import IO
 import pyarrow as pa
 
 from stumpwise.errors import InputError
-from stumpwise.tables.wording import listed
+from stumpwise.wording import listed
 
 # zipfile raises RuntimeError for a part that is encrypted, or packed in a way that it lacks.
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)

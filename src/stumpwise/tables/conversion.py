@@ -21,7 +21,7 @@ from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.options import ReadOptions
 from stumpwise.tables.readings import as_numpy, matches
-from stumpwise.tables.wording import listed
+from stumpwise.wording import listed
 
 Converter = Callable[[pa.ChunkedArray, Any], pa.ChunkedArray]  # of a column, and its `Cells`
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from stumpwise.data.typed_labels import plain
 from stumpwise.errors import InputError
 from stumpwise.tables.grid import (
     Grid,
@@ -22,7 +23,7 @@ from stumpwise.tables.grid import (
     ragged,
     unclosed_quote,
 )
-from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain
+from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key
 from stumpwise.tables.layout import SAMPLE_ROWS, find_layout, is_empty, is_value, usual_width
 from stumpwise.tables.limits import MAX_CELL_CHARACTERS, MAX_EMPTY_LINES, cell_too_long
 from stumpwise.tables.options import ReadOptions

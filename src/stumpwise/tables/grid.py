@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
 from stumpwise.tables.layout import Row
-from stumpwise.tables.wording import counted
+from stumpwise.wording import counted
 
 BATCH_CELLS = 500_000
 

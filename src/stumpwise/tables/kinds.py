@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from stumpwise.data.typed_labels import plain
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import ColumnProfile
 from stumpwise.tables.cells import FEW_VALUES, ColumnFindings, Kind, Sighting
 from stumpwise.tables.dates import first_year_for
-from stumpwise.tables.labels import plain
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from stumpwise.tables.spans import within

@@ -1,7 +1,6 @@
 """One spelling for each label and column name, however it was typed."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import compress, islice
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stumpwise.data.spellings import spelled_date
+from stumpwise.data.typed_labels import WHOLE_NUMBER, label_key, plain
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.readings import as_numpy, matches
 
@@ -28,24 +27,6 @@ MISSING_AMONG_NUMBERS = (
 
 _CODE = r"[A-Z]{2,5}"
 _NO_CODES = ("YES", "TRUE", "FALSE")
-_WORD = re.compile(r"[^\W_]+")
-_SHORT_WORDS = {"no", "ja", "si", "sí", "ok", "on", "up"}
-_WHOLE_NUMBER = r"^\+?(-?\d+)(?:[.,]0+)?$"
-_WIDE_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_LOOKALIKES = _WIDE_FORMS | str.maketrans("\u2212\u2013\u2018\u2019\u201c\u201d", "--''\"\"")
-_SPACES = str.maketrans("\xa0\u2009\u202f\u3000", "    ", "\0\u200b\ufeff")
-
-
-def tidy(cell: str) -> str:
-    """The cell without the differences that nobody can see."""
-    if cell.isascii():
-        return cell.replace("\0", "").strip()
-    return unicodedata.normalize("NFC", cell.translate(_SPACES)).strip()
-
-
-def plain(cell: str) -> str:
-    """The cell with ASCII in place of typographic and full-width look-alikes."""
-    return tidy(cell) if cell.isascii() else tidy(cell).translate(_LOOKALIKES)
 
 
 def map_cells(spell: Callable[[str], str], cells: pa.Array) -> pa.Array:
@@ -58,23 +39,6 @@ def map_cells(spell: Callable[[str], str], cells: pa.Array) -> pa.Array:
     return pc.replace_with_mask(trimmed, foreign, pa.array(respelled, pa.string()))
 
 
-def label_key(label: str) -> str:
-    """What the spellings of one label share: Yes and yes, or 1 and 1.0, but not a and A."""
-    label = re.sub(_WHOLE_NUMBER, r"\1", plain(label))
-    if label[4:5] == "-" and len(label) >= len("2024-01-31") and (moment := spelled_date(label)):
-        return moment.isoformat()
-    words = _WORD.findall(label)
-    if not any(w.isalpha() and (len(w) > 2 or w.lower() in _SHORT_WORDS) for w in words):
-        return label
-    return _WORD.sub(_folded, label)
-
-
-def _folded(match: re.Match[str]) -> str:
-    word = match[0]
-    ordinary = word.isalpha() and len(word) > 1 and (word.isupper() or word.istitle())
-    return word.lower() if ordinary else word
-
-
 def name_key(name: str) -> str:
     """What the spellings of one column name share: Fixed Acidity and fixed_acidity."""
     words = re.sub(r"[\s_.-]", "", plain(name)).casefold()
@@ -84,8 +48,8 @@ def name_key(name: str) -> str:
 def merge_spellings(labels: pa.Array, counts: np.ndarray) -> pa.Array:
     """Replace each label by the commonest of its spellings."""
     rough = pc.utf8_lower(map_cells(plain, labels))
-    if matches(rough, _WHOLE_NUMBER).any():
-        rough = pc.replace_substring_regex(rough, _WHOLE_NUMBER, r"\1")
+    if matches(rough, WHOLE_NUMBER).any():
+        rough = pc.replace_substring_regex(rough, WHOLE_NUMBER, r"\1")
     groups = as_numpy(rough.dictionary_encode(null_encoding="encode").indices)
     contested = (np.bincount(groups)[groups] > 1) & as_numpy(labels.is_valid())
     if not contested.any():

@@ -7,9 +7,10 @@ from functools import cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from stumpwise.data.typed_labels import plain, tidy
 from stumpwise.errors import InputError
 from stumpwise.tables.dates import is_date
-from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key, plain, tidy
+from stumpwise.tables.labels import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, name_key
 from stumpwise.tables.limits import check_columns
 from stumpwise.tables.numbers import is_number
 from stumpwise.tables.options import ReadOptions

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
+from stumpwise.data.typed_labels import tidy
 from stumpwise.errors import InputError
-from stumpwise.tables.labels import name_key, tidy
-from stumpwise.tables.wording import listed
+from stumpwise.tables.labels import name_key
+from stumpwise.wording import listed
 
 
 def numbered_name(number: int) -> str:

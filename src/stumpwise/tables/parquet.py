@@ -8,9 +8,9 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet
 
+from stumpwise.data.typed_labels import tidy
 from stumpwise.errors import InputError
 from stumpwise.tables.grid import Grid, batch_rows, positions
-from stumpwise.tables.labels import tidy
 from stumpwise.tables.limits import check_columns
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stumpwise.data.typed_labels import plain
 from stumpwise.tables.cells import Cells
 from stumpwise.tables.grid import Grid, NotPlainNumbers, is_blank
-from stumpwise.tables.labels import plain
 from stumpwise.tables.layout import Layout, is_value
 from stumpwise.tables.numbers import is_number
 from stumpwise.tables.readings import Mask, as_numpy

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from stumpwise.errors import InputError
 from stumpwise.tables.conversion import as_text
 from stumpwise.tables.numbers import is_number
-from stumpwise.tables.wording import listed
+from stumpwise.wording import listed
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]"
 _FORMULA = r"\s*(?:[=@]|[-+][-+]*[^-+])"  # a bare + or - is a common label, and harmless

@@ -9,7 +9,7 @@ from stumpwise.dask.tasks import Tasks
 from stumpwise.errors import InputError
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.source import check_local
-from stumpwise.tables.wording import counted, listed
+from stumpwise.wording import counted, listed
 
 _DATA_SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv"}
 

@@ -29,8 +29,8 @@ from stumpwise.tables.names import match_names
 from stumpwise.tables.parquet import open_parquet
 from stumpwise.tables.reader import TableFile
 from stumpwise.tables.readings import as_numpy
-from stumpwise.tables.wording import listed
 from stumpwise.training.dataset import spread_rows
+from stumpwise.wording import listed
 
 _SAMPLED_ROWS = 100_000
 _SAMPLED_CELLS = 5_000_000
