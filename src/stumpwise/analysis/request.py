@@ -40,7 +40,7 @@ class Request(NamedTuple):
         if foreign:
             raise InputError(
                 f"--{foreign[0].replace('_', '-')} does not apply to {task}. "
-                "Leave it out, or change the task with --task."
+                "Leave it out, or name another --target or --task."
             )
         fixed = {"loss": "quantile", **self.fixed} if "quantile" in self.fixed else self.fixed
         checked_parameters(estimator.set_params(**fixed))
