@@ -71,8 +71,7 @@ def run(quick: bool) -> None:
     constraints = [{}, {"monotonic_cst": _DIRECTIONS}, {"interaction_cst": "pairwise"}]
     for n_rows in [2000] if quick else [2000, 20_000]:
         for name, model in _models():
-            for each in constraints:  # loads the kernels
-                _measure(model, each, 100, 0)
+            _measure(model, constraints[1], n_rows, 0)  # loads the kernels
             runs = np.array(
                 [[_measure(model, each, n_rows, seed) for each in constraints] for seed in range(3)]
             )

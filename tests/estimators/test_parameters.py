@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 from problems import assert_same_model, booster, noisy_rows
@@ -93,4 +95,4 @@ def test_max_features_counts_columns_as_scikit_learn_does(max_features):
 def test_every_parameter_is_checked_and_described(estimator):
     names = estimator.get_params().keys()
     assert checked_parameters(estimator).keys() == {*names, "task"}
-    assert [name for name in names if f"\n    {name} : " not in estimator.__doc__] == []
+    assert [name for name in names if f"\n{name} : " not in inspect.getdoc(estimator)] == []

@@ -125,6 +125,7 @@ def test_every_round_is_exported_as_scikit_learns(n_classes, criterion, depth, w
             assert_allclose(getattr(ours.tree_, name), getattr(theirs.tree_, name), 1e-9, 1e-12)
         assert export_graphviz(ours, precision=2) == export_graphviz(theirs, precision=2)
         assert (ours.decision_path(X) != theirs.decision_path(X)).nnz == 0
+        assert (ours.tree_.apply(np.float32(X)) == theirs.apply(X)).all()
         assert ours.random_state == theirs.random_state
         if n_classes:
             assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-12)

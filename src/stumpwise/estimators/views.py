@@ -30,6 +30,7 @@ _NO_TALLY = (
     "pickle keeps them, but a model file and an average of several models lack them."
 )
 _PRINT_IT = "print(tree) shows its splits, and it can still predict."
+_NO_SPLIT, _NUMERIC_SPLIT = -1, 0
 _TIE = 1e-9  # class shares this close are equal but for rounding
 
 
@@ -148,7 +149,11 @@ class TreeView:
         nodes["left_child"], nodes["right_child"] = lefts, rights
         nodes["n_node_samples"] = self._summed_up(self._tally.counts)[order]
         nodes["impurity"] = self._impurities(self._tally)[order]
-        theirs = Tree(self.n_features_in_, np.array(values.shape[2:], np.intp), 1)
+        shape = [self.n_features_in_, np.array(values.shape[2:], np.intp), 1]
+        if "split_kind" in NODE_DTYPE.names:  # from scikit-learn 1.10, whose trees take categories
+            nodes["split_kind"] = np.where(leaf, _NO_SPLIT, _NUMERIC_SPLIT)[order]
+            shape.append(np.full(self.n_features_in_, -1, np.intp))  # no column has any
+        theirs = Tree(*shape)
         theirs.__setstate__(sizes | {"nodes": nodes, "values": np.ascontiguousarray(values)})
         return theirs
 
