@@ -52,9 +52,10 @@ class Intake(ABC, Generic[Data]):
 
     def recognising(self, model: Model) -> Model:
         """The model with a digest of these rows, if they are in this process."""
-        if type(self.data) is not Dataset:
+        rows = self.data
+        if not isinstance(rows, Dataset) or isinstance(rows, GivenRows):
             return model
-        return replace(model, training_digest=model.digest_of(self.data.matrix, self.data.targets))
+        return replace(model, training_digest=model.digest_of(rows.matrix, rows.targets))
 
 
 class LocalIntake(Intake[Dataset]):
