@@ -64,7 +64,9 @@ def _write_onnx(model: "Model", arguments: argparse.Namespace) -> None:
     with atomic_write(arguments.output) as file:
         file.write(graph.SerializeToString())
     inputs = ", ".join(repr(value.name) for value in graph.graph.input[:8])
-    note(f"Wrote {arguments.output!r}. It takes {inputs}{', ...' * (len(graph.graph.input) > 8)}.")
+    note(
+        f"Wrote {arguments.output!r}. It takes {inputs}{' and more' * bool(graph.graph.input[8:])}."
+    )
 
 
 def _write_c(model: "Model", arguments: argparse.Namespace) -> None:

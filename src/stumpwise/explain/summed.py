@@ -6,7 +6,15 @@ import numpy as np
 
 from stumpwise.data.table import Matrix
 from stumpwise.explain.paths import ShapleyLayout
-from stumpwise.kernels.predicting.shapley import Floats, Integers, Path, Payouts, add_shapley_values
+from stumpwise.kernels.predicting.shapley import (
+    ROWS_AT_ONCE,
+    Floats,
+    Integers,
+    Path,
+    Payouts,
+    add_shapley_values,
+)
+from stumpwise.kernels.runtime.lanes import aligned_zeros
 
 _ROWS_PER_BLOCK = 256
 
@@ -31,14 +39,18 @@ def summed_shapley(
     values = np.empty((matrix.shape[0], n_columns, n_outputs))
 
     def fill(rows: slice, block: Floats) -> None:
+        n_own = block.shape[1]
+        block = np.pad(block, ((0, 0), (0, -n_own % ROWS_AT_ONCE)))
         n_rows = block.shape[1]
         node, column, earlier, distinct = np.zeros((4, depth + 1), dtype=np.int64)
-        passes, goes_left, products = np.empty((3, depth + 1, n_rows))
-        share, credit = np.empty(depth + 1), np.empty((2, n_rows))
-        path = Path(node, column, earlier, distinct, share, passes, goes_left, products, credit)
-        sums = np.zeros((n_columns, n_outputs, n_rows))
+        passes, goes_left, products = aligned_zeros((3, depth + 1, n_rows))
+        (share, factors), if_failed = np.empty((2, depth + 1)), aligned_zeros((n_rows,))
+        path = Path(
+            node, column, earlier, distinct, share, passes, goes_left, products, factors, if_failed
+        )
+        sums = aligned_zeros((n_columns, n_outputs, n_rows))
         add_shapley_values(layout.trees, payouts, rules, block, path, sums)
-        values[rows] = sums.transpose(2, 0, 1)
+        values[rows] = sums.transpose(2, 0, 1)[:n_own]
 
     layout.for_each_block(fill, matrix, _ROWS_PER_BLOCK, n_threads)
     return values, base.astype(np.float64)

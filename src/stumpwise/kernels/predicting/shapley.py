@@ -12,13 +12,24 @@ With d columns on the path the integrand has degree d - 1, so a Gauss-Legendre r
 points is exact. Only s depends on the row, so every inner loop runs over rows, without branches.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
-from stumpwise.kernels.runtime.compiler import kernel, subroutine
+from stumpwise.kernels.runtime.compiler import inlined, kernel, subroutine
+from stumpwise.kernels.runtime.lanes import (
+    LANES,
+    load,
+    load_at,
+    spread,
+    store,
+    store_at,
+    where_above,
+)
+
+ROWS_AT_ONCE = 2 * LANES
 
 
 class Trees(NamedTuple):
@@ -54,7 +65,8 @@ class Path(NamedTuple):
     passes: Floats  # s: [levels, rows]
     goes_left: Floats  # [levels, rows]
     products: Floats  # [points, rows]
-    credit: Floats  # [2, rows]
+    factors: Floats  # [points]
+    if_failed: Floats  # [rows]
 
 
 @subroutine
@@ -113,45 +125,65 @@ def _list_distinct(path: Path, depth: int) -> int:
     return n_distinct
 
 
+@inlined
+def _multiply_factors(path: Path, n_distinct: int, point: int, t: float, weight: float) -> None:
+    """The rule's weight times every column's f(t)."""
+    for row in range(0, path.passes.shape[1], ROWS_AT_ONCE):
+        first = second = spread(weight)
+        for i in range(n_distinct):
+            level = path.distinct[i]
+            absent = path.share[level] * (1 - t)
+            first = first * (load(path.passes, level, row) * t + absent)
+            second = second * (load(path.passes, level, row + LANES) * t + absent)
+        store(path.products, point, row, first)
+        store(path.products, point, row + LANES, second)
+
+
+@inlined
+def _integrate(path: Path, n_points: int, row: int) -> tuple[Any, Any]:
+    """The sum of the products times their `factors`."""
+    first = second = spread(0.0)
+    for point in range(n_points):
+        first = first + load(path.products, point, row) * path.factors[point]
+        second = second + load(path.products, point, row + LANES) * path.factors[point]
+    return first, second
+
+
 @subroutine
 def _pay_leaf(payouts: Payouts, rules: Floats, path: Path, depth: int, values: Floats) -> None:
-    n_rows = values.shape[2]
-    n_distinct = _list_distinct(path, depth)
+    n_rows, leaf, n_distinct = values.shape[2], path.node[depth], _list_distinct(path, depth)
     n_points = (n_distinct + 1) // 2
     points, weights = rules[n_points, 0], rules[n_points, 1]
-    if_failed, credit = path.credit[0], path.credit[1]
 
     # Where s = 0, (s - r) / f(t) is -1 / (1 - t) whatever r is: one sum serves every column.
-    for row in range(n_rows):
-        if_failed[row] = 0.0
     for point in range(n_points):
-        t, product, weight = points[point], path.products[point], weights[point]
-        for row in range(n_rows):
-            product[row] = weight
-        for i in range(n_distinct):
-            passes, absent = path.passes[path.distinct[i]], path.share[path.distinct[i]] * (1 - t)
-            for row in range(n_rows):
-                product[row] *= absent + passes[row] * t
-        factor = -1 / (1 - t)
-        for row in range(n_rows):
-            if_failed[row] += factor * product[row]
+        _multiply_factors(path, n_distinct, point, points[point], weights[point])
+        path.factors[point] = -1 / (1 - points[point])
+    for row in range(0, n_rows, ROWS_AT_ONCE):
+        first, second = _integrate(path, n_points, row)
+        store_at(path.if_failed, row, first)
+        store_at(path.if_failed, row + LANES, second)
 
-    leaf = path.node[depth]
     for i in range(n_distinct):
         level = path.distinct[i]
-        passes, share = path.passes[level], path.share[level]
-        for row in range(n_rows):
-            credit[row] = (1 - passes[row]) * if_failed[row]
+        share, accounts = path.share[level], values[path.column[level]]
         for point in range(n_points):
-            t, product = points[point], path.products[point]
-            factor = (1 - share) / (share * (1 - t) + t)
-            for row in range(n_rows):
-                credit[row] += factor * passes[row] * product[row]
-        for entry in range(payouts.starts[leaf], payouts.starts[leaf + 1]):
-            account = values[path.column[level], payouts.output[entry]]
-            amount = payouts.amount[entry]
-            for row in range(n_rows):
-                account[row] += amount * credit[row]
+            path.factors[point] = (1 - share) / (share * (1 - points[point]) + points[point])
+        for row in range(0, n_rows, ROWS_AT_ONCE):
+            first, second = _integrate(path, n_points, row)
+            first = _credit(path, level, row, first)
+            second = _credit(path, level, row + LANES, second)
+            for entry in range(payouts.starts[leaf], payouts.starts[leaf + 1]):
+                output, amount = payouts.output[entry], payouts.amount[entry]
+                store(accounts, output, row, load(accounts, output, row) + first * amount)
+                later = row + LANES
+                store(accounts, output, later, load(accounts, output, later) + second * amount)
+
+
+@inlined
+def _credit(path: Path, level: int, row: int, if_passed: Any) -> Any:
+    passes = load(path.passes, level, row)
+    return where_above(passes, spread(0.0), if_passed, load_at(path.if_failed, row))
 
 
 @kernel
@@ -160,7 +192,8 @@ def add_shapley_values(
 ) -> None:
     """Add every tree's Shapley values to `values`, which is [columns, outputs, rows].
 
-    `rules[n]` holds the points and the weights of the n-point rule on [0, 1].
+    The rows are a multiple of `ROWS_AT_ONCE`. `rules[n]` holds the points and the weights of the
+    n-point rule on [0, 1].
     """
     n_rows = block.shape[1]
     path.share[0] = 1.0
