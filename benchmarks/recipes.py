@@ -29,11 +29,11 @@ def recipe(name: str, **changes: Any) -> Change:
 def rivals(name: str) -> Iterator[tuple[str, Change]]:
     chosen = recipes.EFFORTS[name]
     yield "as it is", nullcontext()
-    for lineup in ("for_classes", "for_numbers"):
+    usual = ("thresholds", "smooth", "own columns", "deep", "small")
+    lineups = {"for_classes": (*usual, "real"), "for_numbers": usual}
+    for lineup, others in lineups.items():
         own = getattr(chosen, lineup)
-        for other in ("thresholds", "smooth", "own columns", "deep", "shallow", "real")[
-            : 5 + ("class" in lineup)
-        ]:
+        for other in others:
             toggled = tuple(n for n in (*own, other) if (n in own) != (n == other))
             yield (
                 f"{lineup} {'-' if other in own else '+'}{other}",
@@ -51,6 +51,8 @@ def rivals(name: str) -> Iterator[tuple[str, Change]]:
     yield "patience 1.5", patch.object(members, "PATIENCE", 1.5)
     yield "three folds", patch.object(folds, "N_FOLDS", 3)
     yield "two pilot folds", patch.object(search, "PILOT_ROWS", 2000)
+    yield "no second fit", patch.object(recipes, "HURRIED_RATE", 1.0)
+    yield "pilots always choose", patch.object(search, "CHOOSING_NATS", 0)
     yield "three survivors", patch.object(search, "MOST_SURVIVORS", 3)
 
 

@@ -98,6 +98,15 @@ class Forest(TreeStructure):
             depths, ancestor = depths + depths[ancestor], ancestor[ancestor]
         return depths
 
+    def gain_shares(self, weights: NDArray[np.float64], pooled: bool) -> NDArray[np.float64]:
+        """Each node's share of the gain: in all trees if `pooled`, or else in its own.
+
+        A tree counts by its weight.
+        """
+        gains, trees = self.gain.clip(0), self.tree_of_node
+        totals = (gains * weights[trees]).sum() if pooled else np.bincount(trees, gains)[trees]
+        return gains * weights[trees] / np.where(totals > 0, totals, 1.0)
+
     def largest_values(self) -> NDArray[np.float64]:
         """Each tree's largest absolute leaf value."""
         return np.maximum.reduceat(np.abs(self.value).max(axis=1), self.starts[:-1])

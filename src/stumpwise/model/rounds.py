@@ -62,11 +62,7 @@ class TreeRounds:
     def importances(self, shares: Floats) -> Floats:
         """Each column's share of the gain, in all or in each tree, by the rounds' `shares`."""
         splits = np.flatnonzero(self.forest.gain > 0)
-        gains, trees = self.forest.gain[splits], self.forest.tree_of_node[splits]
-        if self.output.pools_gains:
-            parts = gains * shares[trees] / (gains * shares[trees]).sum()
-        else:
-            parts = gains / np.bincount(trees, gains)[trees] * shares[trees]
+        parts = self.forest.gain_shares(shares, self.output.pools_gains)[splits]
         features, places = np.unique(self.forest.feature[splits], return_inverse=True)
         importances = np.zeros(len(self.schema.columns))
         columns = self.schema.columns_behind(features)

@@ -13,7 +13,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 import stumpwise
 from stumpwise import AdaBoostClassifierCV, AdaBoostRegressorCV
-from stumpwise.estimators.tuned import search
+from stumpwise.estimators.tuned import budget
 from stumpwise.model.averaging import average
 
 
@@ -155,9 +155,43 @@ def test_a_column_that_drifts_is_in_no_sum():
 
 @pytest.mark.parametrize("most_trees", [3000, 1500, 600])
 def test_a_long_run_keeps_fewer_members(most_trees, monkeypatch):
-    monkeypatch.setattr(search, "_MOST_TREES", most_trees)
+    monkeypatch.setattr(budget, "MOST_TREES", most_trees)
     X, y = make_friedman1(1600, random_state=0)
     tuned = AdaBoostRegressorCV(random_state=0).fit(X[:800], y[:800])
     for fitted in (tuned, tuned.refitted(X[:800], y[:800])):
         assert len(fitted) <= most_trees
         assert fitted.score(X[800:], y[800:]) > 0.95
+
+
+def test_a_clean_table_is_fitted_again_on_all_rows_in_shorter_steps():
+    X, y = make_friedman1(4000, random_state=0)
+    tuned = AdaBoostRegressorCV(random_state=0).fit(X[:1000], y[:1000])
+    forest, kept = tuned.model_.forest, tuned.cv_results_["iter"] == 1
+    assert_allclose(forest.cover[forest.starts[:-1]], 1000)
+    raced = tuned.cv_results_["param_n_estimators"][kept].sum()
+    assert len(tuned) == pytest.approx(min(5 * raced, budget.MOST_TREES), abs=1)
+    fixed = {"learning_rate": tuned.best_params_["learning_rate"]}
+    of_folds = AdaBoostRegressorCV(fixed=fixed, random_state=0).fit(X[:1000], y[:1000])
+    assert tuned.score(X[1000:], y[1000:]) > of_folds.score(X[1000:], y[1000:])
+
+
+def test_a_noisy_table_keeps_the_folds_models():
+    X, y = make_classification(1000, flip_y=0.4, random_state=0)
+    forest = AdaBoostClassifierCV(random_state=0).fit(X, y).model_.forest
+    assert_allclose(forest.cover[forest.starts[:-1]], 800, atol=2)
+
+
+def test_few_mistakes_do_not_choose_the_recipe():
+    """Every recipe is then tried on every fold."""
+    X, y = make_classification(4000, 4, n_redundant=0, class_sep=4, flip_y=0.002, random_state=0)
+    results = AdaBoostClassifierCV(random_state=0).fit(X, y).cv_results_
+    assert np.isfinite(results["split4_test_score"].astype(float)).all()
+
+
+def test_many_classes_keep_to_the_files_budget(monkeypatch, tmp_path):
+    monkeypatch.setattr(budget, "MOST_BYTES", 1_000_000)
+    X, y = make_classification(1200, 8, n_informative=6, n_classes=15, class_sep=3, random_state=0)
+    tuned = AdaBoostClassifierCV(random_state=0).fit(X, y)
+    tuned.save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 1_140_000  # as 25 MB is to 22
+    assert tuned.best_score_ > 0.8

@@ -145,7 +145,7 @@ class IntervalPlan:
         return final / member if final < member else 1.0
 
     def _predictions(self, data: Dataset, splits: Sequence[Split]) -> list[Floats]:
-        one_of_each = replace(self.plan, n_folds=None)
+        one_of_each = replace(self.plan, n_folds=None, stretch=1.0)
 
         def predict(job: tuple[int, Split], n_threads: int) -> Floats:
             k, (training, held_out) = job

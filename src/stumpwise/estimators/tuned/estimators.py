@@ -25,7 +25,7 @@ from stumpwise.estimators.tuned.plan import Plan
 from stumpwise.estimators.tuned.race import Race
 from stumpwise.estimators.tuned.recipes import EFFORTS, Cookbook, Parameters, has_outliers
 from stumpwise.estimators.tuned.results import results_table
-from stumpwise.estimators.tuned.search import members_to_keep, pilot_folds, search
+from stumpwise.estimators.tuned.search import pilot_folds, search
 from stumpwise.model.model import Model
 from stumpwise.model.prediction_interval import PredictionInterval
 from stumpwise.progress import progress_bar
@@ -89,7 +89,7 @@ class SelfTuning:
             loss = choose_loss(variant, data, shrinks=averaging and covering)
             race = Race(common, loss, judge, SideBySide(thread_count(common["n_jobs"])), bar.update)
             n_pilots = len(pilot_folds(folds) if self.cv is None else folds)
-            findings = search(race, cookbook, folds, n_pilots)
+            findings = search(race, cookbook, folds, n_pilots, covering)
         self._record(results_table(findings, judge))
         judge.report_failures()
         self.best_estimator_ = plain.set_params(**self.best_params_)
@@ -97,9 +97,7 @@ class SelfTuning:
         if not (averaging and ensemble):
             self.model_ = plain.fit(X, y, sample_weight, groups=groups).model_
             return self._finished(data, splits, ensemble)
-        on_all_folds = covering and len(ensemble.folds) == len(folds)
-        n_kept = members_to_keep(ensemble, len(folds)) if on_all_folds else 0
-        self._plan = Plan.of(findings.survivors, ensemble, n_kept)
+        self._plan, n_kept = Plan.of(findings, ensemble), findings.n_kept
         self._adopt(ensemble.model(n_kept) if n_kept else self._plan.fit(data, common), intake, y)
         return self._finished(data, splits, ensemble)
 

@@ -9,8 +9,8 @@ import numpy as np
 from stumpwise.array_types import Floats
 from stumpwise.estimators.parameters import as_settings
 from stumpwise.estimators.tuned.folds import dealt_splits
-from stumpwise.estimators.tuned.race import Entry
 from stumpwise.estimators.tuned.recipes import Parameters
+from stumpwise.estimators.tuned.search import Findings
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.dataset import Dataset
@@ -30,16 +30,18 @@ class Plan:
     n_rows: int  # that each member of the search trained on
     n_folds: int | None  # None for one member of each recipe, on all the rows
     n_kept: int = 1  # members of each recipe
+    stretch: float = 1.0  # a member takes this many times its rounds, in steps that much shorter
 
     @classmethod
-    def of(cls, survivors: Sequence[Entry], ensemble: Ensemble, n_kept: int) -> "Plan":
+    def of(cls, findings: Findings, ensemble: Ensemble) -> "Plan":
         return cls(
-            [entry.parameters for entry in survivors],
+            [entry.parameters for entry in findings.survivors],
             ensemble.shares(),
             ensemble.scaling.offsets,
             max(len(fold.training) for fold in ensemble.folds),
-            len(ensemble.folds) if n_kept else None,
-            n_kept or 1,
+            len(ensemble.folds) if findings.n_kept else None,
+            findings.n_kept or 1,
+            findings.stretch,
         )
 
     @property
@@ -62,11 +64,13 @@ class Plan:
             rows = data if len(sides[k]) == len(data) else data.take(sides[k])
             rows = rows.deriving(recipe["derived"]) if recipe["derived"] else rows
             settings = as_settings({**common, **recipe}, len(rows), rows.schema.n_features)
-            settings = replace(settings, n_threads=n_threads)
-            growth = np.clip(np.sqrt(len(rows) / self.n_rows), 1, _MOST_GROWTH)
+            growth = float(np.clip(np.sqrt(len(rows) / self.n_rows), 1, _MOST_GROWTH))
+            stretch = max(self.stretch, growth)
+            rate = settings.learning_rate * (growth / stretch)
+            settings = replace(settings, n_threads=n_threads, learning_rate=rate)
             generator = np.random.RandomState((seed + k) % 2**32)
             with tree_booster(code_rows(rows, settings), settings, generator) as booster:
-                booster.run(round(settings.n_rounds * growth), [pool.check_wanted])
+                booster.run(round(settings.n_rounds * stretch), [pool.check_wanted])
                 return booster.model()
 
         models = pool.map(fit_member, jobs)

@@ -66,25 +66,14 @@ class Race:
             return -self.judge.merit(Ensemble([Part([member], mark)], self.loss))
 
         watched = demerit if entry.best is None and entry.chooses_rounds else None
+        specs, rows = entry.recipe["derived"] or (), fold.training
+        parameters = {**self.common, **entry.recipe}
+        settings = as_settings(parameters, len(rows), rows.matrix.shape[1] + len(specs))
+        settings = replace(settings, n_threads=n_threads)
         try:
-            return self._member(entry.recipe, fold, n_threads, marks, watched)
+            member = fit_member(fold, specs, settings, marks, watched, [self.pool.check_wanted])
         except NoEdgeError:
             return None
-
-    def _member(
-        self,
-        recipe: Parameters,
-        fold: Fold,
-        n_threads: int,
-        marks: Sequence[int],
-        demerit: Callable[[Member, int], float] | None,
-    ) -> Member:
-        specs, rows = recipe["derived"] or (), fold.training
-        settings = as_settings(
-            {**self.common, **recipe}, len(rows), rows.matrix.shape[1] + len(specs)
-        )
-        settings = replace(settings, n_threads=n_threads)
-        member = fit_member(fold, specs, settings, marks, demerit, [self.pool.check_wanted])
         self.after_fit()
         return member
 

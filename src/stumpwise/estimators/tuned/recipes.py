@@ -12,19 +12,20 @@ import numpy as np
 from stumpwise.array_types import Floats
 from stumpwise.data.task import Task
 from stumpwise.estimators.parameters import variant_name
+from stumpwise.estimators.tuned.budget import trees_affordable
 from stumpwise.training.variants import VARIANTS
 
 Parameters = dict[str, Any]
 
 # No recipe is good everywhere: the gain is in having different ones. `derived` says whether one
-# gets the derived columns, and `learning_rate` multiplies the rate that suits the table.
+# gets the derived columns. `learning_rate` multiplies the rate that suits the table, and
+# `l2_regularization` counts in rows: of a regression, or at even odds.
 _RANDOM: Parameters = {
     "max_depth": 6,
     "min_samples_leaf": 3,
     "max_features": 0.5,
     "l2_regularization": 3.0,
     "splitter": "random",
-    "max_bins": 127,
     "learning_rate": 1.0,
     "derived": True,
 }
@@ -32,10 +33,11 @@ _BEST = _RANDOM | {"splitter": "best", "min_samples_leaf": 8}
 # Trees that vote for one class, or whose median is taken, must each fit well alone.
 _STRONG = _RANDOM | {"l2_regularization": None}
 RECIPES: dict[str, Parameters] = {
-    "thresholds": _BEST | {"derived": False, "max_bins": 255},
+    "thresholds": _BEST | {"derived": False},
     "smooth": _RANDOM,
     "own columns": _RANDOM | {"derived": False, "max_features": 0.8},
     "deep": _RANDOM | {"max_depth": 8, "min_samples_leaf": 8},
+    "small": _RANDOM | {"max_depth": 3},
     "shallow": _RANDOM | {"max_depth": 2},
     "real": _RANDOM | {"algorithm": "real", "max_depth": 8, "max_features": "sqrt"},
     "huber": _BEST | {"loss": "huber"},
@@ -54,11 +56,11 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "full": Effort(
-        ("thresholds", "smooth", "own columns", "real"),
-        ("thresholds", "smooth", "own columns", "deep"),
+        ("thresholds", "smooth", "own columns", "small", "real"),
+        ("thresholds", "smooth", "own columns", "small", "deep"),
         128,
-        160,
-        512,
+        256,
+        362,
     ),
     "quick": Effort(("smooth", "real"), ("thresholds", "smooth"), 64, 64, 256),
 }
@@ -69,11 +71,14 @@ _USUAL_VARIANTS = {
 
 SCOUT_RATE = 0.3  # also the highest rate for a tree of the usual depth
 LEAST_RATE = 0.04
+HURRIED_RATE = 2 * LEAST_RATE
 FEWEST_BINS, MOST_BINS = 63, 255
 _FEW_ROWS = 20_000
 _OUTLYING_SHARE = 0.4  # of the squared deviations, in the farthest hundredth of the rows
 _USUAL_DEPTH = 6
 _SAMME_PACE = 4.0  # how much higher a learning rate a vote for one class wants
+_EVEN_ODDS_CURVATURE = 0.25
+_ROOM_TO_GROW = 1.12  # a fit on all rows takes more rounds than one on four fifths
 _MOST_LEAVES = 4096  # in a tree, or a large table's model would outgrow the table
 
 
@@ -117,25 +122,32 @@ class Cookbook:
         ]
         if self._needs_strong_trees(self.usual):
             names = ["thresholds", "shallow", "strong", "stronger"]
-        way = SCOUT_RATE * scouted_rounds
-        rates = [float(np.clip(way / self.effort.wanted_rounds, LEAST_RATE, SCOUT_RATE))]
+        rates = [self._rate(scouted_rounds)]
         if "n_estimators" in self.fixed:
+            way = SCOUT_RATE * scouted_rounds
             rates = [way / self.fixed["n_estimators"] * factor for factor in (0.7, 2)]
         recipes = [self._sized(RECIPES[name], rate, derived) for rate in rates for name in names]
         return list({repr(each): each for each in recipes}.values())
 
-    def _n_bins(self, usual: int) -> int:
-        """On few rows, a search is mostly bins, and each class multiplies them."""
-        if self.n_rows > _FEW_ROWS:
-            return MOST_BINS
-        return FEWEST_BINS if self.n_classes > 2 else usual
+    def hurries(self, scouted_rounds: int) -> bool:
+        """Whether the race takes steps so long that shorter ones would be worth another fit."""
+        return "learning_rate" not in self.fixed and self._rate(scouted_rounds) >= HURRIED_RATE
+
+    def _rate(self, scouted_rounds: int) -> float:
+        way = SCOUT_RATE * scouted_rounds
+        return float(np.clip(way / self.effort.wanted_rounds, LEAST_RATE, SCOUT_RATE))
+
+    def _n_bins(self, splitter: str) -> int:
+        """On few rows, trying every threshold is most of the work, and each class adds to it."""
+        costly = splitter == "best" and self.n_classes > 2 and self.n_rows <= _FEW_ROWS
+        return FEWEST_BINS if costly else MOST_BINS
 
     def _needs_strong_trees(self, parameters: Parameters) -> bool:
         variant = VARIANTS[variant_name(self.task, parameters)]
         return variant.discrete or (self.task is Task.REGRESSION and not variant.output.adds_up)
 
     def _sized(self, recipe: Parameters, rate: float, derived: Sequence[Any]) -> Parameters:
-        """Smaller trees take longer steps, and more of them."""
+        """Smaller trees take longer steps, and more of them; bulky ones longer, and fewer."""
         specs = [*self.always_derived, *(derived if recipe["derived"] else ())]
         recipe = _USUAL_VARIANTS[self.task] | recipe
         whole = recipe | dict(self.fixed)
@@ -145,10 +157,19 @@ class Cookbook:
         rate *= _SAMME_PACE if self._needs_strong_trees(whole) else 1
         leaf = min(recipe["min_samples_leaf"], max(self.n_rows // 15, 1))
         leaf = max(leaf, self.n_rows // _MOST_LEAVES) if 2**depth > _MOST_LEAVES else leaf
+        n_rounds = round(self.effort.most_rounds * smallness)
+        if not self._needs_strong_trees(whole):
+            leaf_size = self.n_classes if self.n_classes > 2 else 1
+            room = trees_affordable(2 ** min(depth, recipe["max_depth"]), leaf_size)
+            if (shortfall := n_rounds * _ROOM_TO_GROW / room) > 1:
+                rate = max(rate, min(rate * shortfall, SCOUT_RATE))
+                n_rounds = max(int(n_rounds / shortfall), 1)
         sized = {
             "learning_rate": float(f"{min(rate, 1.0):.2g}"),
-            "n_estimators": round(self.effort.most_rounds * smallness),
+            "n_estimators": n_rounds,
             "min_samples_leaf": leaf,
-            "max_bins": self._n_bins(recipe["max_bins"]),
+            "max_bins": self._n_bins(whole["splitter"]),
         }
+        if whole.get("algorithm") == "logit" and recipe["l2_regularization"]:
+            sized["l2_regularization"] = recipe["l2_regularization"] * _EVEN_ODDS_CURVATURE
         return recipe | sized | dict(self.fixed) | {"derived": specs or None}

@@ -4,6 +4,9 @@
 2. Every recipe is fitted on the pilot folds, with early stopping.
 3. The few that blend best there are fitted on the other folds.
 4. Their out-of-fold votes choose their rounds, their weights and the scaling.
+
+Where boosting pays for long, the race must take long steps, and every row counts. The trees that
+the folds' models would have taken then go to one run of each recipe on all rows, in short steps.
 """
 
 from collections.abc import Sequence
@@ -11,22 +14,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stumpwise.estimators.tuned import recipes
+from stumpwise.estimators.tuned.budget import copies_affordable
+from stumpwise.estimators.tuned.folds import N_FOLDS
 from stumpwise.estimators.tuned.judges import Judge
 from stumpwise.estimators.tuned.race import Entry, Race
 from stumpwise.estimators.tuned.recipes import Cookbook
-from stumpwise.model.model import Model
 from stumpwise.training.tuning import proposals
 from stumpwise.training.tuning.ensemble import Ensemble, blended
 from stumpwise.training.tuning.members import Fold
 
 MOST_SURVIVORS = 2
 PILOT_ROWS = 700  # held out
+# What held-out rows can show of a classifier grows with their total loss, and not their number.
+CHOOSING_NATS = 100  # with fewer, a few mistakes would choose the recipe
+CALIBRATING_NATS = 1000  # with so many, luck in a slope and an offset costs 0.1%
 _THINNING_ROUNDS = 16
 _FEWEST_MEMBERS = 4
-_MOST_TREES = 3600
-_MOST_BYTES = 22_000_000
-_BYTES_A_LEAF, _BYTES_A_VALUE = 60, 11  # in a model file
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Findings:
     entries: list[Entry]
     survivors: list[Entry]  # the best first
     ensemble: Ensemble | None  # with a part for each survivor; None if nothing could be fitted
+    n_kept: int = 0  # of each survivor's members; 0 if it is to be fitted on all rows
+    stretch: float = 1.0  # how many times its rounds such a fit may take
 
 
 def pilot_folds(folds: Sequence[Fold]) -> list[Fold]:
@@ -42,28 +47,38 @@ def pilot_folds(folds: Sequence[Fold]) -> list[Fold]:
     return list(folds[: int(n_held_out.searchsorted(PILOT_ROWS)) + 1])
 
 
-def search(race: Race, cookbook: Cookbook, folds: Sequence[Fold], n_pilots: int) -> Findings:
-    chooses_rounds = "n_estimators" not in cookbook.fixed
+def search(
+    race: Race, cookbook: Cookbook, folds: Sequence[Fold], n_pilots: int, covering: bool
+) -> Findings:
+    """`covering` says whether each row is among some fold's training rows."""
     largest = max(folds[:n_pilots], key=lambda fold: len(fold.training))
-    entries = [Entry(each, chooses_rounds) for each in _lineup(race, cookbook, largest)]
+    scouted_rounds, derived = _scouted(race, cookbook, largest)
+    chooses_rounds = "n_estimators" not in cookbook.fixed
+    entries = [Entry(each, chooses_rounds) for each in cookbook.lineup(scouted_rounds, derived)]
     race.run(entries, folds[:n_pilots])
     survivors, ensemble = _weighed(race, entries)
-    if (
-        ensemble
-        and race.judge.averaging
-        and folds[n_pilots:]
-        and members_to_keep(ensemble, len(folds))
-    ):
-        race.run(survivors, folds[n_pilots:])
-        survivors, ensemble = _weighed(race, survivors)
-    return Findings(entries, survivors, ensemble)
+    if not (ensemble and race.judge.averaging):
+        return Findings(entries, survivors, ensemble)
+    hurried = cookbook.hurries(scouted_rounds)
+    keeping = covering and not hurried and _members_to_keep(ensemble, len(folds)) > 0
+    nats = _nats(ensemble) if cookbook.n_classes else np.inf
+    if folds[n_pilots:] and (keeping or nats < CALIBRATING_NATS):
+        rivals = [entry for entry in entries if entry.best] if nats < CHOOSING_NATS else survivors
+        race.run(rivals, folds[n_pilots:])
+        survivors, ensemble = _weighed(race, rivals)
+        if not ensemble:
+            return Findings(entries, survivors, ensemble)
+    n_kept = _members_to_keep(ensemble, len(folds)) if keeping else 0
+    stretch = min(copies_affordable(ensemble), len(folds), N_FOLDS) if hurried else 1.0
+    return Findings(entries, survivors, ensemble, n_kept, stretch)
 
 
-def _lineup(race: Race, cookbook: Cookbook, fold: Fold) -> list[recipes.Parameters]:
+def _scouted(race: Race, cookbook: Cookbook, fold: Fold) -> tuple[int, list[proposals.Spec]]:
+    """After how many rounds the scout was at its best, and the columns to derive."""
     scout = Entry(cookbook.scout())
     replace(race, judge=Judge(False)).run([scout], [fold])
     if scout.best is None:
-        return cookbook.lineup(cookbook.effort.scout_rounds, ())
+        return cookbook.effort.scout_rounds, []
     derived: list[proposals.Spec] = []
     if "derived" not in cookbook.fixed:
         derived = proposals.proposed(fold, scout.best.parts[0].models()[0], cookbook.fixed)
@@ -74,7 +89,7 @@ def _lineup(race: Race, cookbook: Cookbook, fold: Fold) -> list[recipes.Paramete
             proposals.most_useful(derived, thinner.members[0].model) if thinner.members else []
         )
         fold.forget_features()
-    return cookbook.lineup(scout.n_rounds, derived)
+    return scout.n_rounds, derived
 
 
 def _weighed(race: Race, entries: Sequence[Entry]) -> tuple[list[Entry], Ensemble | None]:
@@ -85,24 +100,16 @@ def _weighed(race: Race, entries: Sequence[Entry]) -> tuple[list[Entry], Ensembl
         return ranked[: len(alone[:1])], alone[0] if alone else None
     for most in range(MOST_SURVIVORS, 1, -1):
         chosen, mixed = blended(alone, most)
-        if _copies_affordable(mixed) >= 2 and race.judge.merit(mixed) > ranked[0].merit:
+        if copies_affordable(mixed) >= 2 and race.judge.merit(mixed) > ranked[0].merit:
             return [ranked[i] for i in chosen], mixed
     return ranked[:1], alone[0]
 
 
-def members_to_keep(ensemble: Ensemble, n_folds: int) -> int:
+def _nats(ensemble: Ensemble) -> float:
+    return ensemble.scaling.loss * len(ensemble.out_of_fold.targets)
+
+
+def _members_to_keep(ensemble: Ensemble, n_folds: int) -> int:
     """Of each recipe. 0 if so few would fit that one on all the rows is better."""
-    n_kept = min(_copies_affordable(ensemble), n_folds)
+    n_kept = min(int(copies_affordable(ensemble)), n_folds)
     return n_kept if n_kept * len(ensemble.parts) >= min(n_folds, _FEWEST_MEMBERS) else 0
-
-
-def _copies_affordable(ensemble: Ensemble) -> int:
-    """How many members of each recipe leave the model quick to predict with and to save."""
-    models = [part._replace(members=part.members[:1]).models()[0] for part in ensemble.parts]
-    n_trees, n_bytes = sum(model.n_rounds for model in models), sum(map(_file_bytes, models))
-    return int(min(_MOST_TREES / n_trees, _MOST_BYTES / n_bytes))
-
-
-def _file_bytes(model: Model) -> float:
-    n_leaves = len(model.trees("Averaging").feature) / 2
-    return n_leaves * (_BYTES_A_LEAF + _BYTES_A_VALUE * model.output.leaf_size)

@@ -94,6 +94,5 @@ def _gains(model: Model) -> Floats:
     """Each feature's share of a tree's gain, summed over the trees."""
     forest = model.trees("Deriving columns")
     splits = np.flatnonzero(forest.gain > 0)
-    gains, trees = forest.gain[splits], forest.tree_of_node[splits]
-    shares = gains / np.bincount(trees, gains)[trees]
+    shares = forest.gain_shares(np.ones(model.n_rounds), pooled=False)[splits]
     return np.bincount(forest.feature[splits], shares, model.schema.n_features).astype(np.float64)

@@ -1,0 +1,20 @@
+"""How large a self-tuned model may be, so that it is quick to predict with and to save."""
+
+from stumpwise.training.tuning.ensemble import Ensemble
+
+MOST_TREES = 3600
+MOST_BYTES = 22_000_000
+_BYTES_A_LEAF, _BYTES_A_VALUE = 60, 11  # in a model file
+
+
+def trees_affordable(n_leaves: float, leaf_size: int) -> float:
+    """How many trees of this many leaves there is room for."""
+    return min(MOST_TREES, MOST_BYTES / (n_leaves * (_BYTES_A_LEAF + _BYTES_A_VALUE * leaf_size)))
+
+
+def copies_affordable(ensemble: Ensemble) -> float:
+    """How many members of each recipe there is room for."""
+    models = [part._replace(members=part.members[:1]).models()[0] for part in ensemble.parts]
+    n_leaves = sum(len(model.trees("Averaging").feature) for model in models) / 2
+    n_trees = sum(model.n_rounds for model in models)
+    return trees_affordable(n_leaves / n_trees, models[0].output.leaf_size) / n_trees
