@@ -200,8 +200,8 @@ class ForeignLearner:
     def forest(self, first: int = 0) -> FittedLearners:
         return self._rounds[first:]
 
-    def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
-        return self._leaf_of_rows
+    def leaf_of_rows(self, leaves: Integers | None) -> NDArray[np.uint32]:
+        return np.zeros_like(self.order) if leaves is None else self._leaf_of_rows
 
     def shift_targets(self, leaves: Integers, steps: Floats) -> None:
         """There are no histograms to bring up to date."""

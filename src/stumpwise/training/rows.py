@@ -88,8 +88,8 @@ class HeldRows(Protocol):
     drawn: NDArray[np.uint8]  # whether the next tree sees each row; empty if it sees all
     inflation: Floats  # [group]: what makes up for the rows that were not drawn
 
-    def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
-        """Each row's leaf in the latest round, as a position in `leaves`. It is reused."""
+    def leaf_of_rows(self, leaves: Integers | None) -> NDArray[np.uint32]:
+        """Each row's leaf in the latest round, as a position in `leaves`, or 0. It is reused."""
 
     def shift_targets(self, leaves: Integers, steps: Floats) -> None:
         """Learn that the `shifted` statistics have changed by just these steps."""

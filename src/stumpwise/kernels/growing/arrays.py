@@ -201,6 +201,7 @@ class ShardState(Bundle):
     source: HistogramSource
     tree: Tree
     plan: HistogramPlan
+    columns: RowNumbers  # 0, 1, 2...
     tiles: Integers  # cuts the columns into runs whose bins fit the processor's cache
     values: Floats  # [column, row]; read only by exact splits, which may cut through a bin
     drawn: NDArray[np.uint8]  # a flag for each row, or empty for all

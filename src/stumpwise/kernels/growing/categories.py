@@ -166,11 +166,13 @@ def search_categories(
     n_present, weight = _weigh(node, n_cells, work)
     variation = _variation(node, n_cells, work)
     chance = (n_present - FEW_CATEGORIES) * node.chance_gain
-    if chance > 0 and variation > 0:
+    bounded = node.criterion == SQUARES or node.criterion == GINI
+    needed = best.gain - floor if bounded else -np.inf
+    if chance > 0 and variation > max(needed, 0):  # shrinking can only lower it
         evidence = max(variation - chance, _LEAST_EVIDENCE * variation)
         _shrink(node, n_cells, weight / n_present * (variation - evidence) / evidence, work)
         variation = _variation(node, n_cells, work)
-    if (node.criterion == SQUARES or node.criterion == GINI) and floor + variation <= best.gain:
+    if variation <= needed:
         return False
 
     two_classes, improved = node.n_outputs == 2 and node.criterion != SQUARES, False

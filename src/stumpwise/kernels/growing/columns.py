@@ -139,9 +139,8 @@ def _build_histogram(
             break
         work.histogram_starts[column], n_columns, end = end, n_columns + 1, end + n_bins
     _clear(work.histogram, 0, end * width)
-    rows, starts = work.raw_rows[: node.n_raw], work.histogram_starts
-    ends = np.int64(columns[0]), np.int64(columns[n_columns - 1]) + 1
-    add_rows(source, work.histogram, 0, starts, columns[:n_columns], ends, rows, 1.0)
+    target, built = (work.histogram, 0, work.histogram_starts, 1.0), columns[:n_columns]
+    add_rows(source, target, built, built, work.raw_rows[: node.n_raw])
     work.n_columns_built[0] = n_columns
 
 

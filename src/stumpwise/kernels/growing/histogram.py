@@ -35,6 +35,9 @@ STEP = np.dtype([("first", "i8"), ("end", "i8"), ("slot", "i8"), ("factor", "f8"
 CHUNKS, TASKS, MERGES, JOBS = range(4)
 MAX_SPARES = 64
 
+# A pool, a slot in it, each column's first bin there, and a factor for the rows.
+Target = tuple[Floats, int, Integers, float]
+
 _LOOK_AHEAD = 40
 _CACHED_CELLS = 2**19  # a table with no more is near at hand, and prefetching only costs time
 
@@ -92,24 +95,18 @@ def add_to_bin(pool: Floats, slot: int, start: int, bin_: int, statistics: Any, 
 
 @inlined
 def _add_four_rows(
-    source: HistogramSource,
-    target: tuple[Floats, int, Integers, Any],
-    rows: RowNumbers,
-    i: int,
-    factor: float,
-    width: int,
-    first: int,
+    source: HistogramSource, target: Target, columns: Any, rows: RowNumbers, i: int, width: int
 ) -> None:
-    """Add `rows[i:i + 4]`, in as many statistics from the `first` on as a vector holds."""
-    (pool, slot, starts, columns), last = target, len(rows) - 1
+    """Add `rows[i:i + 4]`, whose statistics fit a short vector."""
+    (pool, slot, starts, factor), last = target, len(rows) - 1
     by_row, table = source.codes.by_row, source.place.statistics
     a, b = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))]
     c, d = rows[np.uint64(min(i + 2, last))], rows[np.uint64(min(i + 3, last))]
-    own_a, own_b = load(table, a, first) * factor, load(table, b, first) * (factor * (last > i))
-    own_c = load(table, c, first) * (factor * (last > i + 1))
-    own_d = load(table, d, first) * (factor * (last > i + 2))
+    own_a, own_b = load(table, a, 0) * factor, load(table, b, 0) * (factor * (last > i))
+    own_c = load(table, c, 0) * (factor * (last > i + 1))
+    own_d = load(table, d, 0) * (factor * (last > i + 2))
     for column in columns:
-        start = width * starts[column] + first
+        start = width * starts[column]
         bin_a, bin_b = np.int64(by_row[a, column]), np.int64(by_row[b, column])
         bin_c, bin_d = np.int64(by_row[c, column]), np.int64(by_row[d, column])
         add_to_bin(pool, slot, start, bin_a, own_a, width)
@@ -118,34 +115,54 @@ def _add_four_rows(
         add_to_bin(pool, slot, start, bin_d, own_d, width)
 
 
+@inlined
+def _first_cell(source: HistogramSource, starts: Integers, row: int, column: int) -> int:
+    return source.hists.width * (starts[column] + source.codes.by_row[row, column])
+
+
+@inlined
+def _add_wide_row(source: HistogramSource, target: Target, columns: RowNumbers, row: int) -> None:
+    """Four columns at a time share the load of each vector of statistics."""
+    (pool, slot, starts, factor), table = target, source.place.statistics
+    vectors = range(0, source.hists.width, LANES)
+    for i in range(len(columns) >> 2):
+        a = _first_cell(source, starts, row, columns[4 * i])
+        b = _first_cell(source, starts, row, columns[4 * i + 1])
+        c = _first_cell(source, starts, row, columns[4 * i + 2])
+        d = _first_cell(source, starts, row, columns[4 * i + 3])
+        for first in vectors:
+            own = load(table, row, first) * factor
+            add_eight(pool, slot, first, a, own)
+            add_eight(pool, slot, first, b, own)
+            add_eight(pool, slot, first, c, own)
+            add_eight(pool, slot, first, d, own)
+    for column in columns[len(columns) & -4 :]:
+        cell = _first_cell(source, starts, row, column)
+        for first in vectors:
+            add_eight(pool, slot, first, cell, load(table, row, first) * factor)
+
+
 @subroutine
 def add_rows(
-    source: HistogramSource,
-    pool: Floats,
-    slot: int,
-    starts: Integers,
-    columns: Any,
-    ends: tuple[int, int],
-    rows: RowNumbers,
-    factor: float,
+    source: HistogramSource, target: Target, columns: RowNumbers, each_column: Any, rows: RowNumbers
 ) -> None:
-    """As `_add_weights`, for two or more statistics in a bin, and a list or range of dense columns.
+    """As `_add_weights`, for two or more statistics in a bin, and any list of dense columns.
 
-    `ends` are where, in a row, to start and stop prefetching.
+    `each_column` goes over the same columns: as a range, if they are one.
     """
     by_row, table, width = source.codes.by_row, source.place.statistics, source.hists.width
-    target = pool, slot, starts, columns
+    ends = np.int64(columns[0]), np.int64(columns[-1]) + 1
     for i in range(0, len(rows), 4):
         if by_row.size > _CACHED_CELLS and i + _LOOK_AHEAD + 4 <= len(rows):
             for ahead in range(i + _LOOK_AHEAD, i + _LOOK_AHEAD + 4):
                 _prefetch_row(by_row, table, ends, rows[np.uint64(ahead)])
         if width == 2:  # a constant width gives each case a loop of its own
-            _add_four_rows(source, target, rows, i, factor, 2, 0)
+            _add_four_rows(source, target, each_column, rows, i, 2)
         elif width == 4:
-            _add_four_rows(source, target, rows, i, factor, 4, 0)
+            _add_four_rows(source, target, each_column, rows, i, 4)
         else:
-            for first in range(0, width, LANES):
-                _add_four_rows(source, target, rows, i, factor, max(width, LANES), first)
+            for row in rows[i : i + 4]:
+                _add_wide_row(source, target, columns, row)
 
 
 @subroutine
@@ -217,7 +234,8 @@ def _run_task(index: int, thread: int, state: ShardState) -> None:
             _add_weights(pool[task.slot], starts, codes.by_row, tile, rows, statistics, factor)
         else:
             columns = range(np.uint64(tile[0]), np.uint64(tile[1]))
-            add_rows(source, pool, task.slot, starts, columns, tile, rows, factor)
+            target = pool, task.slot, starts, factor
+            add_rows(source, target, state.columns[tile[0] : tile[1]], columns, rows)
     if len(codes.common_bins):
         _fill_common_bins(source, task.slot)
 

@@ -223,11 +223,12 @@ def _moved_shares(rows: ScoredRows, row: int, factors: Floats, leaf: int, first:
 def _logit_block(
     block: int, thread: int, rows: ScoredRows, leaf_of_row: Any, factors: Floats
 ) -> None:
-    """In passes over a few rows, since a load would wait for any store that overlaps it."""
+    """In two passes, the second backwards, since a load waits for any vector stored across it."""
     n_classes, table, total = rows.scores.shape[1], rows.statistics, spread(0.0)
     end, last = min((block + 1) * BLOCK, len(table)), np.uint64(table.shape[1] - 1)
     for start in range(block * BLOCK, end, _CACHED_ROWS):
         run = range(np.uint64(start), np.uint64(min(start + _CACHED_ROWS, end)))
+        row: Any
         for row in run:
             whole = spread(0.0)
             for first in range(0, n_classes, LANES):
@@ -238,7 +239,8 @@ def _logit_block(
         # The first classes come last, as their h overwrites the factor that normalises.
         for first in range((n_classes - 1) & -LANES, -1, -LANES):
             n_left, ones = n_classes - first, spread(1.0)
-            for row in run:
+            for back in range(len(run)):
+                row = np.uint64(start + len(run) - 1 - back)
                 weight, lane = _multiple(rows, row), rows.labels[row] - first
                 p = load_first(table, row, first, n_left) * table[row, n_classes]
                 outcome = first_lanes(ones, min(lane + 1, n_left)) - first_lanes(

@@ -77,11 +77,13 @@ class Shard:
         hists, plan = self._lay_out_histograms(kept, settings, whole_jobs)
         n_wanted = -(-n_threads // (1 + plan.n_spares))
         n_tiles = 1 if listed else _count_tiles(coded.bins, kept.width, n_wanted)
+        place = self._lay_out_rows(kept, settings, n_threads)
         self.state = ShardState(
             board,
-            HistogramSource(coded.bins, coded.codes, self._lay_out_rows(kept, n_threads), hists),
+            HistogramSource(coded.bins, coded.codes, place, hists),
             empty_tree(0, kept),
             plan,
+            columns=np.arange(n_columns, dtype=np.uint32),
             tiles=np.arange(n_tiles + 1) * n_columns // n_tiles,
             values=np.empty((0, 0))
             if coded.sorted_columns is None
@@ -138,8 +140,11 @@ class Shard:
         partition.weigh_leaves(self.board, self._place, leaves, self._sample_weights, parts, covers)
         return covers
 
-    def leaf_of_rows(self, leaves: Integers) -> NDArray[np.uint32]:
-        partition.label_rows(self.board, self._place, leaves, self._leaf_of_rows)
+    def leaf_of_rows(self, leaves: Integers | None) -> NDArray[np.uint32]:
+        if leaves is None:
+            self._leaf_of_rows[:] = 0
+        else:
+            partition.label_rows(self.board, self._place, leaves, self._leaf_of_rows)
         return self._leaf_of_rows
 
     def scale_cells(self, leaves: Integers, factors: Floats) -> None:
@@ -158,7 +163,7 @@ class Shard:
     def class_weights(self) -> Floats:
         return self.statistics[:, 0] * self._place.scales[self.data.targets[self.order]]
 
-    def _lay_out_rows(self, kept: Statistics, n_threads: int) -> Placement:
+    def _lay_out_rows(self, kept: Statistics, settings: TreeSettings, n_threads: int) -> Placement:
         n_rows, copies = len(self.order), 1 + kept.sampled
         sizes = np.array([n_rows]) if kept.n_outputs else self.data.class_sizes()
         n_blocks = np.maximum(1, sizes // _block_rows(n_rows))
@@ -171,7 +176,7 @@ class Shard:
         blocks["start"], blocks["stop"] = np.tile(bounds[:-1], copies), np.tile(bounds[1:], copies)
         blocks["block"], blocks["noise"] = np.arange(len(blocks)), 1.0
         blocks["group"] = np.repeat(np.arange(len(n_blocks)), n_blocks)
-        rows = np.empty(3 * n_rows, np.uint32)
+        rows = np.empty(n_rows * (3 if settings.most_leaves > 2 else 2), np.uint32)
         rows[:n_rows] = np.arange(n_rows, dtype=np.uint32)
         n_codes = most_categories(self.coded.bins)
         return Placement(

@@ -65,7 +65,7 @@ class Residuals:
     ) -> None:
         """Take the last round's steps, draw a `share` of the rows, and write the statistics."""
         held = self.held
-        leaf_of_row = np.zeros_like(held.order) if leaves is None else held.leaf_of_rows(leaves)
+        leaf_of_row = held.leaf_of_rows(leaves)
         drawn = held.drawn if share < 1 else held.drawn[:0]
         if share < 1:
             draw_subsample(seed, held.index, np.array([share]), _NO_LABELS, drawn)

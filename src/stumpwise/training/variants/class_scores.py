@@ -34,7 +34,7 @@ class ClassScores(LabelWeighting):
     ) -> float:
         """Apply the last round's factors and write the statistics. Give the sum of |g|."""
         held, rows = self.held, self._rows
-        leaf_of_row = np.zeros_like(held.order) if leaves is None else held.leaf_of_rows(leaves)
+        leaf_of_row = held.leaf_of_rows(leaves)
         if shares is not None:
             self.draw(shares, seed)
             np.divide(1.0, shares, rows.inflation)

@@ -32,8 +32,9 @@ class Probabilities(ClassScores):
         return 1 - self.scores[np.arange(len(self.labels)), self.labels]
 
     def class_totals(self) -> Floats:
-        weights = self.multiples if len(self.multiples) else None
-        return np.bincount(self.labels, weights, self.held.data.n_classes).astype(np.float64)
+        if not len(self.multiples):
+            return self.held.data.class_sizes().astype(np.float64)
+        return np.bincount(self.labels, self.multiples, self.held.data.n_classes).astype(np.float64)
 
     def row_weights(self) -> Floats:
         return self.misses() * self.multiples if len(self.multiples) else self.misses()
