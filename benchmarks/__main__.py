@@ -9,7 +9,7 @@ import warnings
 from benchmarks.timing import N_THREADS
 
 SECTIONS = (
-    "headline", "fitting", "ordinary", "exact", "catching_up", "predicting", "explaining",
+    "headline", "fitting", "shapes", "ordinary", "exact", "catching_up", "predicting", "explaining",
     "tuned", "reading", "startup", "scaling", "growth", "kernels", "tallies", "accuracy",
     "recipes", "calibration", "losses", "constraints", "intervals", "scorecards",
     "calibration_constants", "decisions", "holdouts", "cluster",

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.datasets import make_friedman1
 
 from benchmarks.real_tables import real_tables
 
@@ -49,6 +50,14 @@ def synthetic(n_rows: int, n_columns: int = 30, n_classes: int = 2, seed: int = 
     kind = {0: ", regression", 2: ""}.get(n_classes, f", {n_classes} classes")
     name = f"{n_rows:,} x {n_columns}{kind}"
     return Problem(name, X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], not n_classes)
+
+
+def friedman(n_rows: int) -> Problem:
+    """Friedman #1 in float64: five columns that count, and nine of noise."""
+    X, y = make_friedman1(n_rows + _TEST_ROWS, 14, noise=1.0, random_state=0)
+    return Problem(
+        f"Friedman #1, {n_rows:,} x 14", X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], True
+    )
 
 
 def categorical(n_rows: int) -> Problem:
