@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from stumpwise import ScorecardClassifier, ScorecardRegressor, load, plot
 from stumpwise.cli import main
 from stumpwise.errors import InputError
+from stumpwise.estimators.tuned.card_search import likely_pairs
 
 X, SCORE = applicants(600)
 NEW, NEW_SCORE = applicants(300, seed=1)
@@ -143,3 +144,9 @@ def test_each_term_is_drawn(fitted, pyplot):
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_where_many_pairs_interact_the_faint_ones_are_found_too():
+    evidence = {(0, 1): 9.0, (0, 2): 5.0, (1, 2): 4.0, (0, 3): 1.0, (1, 3): -0.5}
+    assert likely_pairs(evidence) == [(0, 1), (0, 2), (1, 2), (0, 3)]
+    assert likely_pairs(evidence | {(1, 2): 1.5}) == [(0, 1), (0, 2)]

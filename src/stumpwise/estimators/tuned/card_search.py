@@ -37,7 +37,8 @@ PAIR_RECIPES: list[Parameters] = [
     {"max_depth": 4, "splitter": "random", "learning_rate": 0.12},
     {"max_depth": 3, "splitter": "best", "learning_rate": 0.1, "max_features": 0.5},
 ]
-MOST_PAIRS = 30
+MOST_PAIRS = 60
+_MANY_PAIRS = 3
 _FEWEST_RIVALS = 10  # so that even a lone pair needs two standard errors
 _MOST_BLENDED = 3
 
@@ -56,9 +57,7 @@ class CardSearch:
         chosen = list(pairs) if not isinstance(pairs, str | int) else []
         if isinstance(pairs, str | int) and pairs:
             ranked = self._ranked(ensemble, pairable)
-            luck = np.sqrt(2 * np.log(max(len(ranked), _FEWEST_RIVALS)))  # of the luckiest pair
-            likely = [pair for pair in ranked if ranked[pair] > luck][:MOST_PAIRS]
-            chosen = list(ranked)[:pairs] if isinstance(pairs, int) else likely
+            chosen = list(ranked)[:pairs] if isinstance(pairs, int) else likely_pairs(ranked)
         if not chosen:
             return kept, ensemble
         alone = set(range(len(self.data.schema.columns))).difference(*chosen)
@@ -97,6 +96,16 @@ class CardSearch:
             misses = rows.targets[:, None] / 2 - expected / 2
         order = np.argsort(-model.feature_importances(), kind="stable").tolist()
         return ranked_pairs(rows, misses, [j for j in order if j in pairable])
+
+
+def likely_pairs(evidence: dict[Pair, float]) -> list[Pair]:
+    """The pairs that beat the luckiest one's evidence, in standard errors.
+
+    Where many do, interactions are the rule. Any evidence is then enough, and the folds prune.
+    """
+    luck = np.sqrt(2 * np.log(max(len(evidence), _FEWEST_RIVALS)))
+    least = 0.0 if sum(each > luck for each in evidence.values()) >= _MANY_PAIRS else luck
+    return [pair for pair, each in evidence.items() if each > least][:MOST_PAIRS]
 
 
 def constant(race: Race, folds: Sequence[Fold]) -> tuple[list[Entry], Ensemble]:

@@ -15,10 +15,10 @@ from stumpwise.training.dataset import Dataset
 from stumpwise.training.scorecard.levels import as_numbered
 from stumpwise.training.scorecard.shortening import joined_levels
 
-_MOST_STEPS, _MOST_STEPS_IN_A_PAIR = 128, 48
-_TOLL = 0.001  # of a term's variance between folds: what a step must be worth
+_MOST_STEPS, _MOST_STEPS_IN_A_PAIR = 128, 64
+_TOLL = 0.0003  # of a term's variance between folds: what a step must be worth
 _ROUNDING_TOLL = 0.02  # of the error that so many steps leave in a straight line
-_LEAST_SIGNAL = 0.5  # a pair's variance, over that of its errors
+_LEAST_SIGNAL = 0.25  # a pair's variance, over that of its errors
 _SWEEPS = 3
 _THIN = 1.0  # rows: a pair's cell with fewer takes its points from its surroundings
 
