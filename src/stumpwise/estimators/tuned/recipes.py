@@ -62,7 +62,7 @@ EFFORTS = {
         256,
         362,
     ),
-    "quick": Effort(("smooth", "real"), ("thresholds", "smooth"), 64, 64, 256),
+    "quick": Effort(("smooth", "real"), ("thresholds", "smooth"), 64, 256, 512),
 }
 _USUAL_VARIANTS = {
     Task.CLASSIFICATION: {"algorithm": "logit"},
