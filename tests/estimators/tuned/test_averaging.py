@@ -169,7 +169,9 @@ def test_a_clean_table_is_fitted_again_on_all_rows_in_shorter_steps():
     forest, kept = tuned.model_.forest, tuned.cv_results_["iter"] == 1
     assert_allclose(forest.cover[forest.starts[:-1]], 1000)
     raced = tuned.cv_results_["param_n_estimators"][kept].sum()
-    assert len(tuned) == pytest.approx(min(5 * raced, budget.MOST_TREES), abs=1)
+    assert 2 * raced < len(tuned) <= 5 * raced
+    depths = np.maximum.reduceat(forest.depths(), forest.starts[:-1])
+    assert depths.sum() <= budget.MOST_TREES * budget.USUAL_DEPTH
     fixed = {"learning_rate": tuned.best_params_["learning_rate"]}
     of_folds = AdaBoostRegressorCV(fixed=fixed, random_state=0).fit(X[:1000], y[:1000])
     assert tuned.score(X[1000:], y[1000:]) > of_folds.score(X[1000:], y[1000:])

@@ -3,6 +3,7 @@
 from stumpwise.training.tuning.ensemble import Ensemble
 
 MOST_TREES = 3600
+USUAL_DEPTH = 6  # a deeper tree counts for more, as a row takes longer to walk it
 MOST_BYTES = 22_000_000
 _BYTES_A_LEAF, _BYTES_A_VALUE = 60, 11  # in a model file
 
@@ -15,6 +16,12 @@ def trees_affordable(n_leaves: float, leaf_size: int) -> float:
 def copies_affordable(ensemble: Ensemble) -> float:
     """How many members of each recipe there is room for."""
     models = [part._replace(members=part.members[:1]).models()[0] for part in ensemble.parts]
-    n_leaves = sum(len(model.trees("Averaging").feature) for model in models) / 2
+    forests = [model.trees("Averaging") for model in models]
+    n_leaves = sum(len(forest.feature) for forest in forests) / 2
     n_trees = sum(model.n_rounds for model in models)
-    return trees_affordable(n_leaves / n_trees, models[0].output.leaf_size) / n_trees
+    n_walked = sum(
+        model.n_rounds * max(forest.depths().max() / USUAL_DEPTH, 1)
+        for model, forest in zip(models, forests, strict=True)
+    )
+    by_size = trees_affordable(n_leaves / n_trees, models[0].output.leaf_size) / n_trees
+    return float(min(by_size, MOST_TREES / n_walked))

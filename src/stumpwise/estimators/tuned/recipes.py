@@ -12,7 +12,7 @@ import numpy as np
 from stumpwise.array_types import Floats
 from stumpwise.data.task import Task
 from stumpwise.estimators.parameters import variant_name
-from stumpwise.estimators.tuned.budget import trees_affordable
+from stumpwise.estimators.tuned.budget import USUAL_DEPTH, trees_affordable
 from stumpwise.training.variants import VARIANTS
 
 Parameters = dict[str, Any]
@@ -75,7 +75,6 @@ HURRIED_RATE = 2 * LEAST_RATE
 FEWEST_BINS, MOST_BINS = 63, 255
 _FEW_ROWS = 20_000
 _OUTLYING_SHARE = 0.4  # of the squared deviations, in the farthest hundredth of the rows
-_USUAL_DEPTH = 6
 _SAMME_PACE = 4.0  # how much higher a learning rate a vote for one class wants
 _EVEN_ODDS_CURVATURE = 0.25
 _ROOM_TO_GROW = 1.12  # a fit on all rows takes more rounds than one on four fifths
@@ -152,7 +151,7 @@ class Cookbook:
         recipe = _USUAL_VARIANTS[self.task] | recipe
         whole = recipe | dict(self.fixed)
         depth = min(whole["max_depth"] or np.inf, np.log2(whole.get("max_leaf_nodes") or np.inf))
-        smallness = max(_USUAL_DEPTH / depth, 1)
+        smallness = max(USUAL_DEPTH / depth, 1)
         rate *= recipe["learning_rate"] * smallness**0.6
         rate *= _SAMME_PACE if self._needs_strong_trees(whole) else 1
         leaf = min(recipe["min_samples_leaf"], max(self.n_rows // 15, 1))

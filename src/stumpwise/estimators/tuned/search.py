@@ -28,6 +28,7 @@ PILOT_ROWS = 700  # held out
 # What held-out rows can show of a classifier grows with their total loss, and not their number.
 CHOOSING_NATS = 100  # with fewer, a few mistakes would choose the recipe
 CALIBRATING_NATS = 1000  # with so many, luck in a slope and an offset costs 0.1%
+_SLIGHT_LOSS = 0.02  # for a row: below it, a wrong choice costs too little to wait for
 _THINNING_ROUNDS = 16
 _FEWEST_MEMBERS = 4
 
@@ -106,7 +107,7 @@ def _weighed(race: Race, entries: Sequence[Entry]) -> tuple[list[Entry], Ensembl
 
 
 def _nats(ensemble: Ensemble) -> float:
-    return ensemble.scaling.loss * len(ensemble.out_of_fold.targets)
+    return max(ensemble.scaling.loss, _SLIGHT_LOSS) * len(ensemble.out_of_fold.targets)
 
 
 def _members_to_keep(ensemble: Ensemble, n_folds: int) -> int:
