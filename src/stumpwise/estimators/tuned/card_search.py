@@ -6,7 +6,7 @@
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ from stumpwise.training.scorecard.levels import MOST_LEVELS
 from stumpwise.training.scorecard.pairs import Pair, ranked_pairs
 from stumpwise.training.tuning.ensemble import Ensemble, Part, blended
 from stumpwise.training.tuning.members import Fold
+from stumpwise.training.tuning.side_by_side import SideBySide
 
 Pairs = Literal["auto"] | int | Sequence[Pair]
 
@@ -41,6 +42,7 @@ MOST_PAIRS = 60
 _MANY_PAIRS = 3
 _FEWEST_RIVALS = 10  # so that even a lone pair needs two standard errors
 _MOST_BLENDED = 3
+_FEWEST_CELLS_FOR_THREADS = 40_000  # below it a stump is mostly Python, and threads only queue
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class CardSearch:
 
     def run(self, pairs: Pairs, pairable: Collection[int]) -> tuple[list[Entry], Ensemble]:
         """The entries that are kept, and their blend."""
-        entries = self._raced(SINGLE_RECIPES)
+        entries = self._singles()
         kept, ensemble = self._blended(entries)
         chosen = list(pairs) if not isinstance(pairs, str | int) else []
         if isinstance(pairs, str | int) and pairs:
@@ -62,20 +64,30 @@ class CardSearch:
             return kept, ensemble
         alone = set(range(len(self.data.schema.columns))).difference(*chosen)
         sets = [*map(list, chosen), *([j] for j in sorted(alone))]
-        paired = self._raced([recipe | {"interaction_cst": sets} for recipe in PAIR_RECIPES])
+        recipes = [recipe | {"interaction_cst": sets} for recipe in PAIR_RECIPES]
+        paired = self._completed(self._piloted(recipes))
         kept, ensemble = self._blended([*entries, *paired])
         if pairs != "auto" and not set(kept) & set(paired) and any(e.best for e in paired):
             return self._blended(paired)
         return kept, ensemble
 
-    def _raced(self, recipes: Sequence[Parameters]) -> list[Entry]:
+    def _singles(self) -> list[Entry]:
+        """Only those that blend best on the pilot folds go on: the others seldom come back."""
+        small = self.folds[0].training.matrix.size < _FEWEST_CELLS_FOR_THREADS
+        search = replace(self, race=replace(self.race, pool=SideBySide(1))) if small else self
+        entries = search._piloted(SINGLE_RECIPES)
+        return search._completed(self._blended(entries)[0] if entries else [])
+
+    def _piloted(self, recipes: Sequence[Parameters]) -> list[Entry]:
         leaf = min(_SHARED["min_samples_leaf"], max(len(self.data) // 15, 1))
         shared = _SHARED | {"min_samples_leaf": leaf}
         entries = [Entry(shared | recipe | self.fixed) for recipe in recipes]
-        n_pilots = len(pilot_folds(self.folds))
-        self.race.run(entries, self.folds[:n_pilots])
-        if others := self.folds[n_pilots:]:
-            self.race.run([entry for entry in entries if entry.best], others)
+        self.race.run(entries, pilot_folds(self.folds))
+        return [entry for entry in entries if entry.best]
+
+    def _completed(self, entries: list[Entry]) -> list[Entry]:
+        if others := self.folds[len(pilot_folds(self.folds)) :]:
+            self.race.run(entries, others)
         return entries
 
     def _blended(self, entries: Sequence[Entry]) -> tuple[list[Entry], Ensemble]:
