@@ -28,7 +28,7 @@ _CHART_LABELS = {
     "lightgbm": "LightGBM",
     "sklearn": "scikit-learn's AdaBoost",
 }
-_CHART_TOP = 1.22  # a higher loss is drawn here, and named
+_CHART_TOP = 1.4  # a higher loss is drawn here, and named
 _N_LARGEST = 6
 _ROWS_TIMED = 2000
 
