@@ -48,6 +48,12 @@ def fitted(variant, X, y, **parameters):
     return AdaBoostClassifier(algorithm=variant, **parameters).fit(X, y > np.median(y))
 
 
+def whole_step(model, X):
+    """What a model of one round would predict if the round's weight were 1."""
+    start = model.model_.intercept[0]
+    return start + (model.predict(X) - start) / model.estimator_weights_[0]
+
+
 def steps_along(model, X, column):
     """[row, step]: how the output changes as one column alone rises."""
     grid = np.sort(X[column].dropna().to_numpy())[::8]
@@ -147,7 +153,43 @@ def test_leaves_out_of_order_get_their_weighted_mean():
     X = np.array([[0, 0]] * 8 + [[0, 1]] * 3 + [[1, 1]] + [[1, 0]] * 8)
     y = np.array([0.0] * 8 + [6] * 3 + [2] + [10] * 8)
     model = fitted("least_squares", X, y, n_estimators=1, max_depth=2, monotonic_cst=[1, 0])
-    assert_allclose(model.predict([[0, 0], [0, 1], [1, 1], [1, 0]]), [0, 5, 5, 10], atol=1e-9)
+    assert_allclose(whole_step(model, [[0, 0], [0, 1], [1, 1], [1, 0]]), [0, 5, 5, 10], atol=1e-9)
+
+
+def test_a_median_tree_gets_back_the_spread_that_pooling_took():
+    X = np.array([[0, 0]] * 8 + [[0, 1]] * 3 + [[1, 1]] + [[1, 0]] * 8)
+    y = np.array([0.0] * 8 + [5] * 3 + [1] + [10] * 8)
+    given = {"n_estimators": 1, "max_depth": 2, "monotonic_cst": [1, 0]}
+    pooled = whole_step(fitted("least_squares", X, y, **given), X)
+    spread = fitted("linear", X, y, resample=False, **given).predict(X)
+    assert_allclose(spread[[0, -1]], [0, 10], atol=1e-9)  # never beyond the free leaves
+    assert y.mean() > pooled[8] > spread[8] == spread[11]
+
+
+@pytest.mark.parametrize("variant", ["least_squares", "huber", "quantile", "poisson"])
+def test_true_directions_lower_the_error_at_the_default_rate(variant):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 4))
+    signal = 10 + X[:, 0] - np.tanh(X[:, 1]) + np.sin(2 * X[:, 2])
+    y = signal[:1000] + 0.3 * rng.normal(size=1000)
+    models = [
+        fitted(variant, X[:1000], y, n_estimators=50, monotonic_cst=each)
+        for each in ([1, -1, 0, 0], None)
+    ]
+    directed, free = (np.mean((each.predict(X) - signal)[1000:] ** 2) for each in models)
+    assert directed < free
+
+
+def test_only_long_steps_along_a_direction_are_cut():
+    X, y = wavy_table()
+    given = {"n_estimators": 20, "max_depth": 1, "monotonic_cst": DIRECTIONS}
+    model = fitted("least_squares", X, y + 3 * X.up.fillna(0).clip(-2, 2), **given)
+    forest, weights = model.model_.forest, model.estimator_weights_
+    directed = np.isin(forest.feature[forest.starts[:-1]], [0, 2])
+    assert set(weights[~directed]) == {1}
+    assert 0.3 <= weights[directed].min() < 0.5
+    slow = fitted("least_squares", X, y + 3 * X.up.fillna(0), learning_rate=0.3, **given)
+    assert set(slow.estimator_weights_) == {0.3}
 
 
 @pytest.mark.parametrize("missing", [-5.0, 5.0])
@@ -163,14 +205,14 @@ def test_a_boolean_rises_from_false_to_true(dtype, given):
     X = pd.DataFrame({"member": [0, 0, 1, 1], "smoker": [0, 1, 0, 1]}).astype(bool).astype(dtype)
     model = fitted("least_squares", X, [2, 0, 10, 14], n_estimators=1, monotonic_cst=given)
     assert [column.kind for column in model.model_.schema.columns] == ["category", "number"]
-    assert_allclose(model.predict(X), [1, 1, 10, 14])
-    assert_allclose(model.predict(X[3:]), [14])
+    assert_allclose(whole_step(model, X), [1, 1, 10, 14])
+    assert_allclose(whole_step(model, X[3:]), [14])
 
 
 def test_a_stump_takes_the_best_split_that_goes_the_right_way():
     X, y = np.arange(6.0)[:, None], np.array([9.0, 9, 0, 0, 0, 5])
     model = fitted("least_squares", X, y, n_estimators=1, max_depth=1, monotonic_cst=[1])
-    assert_allclose(model.predict(X), [3.6] * 5 + [5])
+    assert_allclose(whole_step(model, X), [3.6] * 5 + [5])
 
 
 @pytest.mark.parametrize("variant", ["samme", "real", "logit", "linear", "least_squares"])

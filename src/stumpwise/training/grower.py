@@ -67,7 +67,7 @@ class Grower:
             self._make_room(self._tree, 3 * end, 2 * n_categories)
         self._nodes = self._tree.nodes[:end]
         nodes, sums = growth.leaves[:n_leaves].copy(), growth.leaf_sums[:n_leaves].copy()
-        monotone = partial(self._monotone, nodes) if self._monotone and n_leaves > 1 else None
+        monotone = self._monotone.for_leaves(nodes) if self._monotone else None
         leaves = Leaves(nodes, sums, None, monotone)
         covers = self._rows.covers(leaves.nodes)
         if covers is not None:

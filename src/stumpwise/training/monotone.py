@@ -1,5 +1,8 @@
 """Putting a grown tree's leaf values in the order that its columns' directions ask for."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +15,8 @@ class Monotone:
     """Serves each tree that is grown in `tree`."""
 
     def __init__(self, tree: Tree, directions: NDArray[np.int8]) -> None:
-        n_nodes = len(tree.nodes)
+        n_nodes, self._directed = len(tree.nodes), set(np.flatnonzero(directions).tolist())
+        self._features, self._lefts = tree.nodes["feature"], tree.nodes["left"]
         regions, first_regions = np.empty(n_nodes, REGION), np.empty(len(directions), np.int64)
         (walk, plateaus), (weights, levels) = (
             np.empty((2, n_nodes), np.int64),
@@ -32,7 +36,13 @@ class Monotone:
             levels,
         )
 
-    def __call__(self, leaves: Integers, values: Floats, weights: Floats) -> Floats:
+    def for_leaves(self, leaves: Integers) -> Callable[[Floats, Floats], Floats] | None:
+        """What puts the latest tree's values in order, if it splits on a directed column."""
+        end = leaves[-1]
+        free = self._directed.isdisjoint(self._features[:end][self._lefts[:end] > 0].tolist())
+        return None if free else partial(self._ordered, leaves)
+
+    def _ordered(self, leaves: Integers, values: Floats, weights: Floats) -> Floats:
         values = np.array(values)
         order_leaves(self._order, leaves, values, np.ascontiguousarray(weights))
         return values

@@ -62,7 +62,7 @@ class Leaves(NamedTuple):
     nodes: Integers
     sums: Floats  # [leaf, group, statistic]
     predictions: NDArray[Any] | None = None  # for each leaf, if the learner makes its own
-    # If columns have directions: turns the leaves' values and weights into values that obey.
+    # If a split's column has a direction: turns the leaves' values and weights into ones that obey.
     monotone: Callable[[Floats, Floats], Floats] | None = None
 
 

@@ -130,6 +130,16 @@ def _round_predictions(model: Model, matrix: Any) -> Iterator[Floats]:
     return (tree.value[tree.leaves(matrix, model.schema.categorical)[:, 0], 0] for tree in trees)
 
 
+def _respread(pooled: Floats, free: Floats, weights: Floats) -> Floats:
+    """Give back the spread that pooling took, as a median of flattened trees is flat too."""
+    low, high = free.min(), free.max()
+    unit = high / 2 - low / 2 or 1.0
+    new, old = (pooled / 2 - low / 2) / unit, (free / 2 - low / 2) / unit
+    mean = weights.dot(old) / max(weights.sum(), LIGHTEST)
+    lost = weights.dot((new - old) ** 2) / max(weights.dot((old - mean) ** 2), LIGHTEST)
+    return (pooled + 2 * min(lost, 1.0) * (new - mean) * unit).clip(low, high)
+
+
 class R2(Variant):
     """With the linear loss."""
 
@@ -207,7 +217,8 @@ class R2(Variant):
         if values is None:
             values = self._leaf_values(rows, leaves)
         if leaves.monotone:
-            values = leaves.monotone(values, leaves.sums[:, 0, 1])
+            weights = leaves.sums[:, 0, 1]
+            values = _respread(leaves.monotone(values, weights), values, weights)
         loss = self._average_loss(rows, max(rows.ask(Losses.miss, leaves.nodes, values)))
         if loss >= 0.5 - NO_EDGE:
             return Round(values[:, None], 0.0, loss, False, Cause.HIGH_LOSS)
