@@ -93,9 +93,8 @@ class Workspace(Bundle):
     turns: Integers  # [column]
     landmarks: NDArray[np.unsignedinteger]  # [kind, column]: codes
     stripe_columns: Integers  # [stripe]: a bit for each that is asked for; all 0 between nodes
-    stripe_bits: RowNumbers  # those bits, one by one
+    stripe_bits: Integers  # those bits, one by one
     stripe_sums: Floats  # [statistic, one of those]
-    row_flags: RowNumbers  # a bit for each column of the stripe in which the row goes right
     # Categories
     category_weights: Floats
     ordered_cells: Floats

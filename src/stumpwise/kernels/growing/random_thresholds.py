@@ -41,8 +41,8 @@ from stumpwise.kernels.runtime.lanes import (
 )
 from stumpwise.kernels.runtime.stripes import (
     STRIPE,
-    flag_above,
-    flag_unequal,
+    count_flags,
+    flag_between,
     higher_codes,
     load_stripe,
     lower_codes,
@@ -52,8 +52,9 @@ from stumpwise.kernels.runtime.stripes import (
 )
 
 # The rows of `Workspace.landmarks`. The top is the highest code, counting that of missing values.
-MISSING, _LOWEST, _HIGHEST, _TOP, _LAST_LEFT, N_LANDMARKS = range(6)
-ROWS_AT_ONCE = 128  # their statistics stay in the first-level cache from column to column
+# A candidate's right side has the codes above the last left one, up to the last right one.
+MISSING, _LOWEST, _HIGHEST, _TOP, _LAST_LEFT, _LAST_RIGHT, _N_RIGHT, N_LANDMARKS = range(8)
+_ROWS_AT_ONCE = 255  # a byte can count them, and they stay in cache from tile to tile
 
 
 @subroutine
@@ -151,39 +152,60 @@ def _note_ranges(by_row: Any, rows: RowNumbers, first: int, landmarks: Any) -> N
 
 
 @inlined
+def _add_pair(sums: Any, own: Any, taken: Any) -> tuple[Any, Any]:
+    first = where_above(taken, 0.0, sums[0] + lane_at(own, 0), sums[0])
+    return first, where_above(taken, 0.0, sums[1] + lane_at(own, 1), sums[1])
+
+
+@inlined
+def _keep_pair(sums: Any, statistic: int, j: int, work: Workspace) -> None:
+    add_eight(work.stripe_sums, statistic, 0, j, sums[0])
+    add_eight(work.stripe_sums, statistic + 1, 0, j, sums[1])
+
+
+@inlined
 def _add_left_rows(
-    table: Any, rows: RowNumbers, first: int, count: int, j: int, work: Workspace
+    source: HistogramSource, rows: RowNumbers, start: Any, step: Any, count: int, work: Workspace
 ) -> None:
-    """Add two to four statistics, from the `first` on, to eight columns' sums, from the jth on."""
-    a = b = c = d = spread(0.0)
-    for i in range(len(rows)):
-        taken = unflagged_lanes(work.row_flags[i], work.stripe_bits, j)
-        own = load_four(table, rows[i], first)
-        a = where_above(taken, 0.0, a + lane_at(own, 0), a)
-        b = where_above(taken, 0.0, b + lane_at(own, 1), b)
-        c = where_above(taken, 0.0, c + lane_at(own, 2), c)
-        d = where_above(taken, 0.0, d + lane_at(own, 3), d)
-    add_eight(work.stripe_sums, first, 0, j, a)
-    add_eight(work.stripe_sums, first + 1, 0, j, b)
+    """Add up to three tiles of `stripe_sums`, each of two statistics in eight columns.
+
+    `start` is the stripe's first column, and the first tile's statistic and place. `step` leads
+    from those two to the next tile's. With fewer tiles, each addition would wait for the last.
+    """
+    (first, k, j), (k_step, j_step), marks, bits = start, step, work.landmarks, work.stripe_bits
+    by_row, table = source.codes.by_row, source.place.statistics
+    low, high = load_stripe(marks, _LAST_LEFT, first), load_stripe(marks, _LAST_RIGHT, first)
+    a = b = c = spread(0.0), spread(0.0)
+    n_right = zero_where_equal(low, low)
+    for row in rows:
+        flags = flag_between(load_stripe(by_row, row, first), low, high)
+        n_right = count_flags(n_right, flags)
+        a = _add_pair(a, load_four(table, row, k), unflagged_lanes(flags, bits, j))
+        if count > 1:
+            own = load_four(table, row, k + k_step)
+            b = _add_pair(b, own, unflagged_lanes(flags, bits, j + j_step))
+        if count > 2:
+            own = load_four(table, row, k + 2 * k_step)
+            c = _add_pair(c, own, unflagged_lanes(flags, bits, j + 2 * j_step))
+    store_stripe(marks, _N_RIGHT, first, n_right)
+    _keep_pair(a, k, j, work)
+    if count > 1:
+        _keep_pair(b, k + k_step, j + j_step, work)
     if count > 2:
-        add_eight(work.stripe_sums, first + 2, 0, j, c)
-    if count > 3:
-        add_eight(work.stripe_sums, first + 3, 0, j, d)
+        _keep_pair(c, k + 2 * k_step, j + 2 * j_step, work)
 
 
-@subroutine
-def _add_flagged(
-    table: Any, rows: RowNumbers, n_statistics: int, n_bits: int, work: Workspace
+@inlined
+def _add_tiles(
+    source: HistogramSource, rows: RowNumbers, start: Any, step: Any, count: int, work: Workspace
 ) -> None:
-    """Add each row to `stripe_sums[statistic, j]`, unless its flags have `stripe_bits[j]`."""
-    for first in range(0, n_statistics, 4):
-        for j in range(0, n_bits, LANES):
-            if n_statistics - first <= 2:  # a constant count leaves out the other additions
-                _add_left_rows(table, rows, first, 2, j, work)
-            elif n_statistics - first == 3:
-                _add_left_rows(table, rows, first, 3, j, work)
-            else:
-                _add_left_rows(table, rows, first, 4, j, work)
+    """A constant count leaves out the other additions."""
+    if count > 2:
+        _add_left_rows(source, rows, start, step, 3, work)
+    elif count > 1:
+        _add_left_rows(source, rows, start, step, 2, work)
+    else:
+        _add_left_rows(source, rows, start, step, 1, work)
 
 
 @subroutine
@@ -191,39 +213,40 @@ def _sum_left_sides(
     source: HistogramSource, node: OpenNode, first: int, wanted: int, side: int, work: Workspace
 ) -> None:
     """Fill in one candidate of each column that is `wanted`, in the stripe from `first` on."""
-    by_row, left, bits, sums = (
-        source.codes.by_row,
-        work.scan.left,
-        work.stripe_bits,
-        work.stripe_sums,
-    )
-    limits = load_stripe(work.landmarks, _LAST_LEFT, first)
-    missing, n_bits = load_stripe(work.landmarks, MISSING, first), 0
+    left, bits, sums, marks = work.scan.left, work.stripe_bits, work.stripe_sums, work.landmarks
+    n_bits, missing_left = 0, np.int64(side == MISSING_LEFT)
     while wanted:
+        column = np.uint64(first + trailing_zeros(wanted))
+        marks[_LAST_RIGHT, column] = marks[MISSING, column] - missing_left
         bits[np.uint64(n_bits)], n_bits, wanted = wanted & -wanted, n_bits + 1, wanted & wanted - 1
-    squares, start = node.criterion == SQUARES, 0
-    n_statistics = node.n_channels if squares else node.n_channels - node.n_outputs + 1
+    squares, start, n_vectors = node.criterion == SQUARES, 0, (n_bits + LANES - 1) // LANES
+    n_pairs = node.n_outputs if squares else 1
+    counts = node.count_channel >= (2 * n_pairs if squares else 0)  # or else the weights do
     for run in range(1 if squares else node.n_outputs):  # the rows of one class
         end = node.n_raw if squares else work.raw_ends[run]
-        for statistic in range(n_statistics):
+        for statistic in range(2 * n_pairs):
             for j in range(0, n_bits, LANES):
                 store(sums, statistic, j, spread(0.0))
         while start < end:
-            rows = work.raw_rows[start : min(start + ROWS_AT_ONCE, end)]
-            for i in range(len(rows)):
-                codes = load_stripe(by_row, rows[i], first)
-                work.row_flags[i] = flag_above(codes, limits)
-                if side == MISSING_LEFT:
-                    work.row_flags[i] &= flag_unequal(codes, missing)
-            _add_flagged(source.place.statistics, rows, n_statistics, n_bits, work)
+            rows = work.raw_rows[start : min(start + _ROWS_AT_ONCE, end)]
             start += len(rows)
+            for j in range(0, n_vectors, 3 if n_pairs == 1 else 1):
+                if n_pairs == 1:
+                    _add_tiles(source, rows, (first, 0, LANES * j), (0, LANES), n_vectors - j, work)
+                    continue
+                for k in range(0, n_pairs, 3):
+                    _add_tiles(source, rows, (first, 2 * k, LANES * j), (2, 0), n_pairs - k, work)
+            for bit in bits[: n_bits * counts]:
+                column = np.uint64(first + trailing_zeros(bit))
+                candidate = np.uint64(2 * work.turns[column] + 1 + missing_left)
+                n_left = len(rows) - np.int64(marks[_N_RIGHT, column])
+                left[np.uint64(node.count_channel), candidate] += n_left * node.unit
         for j in range(n_bits):
-            turn = work.turns[np.uint64(first + trailing_zeros(np.int64(bits[j])))]
-            candidate = np.uint64(2 * turn + 1 + (side == MISSING_LEFT))
+            turn = work.turns[np.uint64(first + trailing_zeros(bits[j]))]
+            candidate = np.uint64(2 * turn + 1 + missing_left)
             left[run, candidate] += sums[0, j] * work.factors[run]
-            for statistic in range(np.uint64(1), np.uint64(n_statistics)):
-                channel = statistic if squares else np.uint64(node.count_channel)
-                left[channel, candidate] += sums[statistic, j] * node.unit
+            for statistic in range(np.uint64(1), np.uint64(2 * n_pairs * squares)):
+                left[statistic, candidate] += sums[statistic, j] * node.unit
 
 
 @subroutine
@@ -236,7 +259,7 @@ def offer_raw_columns(
         weighty = work.entry_rows[: _list_weighty_rows(source, node, work)]
     for i, own in enumerate(columns):
         work.turns[own] = i
-        work.stripe_columns[own // STRIPE] |= 1 << own % STRIPE
+        work.stripe_columns[own // STRIPE] |= 1 << np.int64(own % STRIPE)
     for first in range(0, source.codes.by_row.shape[1], STRIPE):
         asked, with_cut, with_missing = work.stripe_columns[first // STRIPE], 0, 0
         if not asked:

@@ -1,4 +1,4 @@
-"""The codes of 32 neighbouring columns in one row, which kernels compare as one.
+"""The codes of 64 neighbouring columns in one row, which kernels compare as one.
 
 Loads do not check bounds: a table of codes carries STRIPE spare cells.
 """
@@ -12,7 +12,7 @@ from numba.extending import models, register_model
 from stumpwise.kernels.runtime.intrinsics import intrinsic
 from stumpwise.kernels.runtime.lanes import LANES, LANES_TYPE, build_vector, cell_pointer
 
-STRIPE = 32
+STRIPE = 64
 _FLAGS = ir.IntType(STRIPE)
 
 
@@ -61,20 +61,28 @@ def _chooser(test: str, or_zero: bool = False) -> Any:
 lower_codes, higher_codes, zero_where_equal = _chooser("<"), _chooser(">"), _chooser("!=", True)
 
 
-def _flagger(test: str) -> Any:
-    @intrinsic
-    def flag(typing_context: Any, first: Any, second: Any) -> Any:
-        """An integer whose bit i says whether the test holds in column i."""
+@intrinsic
+def flag_between(typing_context: Any, codes: Any, low: Any, high: Any) -> Any:
+    """An integer whose bit i says whether `low < code <= high` in column i."""
 
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.bitcast(builder.icmp_unsigned(test, *values), _FLAGS)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        past_low, span = (builder.sub(each, values[1]) for each in (values[0], values[2]))
+        ones = codes.vector([1] * STRIPE)
+        within = builder.icmp_unsigned("<", builder.sub(past_low, ones), span)
+        return builder.bitcast(within, _FLAGS)
 
-        return types.uint32(first, second), generate
-
-    return flag
+    return types.int64(codes, low, high), generate
 
 
-flag_above, flag_unequal = _flagger(">"), _flagger("!=")
+@intrinsic
+def count_flags(typing_context: Any, counts: Any, flags: Any) -> Any:
+    """Add 1 in each column whose bit is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[1], ir.VectorType(ir.IntType(1), STRIPE))
+        return builder.add(values[0], builder.zext(bits, counts.vector))
+
+    return counts(counts, types.int64), generate
 
 
 @intrinsic
@@ -83,9 +91,9 @@ def unflagged_lanes(typing_context: Any, flags: Any, bits: Any, start: Any) -> A
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         words, floats = ir.VectorType(_FLAGS, LANES), context.get_value_type(LANES_TYPE)
-        wanted = builder.load(cell_pointer(context, builder, bits, values[1:], words), align=4)
+        wanted = builder.load(cell_pointer(context, builder, bits, values[1:], words), align=8)
         found = builder.and_(wanted, build_vector(builder, words, [values[0]] * LANES))
         is_clear = builder.icmp_unsigned("==", found, words(None))
         return builder.select(is_clear, floats([1.0] * LANES), floats(None))
 
-    return LANES_TYPE(types.uint32, bits, types.intp), generate
+    return LANES_TYPE(types.int64, bits, types.intp), generate
