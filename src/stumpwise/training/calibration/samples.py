@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from stumpwise.array_types import Floats
 from stumpwise.data.splits import Positions, deal_folds
 from stumpwise.data.table import is_sparse
-from stumpwise.training.dataset import AnyDataset, gather
+from stumpwise.kernels.growing.grouping import count_classes, order_by_class
+from stumpwise.training.dataset import AnyDataset, gather, is_even, weights_at
 
 _POOLED_ROWS = 100_000
 MOST_SCORED_ROWS = 4000
@@ -57,26 +58,29 @@ def scored_sample(data: AnyDataset, among: Positions | None = None) -> Sample:
 
 
 def even_rows(weights: NDArray[Any]) -> float:
-    return float(weights.sum() ** 2 / (weights * weights).sum())
+    return float(
+        len(weights) if is_even(weights) else weights.sum() ** 2 / (weights * weights).sum()
+    )
 
 
 def _draw_by_weight(
     targets: NDArray[Any], weights: Floats, n_wanted: int
 ) -> tuple[Positions, Floats]:
-    by_class = np.argsort(targets, kind="stable")
-    classes = np.split(by_class, np.flatnonzero(np.diff(targets[by_class])) + 1)
+    ends = np.cumsum(sizes := count_classes(targets, int(targets.max()) + 1))
+    classes = np.split(order_by_class(targets, sizes).astype(np.intp), ends[sizes > 0][:-1])
     classes = classes[:: -(-len(classes) // n_wanted)]  # each one gets a row at least
-    roots = np.sqrt([weights[rows].sum() for rows in classes])
-    generator, kept = np.random.default_rng(0), np.zeros(len(targets))
-    for rows, quota in zip(classes, np.ceil(n_wanted * roots / roots.sum()), strict=True):
+    totals = [np.cumsum(weights_at(weights, rows)) for rows in classes]
+    roots, generator = np.sqrt([each[-1] for each in totals]), np.random.default_rng(0)
+    quotas, draws = np.ceil(n_wanted * roots / roots.sum()).astype(int), []
+    for rows, running, quota in zip(classes, totals, quotas, strict=True):
         if len(rows) <= quota:
-            kept[rows] = weights[rows]
+            draws.append((rows, weights[rows]))
         else:
-            ends = np.cumsum(weights[rows])
-            points = np.sort(generator.random(int(quota))) * ends[-1]
-            np.add.at(kept, rows[ends.searchsorted(points)], ends[-1] / quota)
-    drawn = np.flatnonzero(kept > 0)
-    return drawn, kept[drawn]
+            points = np.sort(generator.random(quota)) * running[-1]
+            draws.append((rows[running.searchsorted(points)], np.full(quota, running[-1] / quota)))
+    rows, shares = map(np.concatenate, zip(*draws, strict=True))
+    drawn, places = np.unique(rows, return_inverse=True)
+    return drawn, np.bincount(places, shares).astype(np.float64)
 
 
 def count_units(units: Positions, n_rows: int) -> float:

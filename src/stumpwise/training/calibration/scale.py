@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats
+from stumpwise.kernels.calibrating import newton
 
 # Rows with no mistake among them would ask for certainty. This share of one more row, with a
 # typical vote and any label, keeps the slope finite.
@@ -129,38 +130,9 @@ class _Regression:
         return _Evaluation(point, objective, odds, log_totals)
 
     def _newton_step(self, chances: Floats, free_slope: bool) -> tuple[Floats, float]:
-        """By conjugate gradients, as the hessian of many classes is too large to form."""
-        weighted = chances * self.weights
-        expected = np.einsum("ki,ki->i", chances, self.votes)
-        deviations = self.votes - expected
-        moments = weighted * deviations
-        counts, mixed = weighted.sum(axis=1), moments.sum(axis=1)
-        variance = np.einsum("ki,ki->", moments, deviations)
-        diagonal = np.append(variance, counts - np.einsum("ki,ki->k", weighted, chances))
-        damping = _ROUNDING * self.weights[-1]
-        inverse = 1 / (diagonal.clip(0) + damping)
-        inverse[0] *= free_slope
-
-        def curved(along: Floats) -> Floats:
-            slope, scores = along[0], along[1:]
-            shared = _sums(weighted, np.einsum("ki,k->i", chances, scores))
-            first = variance * slope + _dot(mixed, scores)
-            return np.append(first, mixed * slope + counts * scores - shared) + damping * along
-
-        descent = self.wanted - np.append(_dot(expected, self.weights), counts)
-        step, direction, residual = np.zeros_like(descent), inverse * descent, descent
-        size = first_size = _dot(residual, direction)
-        for _ in range(min(len(step), _MAX_STEPS)):
-            if not size > _SETTLED * first_size:
-                break
-            bent = curved(direction)
-            if not (curvature := _dot(direction, bent)) > 0:
-                break
-            step += size / curvature * direction
-            residual = residual - size / curvature * bent
-            size, before = _dot(residual, inverse * residual), size
-            direction = inverse * residual + size / before * direction
-        return step, _dot(step, descent)
+        work, means = np.empty((newton.N_VECTORS, len(self.wanted))), np.empty(len(self.weights))
+        problem = self.votes, chances, self.weights, self.wanted, _ROUNDING * self.weights[-1]
+        return work[newton.STEP], newton.newton_step(*problem, free_slope, work, means)
 
 
 class _Evaluation(NamedTuple):

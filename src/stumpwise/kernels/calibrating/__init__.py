@@ -1,0 +1,1 @@
+"""The inner loops of fitting a slope and offsets to votes."""
