@@ -6,7 +6,8 @@ from problems import ALGORITHMS, NUMBER_KINDS, booster, make_column, make_rows, 
 from scipy import sparse
 
 from stumpwise.data.schema import learn_schema
-from stumpwise.training.local.bins import dense_bins
+from stumpwise.training.local.bins import Cuts, dense_bins, join_cuts
+from stumpwise.training.local.coding import code_matrix
 
 
 def bin_of_each(values, max_bins, binning="quantile"):
@@ -42,6 +43,25 @@ def test_quantile_bins_are_about_equally_full_whatever_the_skew(n_rows):
 def test_a_value_in_one_row_of_many_gets_its_bin():
     values = np.append(np.arange(100_000) % 5, 2.5)
     assert len(np.unique(bin_of_each(values, 255)[1])) == 6
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize("n_edges", [1, 15, 16, 17, 254, 256, 4097])
+def test_a_cell_falls_into_its_bin_however_close_to_an_edge(precision, n_edges):
+    edges = np.sort(np.random.default_rng(0).normal(size=n_edges))
+    edges[0], edges[-1] = -1e300, 1e300 if n_edges > 1 else -1e300
+    near = edges[1:-1].astype(precision)
+    ends = np.array(
+        [-np.inf, np.finfo(np.float32).min, np.finfo(np.float32).max, np.inf], precision
+    )
+    values = np.concatenate([near, np.nextafter(near, -9), np.nextafter(near, 9), ends])
+    matrix = np.append(values, precision(np.nan))[:, None]
+    cuts = Cuts(np.append(edges, [np.inf] * 2), np.full(n_edges + 2, np.nan), [n_edges + 2])
+    bins = join_cuts([cuts], learn_schema(matrix), "quantile")
+    codes = code_matrix(matrix, np.arange(len(matrix), dtype=np.uint32), bins, True, 1)
+    assert matrix.dtype == precision
+    assert codes.by_row[:, 0].tolist() == [*edges.searchsorted(values.astype(float)), n_edges + 1]
+    np.testing.assert_array_equal(codes.by_column, codes.by_row[:, 0])
 
 
 def test_uniform_thresholds_start_at_the_minimum():

@@ -46,7 +46,7 @@ class TypedCells(NamedTuple):
         counts: Counter[Label] = Counter()
         for label, tally in zip(labels, tallies.tolist(), strict=True):
             if tally:
-                counts[label] += tally
+                counts[label] = counts.get(label, 0) + tally
         return counts
 
     def is_missing(self) -> NDArray[np.bool_]:
@@ -174,6 +174,8 @@ def as_float(value: Any) -> float:
 def _from_distinct(
     positions: NDArray[Any], distinct: list[Any], declared: bool = False
 ) -> TypedCells:
+    if set(map(type, distinct)) == {str}:
+        return TypedCells("category", positions, distinct, declared)
     missing = [is_missing(value) for value in distinct]
     if any(missing):
         positions = np.where(np.array([*missing, True])[positions], -1, positions)

@@ -48,7 +48,8 @@ class Column:
         """A categorical column, from how many training rows hold each label."""
         least = FEWEST_ROWS if len(counts) > MANY_LABELS else 0
         known = [label for label, count in counts.items() if count >= least]
-        known.sort(key=lambda label: (isinstance(label, str), label))
+        words = sorted(label for label in known if isinstance(label, str))
+        known = [*sorted(label for label in known if not isinstance(label, str)), *words]
         share = sum(counts[label] for label in known) / sum(counts.values()) if counts else 1.0
         return cls(name, "category", tuple(known), known_share=share)
 

@@ -47,6 +47,12 @@ def is_dense_matrix(X: Any) -> bool:
     return flags.forc and flags.aligned
 
 
+def take_rows(matrix: Matrix, rows: NDArray[np.integer]) -> Matrix:
+    """`take` is three times as quick as indexing, but would first copy a matrix in F order."""
+    by_row = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
+    return matrix.take(rows, axis=0) if by_row else matrix[rows]
+
+
 def open_table(X: Any) -> Table:
     """Accept arrays, lists of rows, SciPy's sparse matrices and data frames."""
     if isinstance(X, np.ndarray | list | tuple):

@@ -13,7 +13,7 @@ from stumpwise.data.derived.learning import LOOKED_UP, derive
 from stumpwise.data.derived.specs import as_spec, read_specs
 from stumpwise.data.fingerprints import fingerprints
 from stumpwise.data.schema import EncodedSchema, learn_schema
-from stumpwise.data.table import Matrix, is_sparse, open_table
+from stumpwise.data.table import Matrix, is_sparse, open_table, take_rows
 from stumpwise.errors import InputError
 from stumpwise.kernels.growing.grouping import count_classes
 from stumpwise.threads import cached_property
@@ -169,7 +169,7 @@ class Dataset:
         return self.matrix[:, : len(self.schema.columns)] if self.schema.derived else self.matrix
 
     def _take_matrix(self, rows: NDArray[np.intp]) -> Matrix:
-        return self.matrix[rows]
+        return take_rows(self.matrix, rows)
 
 
 def row_units(data: AnyDataset) -> splits.Positions:

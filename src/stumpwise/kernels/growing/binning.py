@@ -7,8 +7,9 @@ import numpy as np
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import Bins, RowNumbers
 from stumpwise.kernels.runtime.compiler import inlined, short_loop_kernel, subroutine
-from stumpwise.kernels.runtime.intrinsics import count_ones, prefetch
-from stumpwise.kernels.runtime.lanes import LANES, above, load
+from stumpwise.kernels.runtime.intrinsics import prefetch
+from stumpwise.kernels.runtime.lanes import LANES
+from stumpwise.kernels.runtime.ranking import RANKED, count_below
 
 
 @subroutine
@@ -76,33 +77,34 @@ def cut_columns(
 
 @inlined
 def _count_levels(n_edges: int) -> int:
-    n_levels, reach = 1, LANES
+    n_levels, reach = 1, RANKED
     while reach < n_edges:
-        n_levels, reach = n_levels + 1, reach * LANES
+        n_levels, reach = n_levels + 1, reach * RANKED
     return n_levels
 
 
 @subroutine
 def _build_lookup(edges: Floats, lookup: Floats) -> None:
-    """Copy edges into the levels of an eight-way search tree, the finest first.
+    """Copy edges into the levels of a sixteen-way search tree, the finest first.
 
-    A level's cell holds the last of eight cells in the level before it.
+    A level's cell holds the last of sixteen cells in the level before it.
     """
     step = 1
     for level in range(_count_levels(len(edges))):
-        for i in range(((len(edges) - 1) // (step * LANES) + 1) * LANES):
+        for i in range(((len(edges) - 1) // (step * RANKED) + 1) * RANKED):
             lookup[level, i] = edges[min((i + 1) * step, len(edges)) - 1]
-        step *= LANES
+        step *= RANKED
 
 
 @inlined
 def _step_down(lookup: Floats, level: int, position: int, value: float) -> int:
-    return LANES * position + count_ones(above(value, load(lookup, level, LANES * position)))
+    return RANKED * position + count_below(lookup, level, RANKED * position, value)
 
 
 @short_loop_kernel
 def code_dense(
-    bins: Bins,
+    starts: Integers,
+    edges: Floats,
     cells: Floats,
     strides: tuple[int, int],
     rows: RowNumbers,
@@ -116,15 +118,14 @@ def code_dense(
     """Code some `rows` of a flattened matrix, as the rows from `first_row` on.
 
     As many columns as there are `lookups`, in as many rows as there are `values`, stay in the
-    first-level cache. Those rows go down a lookup together, so that their loads overlap.
+    first-level cache. Those rows go down a lookup together, so that their loads overlap. The bins'
+    `edges`, and all the other floats, have the precision of the cells.
     """
-    step, n_columns, starts = np.uint64(strides[0]), by_row.shape[1], bins.starts
+    step, n_columns = np.uint64(strides[0]), by_row.shape[1]
     for tile in range(0, n_columns, len(lookups)):
         columns = range(tile, min(tile + len(lookups), n_columns))
         for column in columns:
-            _build_lookup(
-                bins.edges[starts[column] : starts[column + 1] - 1], lookups[column - tile]
-            )
+            _build_lookup(edges[starts[column] : starts[column + 1] - 1], lookups[column - tile])
         for start in range(0, len(rows), len(values)):
             run, first = rows[start : start + len(values)], np.uint64(first_row + start)
             later = rows[start + len(values) : start + 2 * len(values)]
@@ -135,17 +136,19 @@ def code_dense(
                         prefetch(
                             cells, row * strides[0] + min(other, columns.stop - 1) * strides[1]
                         )
-                for i in range(len(run)):
-                    values[i], found[i] = own[run[i] * step], 0
                 missing = starts[column + 1] - starts[column] - 1
-                for level in range(_count_levels(missing) - 1, -1, -1):
+                top = _count_levels(missing) - 1
+                for i in range(len(run)):
+                    value = values[i] = own[run[i] * step]
+                    found[i] = _step_down(lookup, top, 0, value)
+                for level in range(top - 1, -1, -1):
                     for i in range(len(run)):
                         found[i] = _step_down(lookup, level, found[i], values[i])
                 for i in range(len(run)):
-                    code, row = missing if np.isnan(values[i]) else found[i], first + np.uint64(i)
-                    by_row[row, column] = code
+                    code = found[i] + missing * np.isnan(values[i])
+                    by_row[first + np.uint64(i), column] = code
                     if len(by_column):
-                        by_column[column, row] = code
+                        by_column[column, first + np.uint64(i)] = code
 
 
 @short_loop_kernel

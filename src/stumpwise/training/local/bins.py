@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.data.schema import Schema
-from stumpwise.data.table import Matrix
+from stumpwise.data.table import Matrix, take_rows
 from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.binning import cut_columns
 from stumpwise.threads import map_on_threads
@@ -85,7 +85,7 @@ def dense_bins(matrix: Matrix, schema: Schema, max_bins: int, binning: str, n_th
     """Quantiles come from a sample, but a column with few values gets a bin for every one."""
     n_sampled = sample_size(len(matrix), max_bins)
     sampled = n_sampled < len(matrix) and binning == "quantile"
-    sample = matrix[spread_rows(len(matrix), n_sampled)] if sampled else matrix
+    sample = take_rows(matrix, spread_rows(len(matrix), n_sampled)) if sampled else matrix
 
     def cut(column: int) -> Cuts:
         if schema.categorical[column]:

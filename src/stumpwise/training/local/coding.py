@@ -16,7 +16,8 @@ from stumpwise.kernels.growing.arrays import NONE, Bins, Codes, RowNumbers
 from stumpwise.kernels.growing.binning import code_dense, code_sparse, list_uncommon
 from stumpwise.kernels.growing.exact import NEW_VALUE, SortedColumns
 from stumpwise.kernels.growing.grouping import order_by_class
-from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
+from stumpwise.kernels.runtime.lanes import aligned_zeros
+from stumpwise.kernels.runtime.ranking import RANKED
 from stumpwise.kernels.runtime.stripes import STRIPE
 from stumpwise.threads import map_on_threads, row_blocks
 from stumpwise.training.dataset import Dataset, spread_rows
@@ -132,14 +133,16 @@ def code_matrix(
     strides = (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, matrix.shape[0])
     cells = matrix.ravel("K")[:]
     cells.flags.writeable = False  # one compiled kernel then serves read-only input too
+    edges = _rounded_down(bins.edges, matrix.dtype)
 
     def code(rows: slice) -> None:
         scratch = (
-            _lookups(bins, min(matrix.shape[1], _TILE_COLUMNS)),
-            np.empty(_TILE_ROWS),
+            _lookups(bins, min(matrix.shape[1], _TILE_COLUMNS), matrix.dtype.type),
+            np.empty(_TILE_ROWS, matrix.dtype),
             np.empty(_TILE_ROWS, np.int64),
         )
-        code_dense(bins, cells, strides, order[rows], rows.start, by_row, by_column, *scratch)
+        source = bins.starts, edges, cells, strides, order[rows]
+        code_dense(*source, rows.start, by_row, by_column, *scratch)
 
     job_cells = min(max(matrix.size // _MOST_JOBS, _CELLS_PER_JOB), 16 * _CELLS_PER_JOB)
     map_on_threads(code, row_blocks(len(order), job_cells // matrix.shape[1] + 1024), n_threads)
@@ -184,9 +187,17 @@ def _code_sparse(by_column: Matrix, bins: Bins, n_threads: int) -> Codes:
     )
 
 
-def _lookups(bins: Bins, count: int) -> Floats:
+def _rounded_down(edges: Floats, precision: np.dtype[Any]) -> NDArray[Any]:
+    """A number of this precision is above an edge just when it is above the rounded edge."""
+    with np.errstate(over="ignore"):
+        nearest = edges.astype(precision)
+        return np.where(nearest > edges, np.nextafter(nearest, -np.inf), nearest)
+
+
+def _lookups(bins: Bins, count: int, precision: type = np.float64) -> NDArray[Any]:
     most_bins = int(np.diff(bins.starts).max())
-    return aligned_zeros((count, most_bins.bit_length() // 3 + 1, (most_bins // LANES + 1) * LANES))
+    shape = count, most_bins.bit_length() // 4 + 1, (most_bins // RANKED + 1) * RANKED
+    return aligned_zeros(shape, precision)
 
 
 def _exact_bin_count(n_rows: int) -> int:
