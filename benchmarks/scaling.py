@@ -19,7 +19,7 @@ _MOST_UNTHREADED = 0.1
 _THREADED_STEPS = [
     (bins, "map_on_threads"),
     (coding, "map_on_threads"),
-    (grower, "grow_tree"),
+    (grower, "grow_tree_here"),
     (histogram, "run_plan"),
     (reweighting, "scale_cells"),
 ]

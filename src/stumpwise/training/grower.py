@@ -6,10 +6,17 @@ import numpy as np
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import NODE, RowNumbers, Tree
-from stumpwise.kernels.growing.growth import Growth, categories_needed, grow_tree, sum_covers
+from stumpwise.kernels.growing.growth import (
+    Growth,
+    categories_needed,
+    grow_tree,
+    grow_tree_here,
+    sum_covers,
+)
 from stumpwise.kernels.growing.splitting import MAX_PARTS
 from stumpwise.kernels.runtime.stages import KernelStage
 from stumpwise.kernels.runtime.team import Board
+from stumpwise.kernels.runtime.turns import TURN
 from stumpwise.model.forest import LEAF, Forest
 from stumpwise.training.local.shard import empty_tree, most_categories, with_room
 from stumpwise.training.local.splitter import Splitter
@@ -100,9 +107,9 @@ class Grower:
         """Stages that are kernels are called from a kernel, and any others from Python."""
         stages, settings, kept = self._stages, self._settings, self._kept
         addresses = [stage.addresses() for stage in stages if isinstance(stage, KernelStage)]
-        self._grow = grow_tree if len(addresses) == len(stages) else grow_tree.py_func
+        self._grow = grow_tree_here if len(addresses) == len(stages) else grow_tree.py_func
         n_leaves = (len(self._tree.nodes) + 1) // 2
-        plant, search, split = addresses if self._grow is grow_tree else stages
+        plant, search, split = addresses if self._grow is grow_tree_here else stages
         return Growth(
             self._tree,
             plant,
@@ -114,6 +121,7 @@ class Grower:
             most_categories=self._most_categories,
             leaves=np.empty(n_leaves, np.int64),
             leaf_sums=np.empty((n_leaves, kept.n_groups, kept.size)),
+            turn=TURN,
         )
 
     def resume(self, forest: Forest) -> None:

@@ -10,8 +10,9 @@ from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import NONE, Tree
 from stumpwise.kernels.growing.splitting import MAX_PARTS
 from stumpwise.kernels.runtime.bundle import Bundle
-from stumpwise.kernels.runtime.compiler import short_loop_kernel
+from stumpwise.kernels.runtime.compiler import short_loop_kernel, subroutine
 from stumpwise.kernels.runtime.stages import run_stage
+from stumpwise.kernels.runtime.turns import await_turn, pass_turn
 
 
 class Growth(Bundle):
@@ -27,9 +28,19 @@ class Growth(Bundle):
     most_categories: int  # in a column
     leaves: Integers  # the finished tree's
     leaf_sums: Floats  # [leaf, group, statistic], of all rows, drawn or not
+    turn: Integers
 
 
 @short_loop_kernel
+def grow_tree_here(growth: Growth, first: int, end: int, seed: int) -> tuple[int, int, int]:
+    """`grow_tree` as a kernel. Meanwhile, another fit may have the interpreter."""
+    pass_turn(growth.turn)
+    grown = grow_tree(growth, first, end, seed)
+    await_turn(growth.turn)
+    return grown
+
+
+@subroutine
 def grow_tree(growth: Growth, first: int, end: int, seed: int) -> tuple[int, int, int]:
     """Go on from the newest nodes, `first:end`; or start a tree, if `end` is 0.
 
