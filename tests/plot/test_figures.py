@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_s
 from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
-from stumpwise import AdaBoostClassifier, AdaBoostRegressor, plot, trace
+from stumpwise import AdaBoostClassifier, AdaBoostClassifierCV, AdaBoostRegressor, plot, trace
 from stumpwise.errors import InputError
 
 pytestmark = [pytest.mark.usefixtures("pyplot"), pytest.mark.filterwarnings("ignore:Glyph")]
@@ -253,3 +253,25 @@ def test_curves_of_many_classes_are_few_and_name_the_weakest():
     weakest = min(average_precision_score(y == k, probabilities[:, k]) for k in range(200))
     assert len(ax.lines) < 40
     assert f"(AP {weakest:.3f})" in ax.get_legend().get_texts()[0].get_text()
+
+
+def test_the_lone_tree_has_the_best_splits_though_the_boosted_ones_are_random():
+    X = np.arange(100.0)[:, None]
+    y = 1.0 * (X[:, 0] > 30)
+    model = AdaBoostRegressor(splitter="random", max_depth=1, loss="least_squares").fit(X, y)
+    x, heights = plot.against_one_tree(model, X, y).axes[0].lines[1].get_data()
+    assert (heights == (x > 30.5)).all()
+
+
+def test_a_lone_name_or_round_stands_for_a_list(two):
+    model, X, y = two
+    assert len(plot.effects(model, X, "x1").axes) == len(plot.scorecard(model, "x1").axes) == 1
+    assert legend(plot.margins(model, X, y, 5)) == ["5 rounds"]
+    with pytest.raises(InputError, match="list of columns is empty"):
+        plot.effects(model, X, [])
+
+
+def test_an_average_has_no_rounds_to_draw(two):
+    X, y = two[1][:60, :2], two[2][:60]
+    with pytest.raises(InputError, match="is an average"):
+        plot.boosting_in_2d(AdaBoostClassifierCV(cv=2, random_state=0).fit(X, y), X, y)

@@ -152,3 +152,17 @@ def test_control_characters_are_spelled_out_on_the_page(table, fit, tmp_path):
     assert r"pay\x07" in page
     for svg in re.findall(r"(?s)<svg.*?</svg>", page):
         ElementTree.fromstring(svg)
+
+
+def test_labels_that_the_model_does_not_keep_are_not_missing(table, fit, tmp_path):
+    frame = table("two")
+    frame.insert(0, "unused", [None] + ["a", "b"] * 299 + ["a"])
+    fit(tmp_path, frame, "--rounds", 1, "--max-depth", 1, "--no-derived")
+    assert "unusedcategory 0.2%" in report(tmp_path, "data.csv")
+
+
+def test_a_quantile_is_held_against_its_own_baseline(table, fit, tmp_path):
+    table("number").to_csv("data.csv", index=False)
+    options = ["--quantile", "0.9", "--rounds", "3", "--max-depth", "1", "--report", "page.html"]
+    assert main(["fit", "data.csv", *options]) == 0
+    assert re.search(r"always answers \d", words_of(tmp_path / "page.html"))

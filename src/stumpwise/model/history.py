@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from stumpwise.array_types import Floats
-from stumpwise.model.ending import Event
+from stumpwise.model.ending import Cause, Event
 from stumpwise.model.tallies import Tallies
 
 # A perfect round outweighs all the others. A useless one is kept only where it is the first.
@@ -34,6 +34,12 @@ class History:
     @property
     def ended_perfectly(self) -> bool:
         return self.last_round == "perfect"
+
+    @property
+    def n_members(self) -> int:
+        """How many boosted models were averaged."""
+        averaged = (facts for cause, facts in self.ending if cause is Cause.AVERAGED)
+        return next((int(facts["members"]) for facts in averaged), 1)
 
     def first(self, n_rounds: int) -> "History":
         return replace(

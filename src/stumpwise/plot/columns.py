@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
@@ -99,27 +97,23 @@ def effect(
     style.plain_numbers(axis)
     if by_probability:
         style.percentages(axis)
-    labels = style.shortened(np.asarray(model.classes)[shown], 20) if model.n_classes > 2 else []
-    handles = lines[: len(labels)] + lines[len(shown) :]
-    if handles:
-        labels = [*labels, "if missing"][: len(handles)]
-        above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
-        across = max(1, 48 // (6 + max(map(len, labels))))
-        style.add_legend(ax, handles, labels, ncols=across, columnspacing=1, **above)
+    classes = np.asarray(model.classes)[shown] if model.n_classes > 2 else []
+    has_gaps = described.kind != "category" and bool(np.isnan(found.cells).any())
+    style.add_class_legend(ax, lines, classes, has_gaps)
     return style.figure_of(ax)
 
 
 def effects(
     estimator: Any,
     X: Any,
-    columns: Sequence[int | str] | None = None,
+    columns: Sequence[int | str] | int | None = None,
     response: Response = "log-odds",
 ) -> Figure:
     """A panel of `effect` for each of `columns`; by default, for the six most important."""
     model = inputs.model_of(estimator)
     if columns is None:
         columns = np.argsort(-model.feature_importances(), kind="stable")[:6].tolist()
-    positions = [_position(model, column) for column in columns]
+    positions = [_position(model, column) for column in inputs.several(columns, "columns")]
     axes = style.panels(len(positions), size=(4.2, 3.2))
     for position, ax in zip(positions, axes, strict=True):
         effect(estimator, X, position, response, ax=ax)
@@ -150,7 +144,7 @@ def _measure(estimator: Any, response: Response) -> str:
 
 
 def _draw_numbers(ax: Axes, found: Effect, shown: NDArray[np.intp], is_date: bool) -> list[Any]:
-    """A line for each shown output, then one for "if missing" where the column has gaps."""
+    """A line for each shown output, and a diamond for a missing value if the column has any."""
     present = found.cells[np.isfinite(found.cells)]
     present = present if len(present) else np.zeros(1)
     x, outputs = found.probes, found.outputs
@@ -174,10 +168,8 @@ def _draw_numbers(ax: Axes, found: Effect, shown: NDArray[np.intp], is_date: boo
             colour = style.line_style(series)["color"]
             ax.plot(1, found.if_missing[k], "D", color=colour, markersize=5, **beside)  # type: ignore[arg-type]
         ax.autoscale_view()
-        lines.append(Line2D([], [], ls="", marker="D", ms=5, mfc="white", mec=style.INK))
     if is_date:
-        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-        ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        style.date_ticks(ax.xaxis)
     else:
         ax.xaxis.set_major_locator(style.few_ticks(whole=not (present % 1).any()))
         style.plain_numbers(ax.xaxis)

@@ -34,7 +34,10 @@ def against_one_tree(
     inputs.require_task(estimator, "against_one_tree", classifier=False)
     n_rounds = inputs.model_of(estimator).n_rounds
     x, name = _one_column(X, "Use plot.predicted_against_true or plot.effect.")
-    single = estimator.estimator_.fit(inputs.like(X, x[:, None]), inputs.truth(estimator, X, y))
+    single = estimator.estimator_
+    if "splitter" in single.get_params():  # random thresholds suit an ensemble, not a lone tree
+        single.set_params(splitter="best")
+    single.fit(inputs.like(X, x[:, None]), inputs.truth(estimator, X, y))
     fits = {f"{n_rounds:,} boosted": estimator, "one tree": single}
     return _draw_fits(style.panel(ax), X, x, y, name, fits, true_function)
 

@@ -61,8 +61,17 @@ def require_task(estimator: Any, figure: str, classifier: bool) -> None:
         raise InputError(f"plot.{figure} needs a {wanted}, not {type(estimator).__name__}.")
 
 
+def several(given: Any, what: str) -> list[Any]:
+    """A lone name or number stands for a list of one."""
+    items = [given] if np.isscalar(given) else list(given)
+    if not items:
+        raise InputError(f"The list of {what} is empty. Name some, or leave it out.")
+    return items
+
+
 def chosen_rounds(rounds: Sequence[int], n_rounds: int) -> list[int]:
-    if not len(rounds) or not all(each in range(1, n_rounds + 1) for each in rounds):
+    rounds = several(rounds, "rounds")
+    if not all(each in range(1, n_rounds + 1) for each in rounds):
         raise InputError(f"Give rounds from 1 to {n_rounds}, the model's last; got {rounds}.")
     return [int(each) for each in rounds]
 

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from stumpwise.array_types import Floats
 from stumpwise.errors import InputError
@@ -29,7 +27,8 @@ def scorecard(estimator: Any, terms: Sequence[str | Sequence[str]] | None = None
     """
     card = Scorecard(inputs.model_of(estimator))
     known = {frozenset(names): names for names in card.parts}
-    wanted = [frozenset([each] if isinstance(each, str) else each) for each in terms or known]
+    asked = inputs.several(terms, "terms") if terms else known
+    wanted = [frozenset(inputs.several(each, "columns")) for each in asked]
     if not known:
         raise InputError("The scorecard has no terms to draw: it gives every row the same answer.")
     if absent := [sorted(each) for each in wanted if each not in known]:
@@ -56,10 +55,7 @@ def draw_term(card: Scorecard, names: tuple[str, ...], ax: Axes) -> None:
     else:
         handles = _draw_numbers(card, term, ax, shown, errors)
         style.name_axes(ax, titles[0], "Points")
-    if handles := handles[: len(classes)] + handles[len(shown) :]:
-        labels = [*style.shortened(classes, 16), "if missing"][: len(handles)]
-        above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
-        style.add_legend(ax, handles, labels, ncols=3, columnspacing=1, **above)
+    style.add_class_legend(ax, handles, classes, _has_missing_step(term.steps[0]))
 
 
 def _draw_numbers(card: Scorecard, term: Term, ax: Axes, shown: Any, errors: Floats) -> list[Any]:
@@ -69,23 +65,20 @@ def _draw_numbers(card: Scorecard, term: Term, ax: Axes, shown: Any, errors: Flo
     pad, is_date = 0.1 * np.ptp(finite) or abs(finite[0]) / 2 or 1.0, _is_date(card, steps)
     x = np.r_[-np.inf, bounds, np.inf].clip(finite[0] - pad, finite[-1] + pad)
     x = (x * 1e3).astype("datetime64[ms]") if is_date else x
-    of_x, missing_apart = np.r_[0, : len(bounds) + 1], steps.missing > len(bounds)
+    of_x = np.r_[0, : len(bounds) + 1]
     ax.axhline(0, color=style.GREY, linewidth=0.8)
     for series, k in enumerate(shown):
         look, points, band = style.line_style(series), term.points[:, k], errors[:, k]
         handles += ax.plot(x, points[of_x], drawstyle="steps-pre", **look)
         low, high = (points - band)[of_x], (points + band)[of_x]
         ax.fill_between(x, low, high, step="pre", color=look["color"], alpha=0.2, linewidth=0)
-        if missing_apart:
+        if _has_missing_step(steps):
             marks = {"fmt": "D", "ms": 5, "mfc": "white", "clip_on": False, "color": look["color"]}
             ax.errorbar(x[-1:], points[-1:], band[-1:], **marks)
-    if missing_apart:
-        handles.append(Line2D([], [], ls="", marker="D", ms=5, mfc="white", mec=style.INK))
     ax.margins(x=0)
     style.plain_numbers(ax.yaxis)
     if is_date:
-        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-        ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        style.date_ticks(ax.xaxis)
     else:
         ax.xaxis.set_major_locator(style.few_ticks())
         style.plain_numbers(ax.xaxis)
@@ -133,7 +126,7 @@ def _mark_steps(card: Scorecard, steps: Steps, axis: Axis, **look: Any) -> None:
         column, bounds = card.model.schema.feature(steps.feature), steps.bounds.tolist()
         ticks = [(i + 0.5, column.spell(bound)) for i, bound in enumerate(bounds)]
         ticks = ticks[:: len(ticks) // _MOST_TICKS + 1]
-        ticks += [(steps.missing, "missing")] * (steps.missing > len(bounds))
+        ticks += [(steps.missing, "missing")] * _has_missing_step(steps)
     places, texts = zip(*ticks, strict=True)
     axis.set_ticks(places, texts, fontsize="small", **style.as_typed(*texts), **look)
 
@@ -141,6 +134,11 @@ def _mark_steps(card: Scorecard, steps: Steps, axis: Axis, **look: Any) -> None:
 def _clipped(name: str, limit: int = 24) -> str:
     text = visible(name)
     return text if len(text) <= limit else text[: limit - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
+def _has_missing_step(steps: Steps) -> bool:
+    """Of a column of numbers."""
+    return steps.cuts is not None and steps.missing > len(steps.bounds)
 
 
 def _is_date(card: Scorecard, steps: Steps) -> bool:

@@ -6,11 +6,12 @@ from math import ceil, log10
 from typing import Any
 
 import matplotlib as mpl
-from matplotlib import font_manager
+from matplotlib import dates, font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from stumpwise.wording import visible
@@ -71,6 +72,11 @@ def plain_numbers(*axes: Axis) -> None:
         axis.set_major_formatter(FuncFormatter(spell))
 
 
+def date_ticks(axis: Axis) -> None:
+    locator = dates.AutoDateLocator(minticks=3, maxticks=7)
+    axis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+
+
 def percentages(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda share, _position: f"{100 * share:.10g}%"))
 
@@ -116,6 +122,19 @@ def add_legend(
     for artist, text in zip(legend.get_texts(), texts, strict=True):
         artist.set(text=text, **as_typed(text))
     return legend
+
+
+def add_class_legend(ax: Axes, series: Sequence[Any], classes: Any, missing: bool) -> None:
+    """Above the panel: the classes of the `series`, if any, and the mark of a missing value."""
+    labels = shortened(classes, 20)
+    keys = [*series[: len(labels)]]
+    if missing:
+        keys.append(Line2D([], [], ls="", marker="D", ms=5, mfc="white", mec=INK))
+        labels.append("if missing")
+    if keys:
+        above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        across = max(1, 48 // (6 + max(map(len, labels))))
+        add_legend(ax, keys, labels, ncols=across, columnspacing=1, **above)
 
 
 def shortened(labels: Iterable[object], limit: int = 28) -> list[str]:

@@ -75,6 +75,11 @@ def _draw_rounds(
 def _weights_before_each_round(model: Model, X: Any, y: Any, n_rounds: int) -> list[Any]:
     """The model keeps no row weights, so its first rounds are run again and watched."""
     model.trees("A figure of the weak learners")
+    if model.history.n_members > 1 or model.step_errors is not None:
+        raise InputError(
+            "This model is an average of several runs, so it has no rounds of its own to draw. "
+            'Fit AdaBoostClassifier, or AdaBoostClassifierCV(effort="quick").'
+        )
     unfitted = clone(as_estimator(model)).set_params(n_estimators=n_rounds, verbose=False)
     again = trace(unfitted.set_params(early_stopping=unfitted.early_stopping is True), X, y)
     errors = [each.error for each in again.rounds]

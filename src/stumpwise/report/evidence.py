@@ -17,7 +17,6 @@ from stumpwise.errors import InputError
 from stumpwise.estimators.loading import as_estimator
 from stumpwise.estimators.tuned.scorecards import CARD_ESTIMATORS, card_settings
 from stumpwise.explain.effects import sample_rows
-from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 
 
@@ -59,17 +58,11 @@ def evidence_from_rows(model: Model, data: LabelledRows, seed: int, n_threads: i
     return Evidence(model, data, is_training, *scoring, {}, find_leaks(data), n_threads)
 
 
-def members_of(model: Model) -> int:
-    """How many boosted models it averages."""
-    averaged = (facts for cause, facts in model.history.ending if cause is Cause.AVERAGED)
-    return next((int(facts["members"]) for facts in averaged), 1)
-
-
 def fit_again(model: Model, rows: LabelledRows, n_threads: int) -> Model:
     """The same settings, fitted on other rows. An average's refit is one run of its best recipe."""
     card = card_settings(model)
     refit = clone(as_estimator(model)) if card is None else CARD_ESTIMATORS[model.task](**card)
-    if (n_members := members_of(model)) > 1:
+    if (n_members := model.history.n_members) > 1:
         refit.set_params(n_estimators=-(-model.n_rounds // n_members))
     refit.set_params(n_jobs=n_threads, verbose=False, random_state=refit.random_state or 0)
     fitted = refit.fit(

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from markupsafe import Markup
 
 from stumpwise import __version__
@@ -19,7 +20,7 @@ from stumpwise.formats.atomic import atomic_write
 from stumpwise.plot.style import figures, percent
 from stumpwise.report import sections
 from stumpwise.report.card import shown_card
-from stumpwise.report.evidence import Evidence, members_of
+from stumpwise.report.evidence import Evidence
 from stumpwise.report.suspect_rows import suspect_rows
 from stumpwise.wording import counted, visible
 
@@ -56,7 +57,7 @@ def render(evidence: Evidence) -> str:
         model=model,
         version=__version__,
         algorithm=variant_of(model).title,
-        n_members=members_of(model),
+        n_members=model.history.n_members,
         settings=remarks.settings_remark(_settings(evidence)),
         scores={score.key: score for score in evidence.scores.scores},
         quality_pictures=sections.quality_pictures(evidence),
@@ -113,7 +114,7 @@ def _described_columns(evidence: Evidence, drivers: sections.Drivers) -> list[di
         return []
     for j in np.argsort(-drivers.shares, kind="stable")[:_MOST_COLUMNS_LISTED].tolist():
         column = evidence.model.schema.columns[j]
-        missing = np.isnan(column.encode(table[j])).mean()
+        missing = pc.mean(table[j].is_null(nan_is_null=True)).as_py()
         n_labels = len(column.categories) + len(column.pooled)
         kind = f"{n_labels:,} categories" if n_labels > 1 else column.kind
         described.append(
