@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from stumpwise.analysis.scores import Scores
-from stumpwise.model.model import Model
 from stumpwise.wording import counted, listed
 
 ON_TRAINING_ROWS = (
@@ -15,7 +14,7 @@ ON_TRAINING_ROWS = (
 
 _FEWEST_OF_A_CLASS = 5
 _MOST_NAMED = 5
-_LEAST_IMPORTANCE = 0.02
+_LEAST_INFLUENCE = 0.02
 STANDINGS = {
     "beats": "It beats the baseline.",
     "ranks": "It ranks the rows better than chance, but its probabilities are no better than the "
@@ -53,14 +52,9 @@ def unseen_remark(column: str, scores: Scores) -> str:
     )
 
 
-def importance_remark(model: Model) -> str:
-    shares = model.feature_importances()
-    top = [
-        j
-        for j in np.argsort(-shares, kind="stable")[:_MOST_NAMED]
-        if shares[j] >= _LEAST_IMPORTANCE
-    ]
-    named = ", ".join(f"{model.schema.columns[j].name!r} ({shares[j]:.0%})" for j in top)
+def influence_remark(influences: dict[str, float]) -> str:
+    top = [name for name, share in influences.items() if share >= _LEAST_INFLUENCE][:_MOST_NAMED]
+    named = ", ".join(f"{name!r} ({influences[name]:.0%})" for name in top)
     return f"The columns that matter most: {named}." if top else ""
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from stumpwise.analysis.holdout import LevelCut, plan_cut
 from stumpwise.analysis.identifiers import MANY_LEVELS, is_whole, names_entity
+from stumpwise.analysis.influence import influences
 from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.analysis.leaks import find_leaks
 from stumpwise.analysis.parts import Parts
@@ -33,6 +34,7 @@ class Outcome(Generic[Rows]):
     scores: Scores
     scored_on: str  # "test", "held-out" or, where there are too few rows for that, "training"
     unseen: dict[str, Scores]  # by column, on levels that the model never saw
+    influences: dict[str, float]  # the leading columns' shares
     leaks: list[str]
     test_is_training: bool
     # The model that was scored and the rows on its two sides: what a report's figures need.
@@ -48,6 +50,7 @@ def fit_and_score(
     remembered: dict[str, Any],
 ) -> Outcome[Rows]:
     """`request` has been checked. `remembered` are the model's fields about its file."""
+    n_threads = thread_count(request.n_jobs)
 
     def finished(model: Model) -> Model:
         """How it was run is no part of the model: the same data gives the same file."""
@@ -61,7 +64,7 @@ def fit_and_score(
         return model.with_threshold(request.threshold, positive)
 
     def scores_of(model: Model, some: Rows) -> Scores:
-        answer = partial(answers, model, n_threads=thread_count(request.n_jobs))
+        answer = partial(answers, model, n_threads=n_threads)
         return some.reduce(answer, partial(score_answers, model), _MOST_SCORED_ROWS)
 
     training, scored, scored_on = rows, test or rows, "training" if test is None else "test"
@@ -95,6 +98,7 @@ def fit_and_score(
         scores,
         scored_on,
         unseen,
+        rows.on_sample(partial(influences, model=model, n_threads=n_threads)),
         rows.on_sample(find_leaks),
         test is not None and digest_of(test) == model.training_digest,
         scored_model,

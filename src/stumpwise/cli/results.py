@@ -73,7 +73,7 @@ def say_fit(fit: "Outcome[Any]") -> None:
     say_scores(fit.scores, f"{fit.scored_on} rows", are_new)
     for column, scores in fit.unseen.items():
         say(remarks.unseen_remark(column, scores))
-    if important := remarks.importance_remark(fit.model):
+    if important := remarks.influence_remark(fit.influences):
         say(important)
     if are_new:
         say_thresholds(fit.scores)
