@@ -145,3 +145,19 @@ def test_real_files_go_through_every_command(run, fit, data_dir, name, target, n
     scores = run("evaluate", "model.json", path, "--json").json
     assert scores["rows"] == n_rows
     assert scores["r2"] > 0.2 if target else scores["error"] < scores["baseline"]["error"]
+
+
+@pytest.mark.parametrize(
+    ("words", "suffix"),
+    [
+        (("fit", "shop.csv", "-o", "other.csv"), ".json"),
+        (("fit", "shop.csv", "-o", "other.onnx"), ".json"),
+        (("fit", "shop.csv", "--report", "other.pdf"), ".html"),
+        (("report", "model.json", "shop.csv", "-o", "other.json"), ".html"),
+        (("demo", "--report", "other.xlsx"), ".html"),
+    ],
+)
+def test_a_file_of_another_format_is_not_replaced(shop, refused, words, suffix):
+    Path(words[-1]).write_text("precious")
+    assert f"End the name in {suffix}." in refused(*words)
+    assert Path(words[-1]).read_text() == "precious"

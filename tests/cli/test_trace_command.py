@@ -83,3 +83,16 @@ def test_a_stump_says_where_missing_values_go(run, more_rows, stump):
 def test_a_large_threshold_keeps_its_digits(run):
     Path("data.csv").write_text("x,y\n1700000000000,a\n1700000000001,b\n")
     assert "if x <= 1700000000000.5 then a" in run("trace", "data.csv").out
+
+
+def test_new_rows_are_checked_as_by_predict(run, refused):
+    Path("data.csv").write_text("x,y\n1 kg,a\n2 kg,a\n3 kg,b\n4 kg,b\n")
+    Path("new.csv").write_text("x\n3 kg\n")
+    assert "blank" not in run("trace", "data.csv", "--test", "new.csv").err
+    Path("new.csv").write_text("x\n3 lb\n")
+    assert "numbers in 'lb'" in refused("trace", "data.csv", "--test", "new.csv")
+
+
+def test_a_column_given_as_text_is_split_by_subset(run):
+    Path("data.csv").write_text("x,y\n1,a\n2,b\n3,a\n")
+    assert "if x is one of" in run("trace", "data.csv", "--text", "x").out

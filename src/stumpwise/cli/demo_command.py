@@ -4,7 +4,7 @@ import argparse
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.fit_command import fit_with_notes, report_on_fit, request_of
-from stumpwise.cli.outputs import check_output
+from stumpwise.cli.outputs import check_one_format
 from stumpwise.cli.results import note_cautions, say_confusion, say_fit
 from stumpwise.cli.terminal import note
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from stumpwise.analysis.demo_data import demo_data
 
-    check_output(arguments.report)
+    check_one_format(arguments.report, ".html")
     data = demo_data()
     fit = fit_with_notes(data, None, request_of(arguments))
     say_fit(fit)

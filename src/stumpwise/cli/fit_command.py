@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli import cluster
-from stumpwise.cli.outputs import check_output
+from stumpwise.cli.outputs import check_one_format
 from stumpwise.cli.results import note_cautions, say_fit
 from stumpwise.cli.terminal import note, note_compiling, say_json, start_compiling
 from stumpwise.data.task import Task
@@ -136,11 +136,11 @@ def run(arguments: argparse.Namespace) -> None:
     from stumpwise.analysis.roles import Roles
     from stumpwise.analysis.training_data import read_training_data
 
-    check_output(arguments.output, arguments.data, arguments.test)
-    check_output(arguments.report, arguments.data, arguments.test)
     outputs = [os.path.realpath(path) for path in (arguments.output, arguments.report) if path]
     if len(set(outputs)) < len(outputs):
         raise InputError("-o and --report name the same file. Give each its own.")
+    check_one_format(arguments.output, ".json", arguments.data, arguments.test)
+    check_one_format(arguments.report, ".html", arguments.data, arguments.test)
     options = shared.read_options(arguments)
     named = ("target", "task", "weight", "drop", "use", "group", "time")
     roles = Roles(

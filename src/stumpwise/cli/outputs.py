@@ -12,6 +12,10 @@ from stumpwise.errors import InputError
 from stumpwise.formats.atomic import atomic_write
 
 _NO_FORMAT = ("", ".out", ".output", ".dat", ".bin", ".model", ".pb", ".tmp", ".part", ".new")
+_FORMATS = (
+    *(".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".feather", ".arff", ".jsonl", ".json"),
+    *(".gz", ".zip", ".onnx", ".c", ".sql", ".html", ".pdf", ".docx", ".png"),
+)
 
 
 def format_named_by(path: str | None, suffixes: Sequence[str]) -> str:
@@ -23,8 +27,15 @@ def format_named_by(path: str | None, suffixes: Sequence[str]) -> str:
         return suffixes[0]
     choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
     raise InputError(
-        f"Cannot write {path!r}: this command does not write {suffix}. End the name in {choices}."
+        f"Cannot write {path!r}: this output is not written as {suffix}. End the name in {choices}."
     )
+
+
+def check_one_format(path: str | None, suffix: str, *inputs: str | None) -> None:
+    """`check_output` for a model or a report, which may have any name but another format's."""
+    check_output(path, *inputs)
+    if os.path.splitext(path or "")[1].lower() in _FORMATS:
+        format_named_by(path, [suffix])
 
 
 def check_output(path: str | None, *inputs: str | None) -> None:

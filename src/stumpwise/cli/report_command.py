@@ -4,7 +4,7 @@ import argparse
 
 from stumpwise.cli import arguments as shared
 from stumpwise.cli.evaluate_command import read_model_and_data
-from stumpwise.cli.outputs import check_output
+from stumpwise.cli.outputs import check_one_format
 from stumpwise.cli.terminal import note, note_compiling
 from stumpwise.threads import thread_count
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.output, arguments.model, arguments.data)
+    check_one_format(arguments.output, ".html", arguments.model, arguments.data)
     model, data = read_model_and_data(arguments)
     note_compiling()
 

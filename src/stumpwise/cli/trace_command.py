@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     new_rows, notes = None, list(data.notes)
     if arguments.test is not None:
         with open_matched(arguments.test, options, Expected.after_fitting(data)) as match:
-            new_rows = match.features(match.file.read(match.wanted))
+            new_rows = match.features(match.read([]))
             notes += match.notes()
 
     from stumpwise.estimators.classifier import AdaBoostClassifier
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
         random_state=arguments.seed,
         n_jobs=arguments.threads,
     )
-    record = trace(textbook, data.X, data.y, new_rows)
+    record = trace(textbook, data.features, data.y, new_rows)
     if arguments.json:
         say_json(_as_dict(record, new_rows))
     else:
