@@ -14,7 +14,8 @@ from stumpwise.errors import InputError
 from stumpwise.estimators.intake import read_training_rows
 from stumpwise.estimators.parameters import checked_parameters
 from stumpwise.explain.effects import column_effect
-from stumpwise.formats.model_record import from_record, to_record
+from stumpwise.formats.recording import to_record
+from stumpwise.formats.restoring import from_record
 from stumpwise.model.model import Model
 
 DERIVED = [

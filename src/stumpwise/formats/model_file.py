@@ -12,7 +12,9 @@ import msgspec
 from stumpwise.errors import InputError
 from stumpwise.formats import version_1
 from stumpwise.formats.atomic import atomic_write
-from stumpwise.formats.model_record import MAX_NESTING, ModelRecord, from_record, to_record
+from stumpwise.formats.model_record import MAX_NESTING, ModelRecord
+from stumpwise.formats.recording import to_record
+from stumpwise.formats.restoring import from_record
 from stumpwise.model.model import Model
 
 FORMAT = "stumpwise-model"

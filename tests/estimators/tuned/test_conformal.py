@@ -12,7 +12,9 @@ from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
 import stumpwise
 from stumpwise import AdaBoostRegressor, AdaBoostRegressorCV
 from stumpwise.errors import InputError
-from stumpwise.formats.model_record import ModelRecord, from_record, to_record
+from stumpwise.formats.model_record import ModelRecord
+from stumpwise.formats.recording import to_record
+from stumpwise.formats.restoring import from_record
 
 
 def noisy(n_rows, seed):
