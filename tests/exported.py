@@ -106,6 +106,20 @@ def with_missing_words(kinds):
     return model, rows
 
 
+def typed_into_a_file():
+    labels = np.array(["New York", "Köln", "yes", "a", "A", "B2B shop"])
+    codes = np.arange(120) % 6
+    model = AdaBoostRegressor(loss="least_squares").fit(pd.DataFrame({"x": labels[codes]}), codes)
+    model = replace(model.model_, schema=replace(model.model_.schema, from_file=True))
+    cases = (str, str.lower, str.upper, str.capitalize)
+    typed = [
+        form.format(case(x)) for x in labels for case in cases for form in ("{}", " {}", "{} ")
+    ]
+    rows = pd.DataFrame({"x": [*typed, " ", "New", None]})
+    assert np.ptp(model.predict(rows)[:12]) == 0
+    return model, rows
+
+
 def with_costs():
     model, rows = case("logit, 3 classes")
     return model.with_costs([[0, 9, 4], [1, 0, 1], [1, 2, 0]]), rows
@@ -121,6 +135,7 @@ SUMS = {
     "threshold of the first class": partial(at_a_rows_own_probability, 0),
     "threshold of the second class": partial(at_a_rows_own_probability, 1),
     "costs": with_costs,
+    "typed labels": typed_into_a_file,
     "missing words": partial(with_missing_words, "mixed"),
     "missing numbers": partial(with_missing_words, "numbers"),
     "scorecard": partial(fitted, 2, ScorecardClassifier(pairs=1, cv=2, random_state=0)),

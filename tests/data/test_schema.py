@@ -349,3 +349,26 @@ def test_whole_numbers_that_a_float_would_merge_are_refused(library):
     with pytest.raises(InputError, match=r"'(serial|x1)': it holds whole numbers beyond 2\*\*53"):
         learn_schema(table(1))
     assert learn_schema(table(1024)).all_numbers
+
+
+@pytest.mark.parametrize("zone", ["", "T09:30:00+01:00"])
+def test_text_that_is_all_iso_dates_is_dates(zone):
+    text = pd.DataFrame({"day": [f"2024-01-{day:02}{zone}" for day in range(1, 30)] + [None, ""]})
+    schema, dates = learn_schema(text), text.assign(day=pd.to_datetime(text.day))
+    assert schema == learn_schema(dates)
+    np.testing.assert_array_equal(schema.encode(text), schema.encode(dates))
+    assert learn_schema(text, ["day"]).columns[0].kind == "category"
+
+
+@pytest.mark.parametrize("form", ["${},200.50", "{}%", "{},5", "{},50 €", "{}/02/2024"])
+def test_amounts_and_dates_that_stay_text_are_pointed_out(form):
+    X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)] + [None]})
+    with pytest.warns(UserWarning, match="read as categories, in no order"):
+        assert learn_schema(X).columns[0].kind == "category"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", ["0{}", "A{}", "10.0.0.{}", "{}-19", "555 01{}"])
+def test_codes_are_not_pointed_out(form):
+    X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)]})
+    assert learn_schema(X).columns[0].kind == "category"

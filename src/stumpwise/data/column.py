@@ -14,14 +14,16 @@ from numpy.typing import NDArray
 from stumpwise.data.cells import Label, TypedCells, as_float, read_cells
 from stumpwise.data.spellings import (
     NO_VALUE,
+    formatted_value,
     holds_numbers,
     missing_values,
     plainest,
     spelled_date,
+    spelled_dates,
     spelled_number,
     spelled_value,
 )
-from stumpwise.data.typed_labels import label_key
+from stumpwise.data.typed_labels import in_other_cases, label_key
 from stumpwise.errors import InputError, UnknownLabelsWarning
 from stumpwise.threads import cached_property
 
@@ -55,9 +57,20 @@ class Column:
 
     @classmethod
     def from_text(cls, name: str, counts: Mapping[Label, int]) -> "Column":
-        """Likewise for text that nobody declared to be categories, and that may be numbers."""
+        """Likewise for text that nobody declared to be categories, and may be numbers or dates."""
         with naming(name):
-            return cls(name) if holds_numbers(counts) else cls.from_counts(name, counts)
+            if holds_numbers(counts):
+                return cls(name)
+        if dates := spelled_dates(counts):
+            return cls(name, "date", zoned=any(each.tzinfo is not None for each in dates))
+        if example := formatted_value(counts):
+            warnings.warn(
+                f"Column {name!r} holds text such as {example!r}, which is read as categories, in "
+                "no order. Convert it, or read its file with stumpwise.read_table; or, if these "
+                "are labels, name it in categorical_features.",
+                stacklevel=2,
+            )
+        return cls.from_counts(name, counts)
 
     @property
     def n_codes(self) -> int:
@@ -91,6 +104,14 @@ class Column:
         # Over twelve figures come of arithmetic or of float32: nobody typed them.
         typed = abs(threshold) >= 1e6 or text == f"{threshold:.12g}"
         return text if typed else spell_number(threshold)
+
+    def codes_by_text(self, typed: bool) -> dict[str, int]:
+        """For an export, which compares text as it is. `typed` labels come in any usual case."""
+        codes = {str(label): code for label, code in self.codes.items()}
+        for text, code in list(codes.items()) if typed else ():
+            for form in in_other_cases(text):
+                codes.setdefault(form, code)
+        return codes
 
     def labels_of(self, codes: Iterable[int]) -> tuple[Label, ...]:
         """Every label that has one of these codes."""
@@ -262,7 +283,7 @@ def parsed_numbers(cells: TypedCells) -> NDArray[np.float64]:
         if (number := spelled_number(labels[position])) is None:
             raise InputError(
                 f"it held numbers in training, but now holds {labels[position]!r}. "
-                "Correct that cell or make it missing"
+                "Correct that cell, make it missing, or read its file with stumpwise.read_table"
             )
         numbers[position] = number
     return numbers[positions]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cache
 
@@ -12,6 +12,10 @@ from stumpwise.errors import InputError
 _LEADING_ZERO = re.compile(r"\s*[-+]?0\d")
 _WHOLE = re.compile(r"\s*[-+]?\d+\s*")
 _ZERO_FRACTION = re.compile(r"(?<=\d)\.0$")
+_ISO_DAY = re.compile(r"\s*\d{4}-\d\d-\d\d")
+# As in $1,200, 40%, 1,5 or 01/02/2024. Only a file's reader can settle and remember what they mean.
+_AMOUNT = r"[-+( ]*[$€£¥₹]? ?-?\d++(\.\d{3})*[,\d]*+(\.\d+)? ?[%$€£¥₹]?[) ]*"
+_FORMATTED = re.compile(rf"{_AMOUNT}|\d\d?[/-]\d\d?[/-]\d{{4}}.*")
 NO_VALUE = ("", "None", "<NA>", "nan", "NaT")  # what a missing value becomes as text
 _BOOLEANS = {"false": False, "true": True}
 _MOST_PLACEHOLDERS = 3
@@ -41,6 +45,27 @@ def spelled_date(label: Label) -> datetime | None:
         return datetime.fromisoformat(label.strip()) if isinstance(label, str) else None
     except ValueError:
         return None
+
+
+def spelled_dates(labels: Collection[Label]) -> list[datetime]:
+    """None of them, unless every label is a date in ISO 8601 or stands for no value."""
+    dates = []
+    for label in (label for label in labels if str(label).strip() not in NO_VALUE):
+        if not _ISO_DAY.match(str(label)) or (moment := spelled_date(label)) is None:
+            return []
+        dates.append(moment)
+    return dates
+
+
+def formatted_value(labels: Collection[Label]) -> Label | None:
+    """An example, if the labels are many amounts or dates as a spreadsheet shows them."""
+    example = None
+    for label in labels if len(labels) > _MOST_GRADES else ():
+        if spelled_number(label) is None:
+            if not _FORMATTED.fullmatch(str(label)):
+                return None
+            example = example or label
+    return example
 
 
 def spelled_value(text: str) -> float | None:

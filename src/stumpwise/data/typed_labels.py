@@ -36,6 +36,12 @@ def label_key(label: str) -> str:
     return _WORD.sub(_folded, label)
 
 
+def in_other_cases(label: str) -> list[str]:
+    """The usual spellings that are the same label: yes, YES and Yes."""
+    key, forms = label_key(label), (label.lower(), label.upper(), label.title(), label.capitalize())
+    return [form for form in forms if label_key(form) == key]
+
+
 def _folded(match: re.Match[str]) -> str:
     word = match[0]
     ordinary = word.isalpha() and len(word) > 1 and (word.isupper() or word.istitle())

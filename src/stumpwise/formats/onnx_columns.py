@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from stumpwise.array_types import Positions
 from stumpwise.data.derived.columns import Arithmetic, Lookup, Source
-from stumpwise.data.schema import Column, Schema
+from stumpwise.data.schema import Schema
 from stumpwise.data.table import Table, open_table
 from stumpwise.errors import InputError
 from stumpwise.formats.onnx_graph import Graph, Shape
@@ -35,7 +35,7 @@ def feature_matrix(graph: Graph, schema: Schema, frame: Any) -> tuple[str, Posit
     def encoded(j: int) -> str:
         cells = inputs[j] if by_name else graph.apply("Gather", inputs[0], [j], axis=1)
         cells = _blanked(graph, cells, schema.missing_values(j))
-        return _codes(graph, schema.columns[j], cells) if schema.categorical[j] else cells
+        return _codes(graph, schema, j, cells) if schema.categorical[j] else cells
 
     positions = np.arange(schema.n_features)
     if by_name or (schema.missing and not schema.all_numbers):
@@ -82,12 +82,18 @@ def _blanked(graph: Graph, cells: str, missing: tuple[float, ...]) -> str:
     return cells
 
 
-def _codes(graph: Graph, column: Column, cells: str) -> str:
+def _codes(graph: Graph, schema: Schema, position: int, cells: str) -> str:
     """Labels as codes, with NaN for one that is missing or unseen."""
+    column = schema.columns[position]
     if not column.codes:
         return graph.apply("Mul", cells, np.nan)
-    labels = np.array(list(map(str if column.holds_text else float, column.codes)))
-    return _mapped(graph, cells, labels, np.array(list(column.codes.values()), np.float64), np.nan)
+    codes: dict[Any, int] = column.codes
+    if column.holds_text:
+        texts = column.codes_by_text(schema.from_file)
+        paddings = ("{}", " {}", "{} ") if schema.from_file else ("{}",)  # ONNX cannot trim
+        codes = {padded.format(text): code for padded in paddings for text, code in texts.items()}
+    labels = np.array(list(codes), str if column.holds_text else np.float64)
+    return _mapped(graph, cells, labels, np.array(list(codes.values()), np.float64), np.nan)
 
 
 def _looked_up(graph: Graph, column: Lookup, sources: dict[int, str]) -> str:

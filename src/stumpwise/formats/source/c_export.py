@@ -117,10 +117,10 @@ def _texts(outline: Outline) -> list[tuple[int, str, int]]:
     """Each text label's column, spelling and code, in the order in which C searches them."""
     columns = {j: outline.schema.columns[j] for j in outline.columns}
     return sorted(
-        (position, str(label), code)
+        (position, text, code)
         for position, column in columns.items()
         if column.holds_text
-        for label, code in column.codes.items()
+        for text, code in column.codes_by_text(outline.schema.from_file).items()
     )
 
 

@@ -47,8 +47,9 @@ class Dialect:
             values = [self.greatest(values[at : at + 100]) for at in range(0, len(values), 100)]
         return f"{self._greatest}({', '.join(values)})" if len(values) > 1 else values[0]
 
-    def as_text(self, cell: str) -> str:
-        return f"CAST({cell} AS TEXT) COLLATE {self._bytewise}"
+    def as_text(self, cell: str, trimmed: bool) -> str:
+        text = f"CAST({cell} AS TEXT)"
+        return f"{f'TRIM({text})' if trimmed else text} COLLATE {self._bytewise}"
 
     def as_number(self, cell: str) -> str:
         return f"NULLIF(CAST({cell} AS float8), 'NaN'::float8)"

@@ -132,8 +132,9 @@ class _Query:
                 cell = f"NULLIF({cell}, {sql.number(value)})"
             return self._named("cell", cell, 0)
         if column.holds_text or any(isinstance(label, bool) for label in column.codes):
-            cell = sql.as_text(cell)
-            codes = {sql.text(text): code for text, code in _spellings(column).items()}
+            typed = self.outline.schema.from_file
+            cell = sql.as_text(cell, trimmed=typed)
+            codes = {sql.text(text): code for text, code in _spellings(column, typed).items()}
         else:
             cell = sql.as_number(cell)
             codes = {sql.number(float(label)): code for label, code in column.codes.items()}
@@ -307,9 +308,9 @@ def _label(sql: Dialect, label: Label) -> str:
     return sql.number(label) if isinstance(label, float) else str(label).upper()
 
 
-def _spellings(column: Column) -> dict[str, int]:
+def _spellings(column: Column, typed: bool) -> dict[str, int]:
     """The labels' codes by their text, also as a column of numbers or booleans would spell it."""
-    codes = {str(label): code for label, code in column.codes.items()}
+    codes = column.codes_by_text(typed)
     for text, code in list(codes.items()):
         plain = plainest(text)
         others = (
