@@ -95,6 +95,7 @@ class Workspace(Bundle):
     stripe_columns: Integers  # [stripe]: a bit for each that is asked for; all 0 between nodes
     stripe_bits: Integers  # those bits, one by one
     stripe_sums: Floats  # [statistic, one of those]
+    row_flags: Integers  # a bit for each column of the stripe in which the row goes right
     # Categories
     category_weights: Floats
     ordered_cells: Floats

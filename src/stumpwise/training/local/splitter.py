@@ -145,7 +145,7 @@ def _workspace(
         cuts=np.zeros(n_dense + _SPARE, CUT),
         **several("turns stripe_columns", n_dense, np.int64),
         landmarks=landmarks,
-        stripe_bits=_scratch(STRIPE, dtype=np.int64),
+        **several("stripe_bits row_flags", random_thresholds.ROWS_AT_ONCE, np.int64),
         stripe_sums=_scratch(max(kept.width, 4), STRIPE),
         category_weights=_scratch(n_categories),
         ordered_cells=_scratch(n_channels, n_categories),
