@@ -1,6 +1,7 @@
 import pytest
 
-from stumpwise.analysis.training_data import Roles, read_training_data
+from stumpwise.analysis.roles import Roles
+from stumpwise.analysis.training_data import read_training_data
 from stumpwise.tables import ReadOptions
 
 

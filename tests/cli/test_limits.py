@@ -29,7 +29,7 @@ def far_corner():
 
 TABLES = {
     "columns": lambda: (b"1," * limits.MAX_COLUMNS + b"1\n") * 3,
-    "classes": lambda: b"".join(b"1,c%d\n" % n for n in range(limits.MAX_CLASSES + 1)) * 3,
+    "classes": lambda: b"".join(b"1,c%d\n" % n for n in range(limits.MAX_FILE_CLASSES + 1)) * 3,
     "characters": lambda: b"x,y\n" + b"1,a\n" * 500 + b"2," + b"b" * 1_000_001,
     "line": lambda: gzip.compress(b"a" * 2**20) * 5000,
     "index": lambda: b"1 1:1\n0 99999999999999999999:1\n",

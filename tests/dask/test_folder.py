@@ -92,7 +92,7 @@ def test_a_regression_is_scored_on_held_out_rows(run, table, tmp_path):
 
 
 def test_a_sample_misses_no_class_and_no_counter(client, table, tmp_path):
-    from stumpwise.analysis.training_data import Roles
+    from stumpwise.analysis.roles import Roles
     from stumpwise.dask.folders.files import open_folder
     from stumpwise.dask.folders.training_files import read_folder
     from stumpwise.dask.tasks import Tasks

@@ -12,8 +12,8 @@ from file_forms import FORMS, as_text, random_table
 from stumpwise import read_table
 from stumpwise.errors import InputError
 from stumpwise.tables import ReadOptions, delimited, open_file
+from stumpwise.tables.conversion import Wanted
 from stumpwise.tables.labels import KnownLabels
-from stumpwise.tables.reader import Wanted
 
 
 def as_columns(names, rows):

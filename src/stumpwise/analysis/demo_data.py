@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 from sklearn.datasets import load_breast_cancer
 
-from stumpwise.analysis.labelled_rows import LabelledRows, kinds_note
+from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.analysis.reading import kinds_note
 from stumpwise.data.task import Task
 
 

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from stumpwise.analysis.identifiers import label_keys
 from stumpwise.analysis.labelled_rows import NO_LABEL, LabelledRows
+from stumpwise.array_types import Mask
 from stumpwise.data.fingerprints import scrambled
 from stumpwise.data.schema import Schema, learn_schema
 from stumpwise.data.splits import copy_units, draw_held_out, surveyed_rows
 
-Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Cut = Callable[[LabelledRows], Mask]
 

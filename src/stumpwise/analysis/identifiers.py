@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.analysis.labelled_rows import NO_LABEL, is_numeric
-from stumpwise.tables.readings import as_numpy
+from stumpwise.analysis.labelled_rows import NO_LABEL
+from stumpwise.tables.arrow import as_float64, as_numpy, is_numeric
 
 MANY_LEVELS = 15
 ENOUGH_ROWS = 8  # to judge a column by
@@ -101,7 +101,7 @@ def counts_rows(heading: str | None, column: pa.ChunkedArray) -> bool:
         return False
     if not is_whole(column[:ENOUGH_ROWS]):
         return False
-    steps = np.diff(as_numpy(column.cast(pa.float64(), safe=False)))
+    steps = np.diff(as_float64(column))
     steps = steps if (steps > 0).mean() > 0.5 else -steps
     return bool((steps == 1).mean() >= 0.8 and (names_position(heading) or (steps > 0).all()))
 

@@ -13,7 +13,8 @@ from stumpwise.analysis.matching import Match
 from stumpwise.errors import InputError
 from stumpwise.formats.answer_names import PREDICTION, apart_from, probability_name
 from stumpwise.model.model import Model
-from stumpwise.tables.conversion import Wanted, as_text
+from stumpwise.tables.arrow import as_text
+from stumpwise.tables.conversion import Wanted
 
 _NUMBERS_AT_ONCE = 2**21
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpwise.analysis import intervals
-from stumpwise.analysis.intervals import FEW_EVENTS, Interval, Sampling
+from stumpwise.analysis import confidence
+from stumpwise.analysis.confidence import FEW_EVENTS, ConfidenceInterval, Sampling
 from stumpwise.analysis.labelled_rows import LabelledRows, joined, spans_of_time
 from stumpwise.array_types import Floats
 from stumpwise.data.fingerprints import scrambled
@@ -51,13 +51,13 @@ class Scores:
     n_rows: int
     baseline: str  # what it answers, in words
     scores: list[Score]  # the first is the main one
-    interval: Interval  # 95%, of the main score on other rows like these
+    interval: ConfidenceInterval  # 95%, of the main score on other rows like these
     standing: Standing  # against the baseline
     labels: list[Any] | None = None  # the model's classes, then any that it never saw
     confusion: NDArray[np.int64] | None = None  # rows counted by [true, predicted] label
     positive: Any = None  # a label, with two classes
     thresholds: Sequence[AtThreshold] = ()
-    auc_interval: Interval | None = None
+    auc_interval: ConfidenceInterval | None = None
 
     def __getitem__(self, key: str) -> Score:
         return {score.key: score for score in self.scores}[key]
@@ -174,7 +174,7 @@ def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
     auc_interval = None
     if given.of_positive is not None and n_labels == 2 and present.all():
         is_positive = truth == model.positive
-        area, auc_interval = intervals.area_under_roc(is_positive, given.of_positive, sampling)
+        area, auc_interval = confidence.area_under_roc(is_positive, given.of_positive, sampling)
         is_rare = shares.min() < _RARE  # otherwise one more test would only add false alarms
         if is_rare and auc_interval[0] > 0.5:
             beats, otherwise = beats or scores[-1].model < scores[-1].baseline, "ranks"
@@ -195,7 +195,7 @@ def _class_scores(model: Model, given: Answers, sampling: Sampling) -> Scores:
         len(truth),
         f"always {labels[commonest]!r}",
         scores,
-        intervals.share_interval(wrong, sampling),
+        confidence.share_interval(wrong, sampling),
         _standing(sampling, "beats" if beats else otherwise),
         labels,
         confusion.reshape(n_labels, n_labels),
@@ -249,7 +249,7 @@ def _regression_scores(
         Score("rmse", "root mean squared error", ours**0.5, theirs**0.5),
         Score("mae", "mean absolute error", sampling.mean(misses[0]), sampling.mean(misses[1])),
     ]
-    interval = intervals.r2_interval(*losses, sampling)
+    interval = confidence.r2_interval(*losses, sampling)
     standing = _standing(sampling, "beats" if interval[0] > 0 else "unclear")
     return Scores(len(truth), f"always {constant:.6g}", scores, interval, standing)
 

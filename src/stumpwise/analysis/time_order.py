@@ -7,9 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stumpwise.analysis.identifiers import is_whole, names_identifier, words_of
-from stumpwise.analysis.labelled_rows import is_numeric
 from stumpwise.errors import InputError
-from stumpwise.tables.readings import as_numpy
+from stumpwise.tables.arrow import as_float64, is_dated, is_numeric
 
 _FEWEST_ROWS = 15
 _PAIRS_COMPARED = 20_000
@@ -35,7 +34,7 @@ def tells_time(heading: str, column: pa.ChunkedArray) -> bool:
     """Dates, a number that is named as a time, or years."""
     if _NOT_WHEN_RECORDED.search(words_of(heading)):
         return False
-    if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
+    if is_dated(column):
         return True
     if not is_numeric(column):
         return False
@@ -46,14 +45,14 @@ def tells_time(heading: str, column: pa.ChunkedArray) -> bool:
 
 def as_times(column: pa.ChunkedArray, name: str) -> NDArray[np.float64]:
     """Numbers that grow with time, and NaN for a missing one."""
-    if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
+    if is_dated(column):
         column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
     elif not is_numeric(column) and column.null_count < len(column):
         raise InputError(
             f"To order the rows by time, {name!r} must hold dates or numbers, but it holds "
             f"{column.drop_null()[0].as_py()!r}. Name another column with --time."
         )
-    return as_numpy(column.cast(pa.float64(), safe=False))
+    return as_float64(column)
 
 
 def find_time(table: pa.Table) -> str | None:
@@ -72,5 +71,5 @@ def find_time(table: pa.Table) -> str | None:
 
 
 def _are_years(column: pa.ChunkedArray) -> bool:
-    values = as_numpy(column.cast(pa.float64(), safe=False))
+    values = as_float64(column)
     return not ((values < _YEARS[0]) | (values > _YEARS[1])).any() and is_whole(column)

@@ -10,32 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.analysis.labelled_rows import (
-    LabelledRows,
-    as_quantities,
-    is_numeric,
-    kinds_note,
-    reading_notes,
-    usable_rows,
-)
-from stumpwise.analysis.roles import (
+from stumpwise.analysis.found_roles import (
     Overview,
-    Roles,
     choose_split,
     headings_of,
-    nothing_left,
-    read_columns,
-    resolve_roles,
     split_note,
     useless_columns,
     with_split,
 )
+from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.analysis.reading import as_quantities, kinds_note, reading_notes, usable_rows
+from stumpwise.analysis.roles import Roles, nothing_left, read_columns, resolve_roles
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.tables import ReadOptions, libsvm, open_file
-from stumpwise.tables.limits import MAX_CLASSES
+from stumpwise.tables.arrow import as_float64, as_numpy, is_numeric
+from stumpwise.tables.limits import MAX_FILE_CLASSES
 from stumpwise.tables.reader import TableFile
-from stumpwise.tables.readings import as_numpy
 from stumpwise.wording import counted, listed
 
 MOST_NUMBERED_CLASSES = 20
@@ -99,7 +90,7 @@ def _likely_task(answers: pa.ChunkedArray, for_quantity: bool) -> Task:
     """Numbers are classes if there are two of them, or a few whole ones that each recur."""
     if not is_numeric(answers):
         return Task.CLASSIFICATION
-    values = as_numpy(answers.unique().cast(pa.float64(), safe=False))
+    values = as_float64(answers.unique())
     few = not for_quantity and len(values) <= min(MOST_NUMBERED_CLASSES, len(answers) / 2)
     return Task.CLASSIFICATION if len(values) <= 2 or (few and _whole(values)) else Task.REGRESSION
 
@@ -114,16 +105,16 @@ def _as_classes(answers: pa.ChunkedArray, target: str) -> tuple[NDArray[Any], li
             f"The target {target!r} holds {'lists' if answers.type.num_fields else 'dates'}, not "
             "classes or a quantity. Name another column with --target."
         )
-    if is_numeric(answers) and _whole(as_numpy(answers.cast(pa.float64(), safe=False))):
+    if is_numeric(answers) and _whole(as_float64(answers)):
         answers = answers.cast(pa.int64())
     elif answers.type != pa.bool_():
         answers = answers.cast(pa.string())
     n_classes = pc.count_distinct(answers).as_py()
     remedy = "Name another column with --target or, for a quantity, pass --task regression."
-    if n_classes > MAX_CLASSES:
+    if n_classes > MAX_FILE_CLASSES:
         raise InputError(
-            f"The target {target!r} has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
-            + remedy
+            f"The target {target!r} has {n_classes:,} classes, and the limit is "
+            f"{MAX_FILE_CLASSES:,}. {remedy}"
         )
     if n_classes > max(20, 0.8 * len(answers)):
         raise InputError(

@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_model_and_data(arguments: argparse.Namespace) -> tuple["Model", "LabelledRows"]:
-    from stumpwise.analysis.matching import Expected, read_scored_data
+    from stumpwise.analysis.matching import Expected
+    from stumpwise.analysis.scored_data import read_scored_data
     from stumpwise.formats.model_file import read_model
 
     model = read_model(arguments.model)

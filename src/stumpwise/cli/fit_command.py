@@ -132,8 +132,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.whole_process and arguments.scheduler is None:
         start_compiling()  # while the libraries are imported and the file is read
 
-    from stumpwise.analysis.matching import Expected, read_scored_data
+    from stumpwise.analysis.matching import Expected
     from stumpwise.analysis.roles import Roles
+    from stumpwise.analysis.scored_data import read_scored_data
     from stumpwise.analysis.training_data import read_training_data
 
     outputs = [os.path.realpath(path) for path in (arguments.output, arguments.report) if path]

@@ -15,7 +15,7 @@ from stumpwise.array_types import Floats, Integers
 from stumpwise.dask.cluster import Cluster, Remote
 from stumpwise.dask.dataset import ClusterDataset, take_part
 from stumpwise.dask.host import Each, Partition
-from stumpwise.dask.partitions import count_rows, matched_partitions, unpack
+from stumpwise.dask.partitions import matched_partitions, partition_length, unpack
 from stumpwise.dask.rows import cluster_booster
 from stumpwise.data.cells import Label, TypedCells, is_missing, read_cells
 from stumpwise.data.schema import Column, EncodedSchema, NumberedColumns, Schema
@@ -69,7 +69,7 @@ class GivenPart:
 
     def survey(self, classifying: bool) -> Survey | None:
         """Check the weights and the targets. Gives None if no row counts."""
-        n_rows, labels = count_rows(self._X), None
+        n_rows, labels = partition_length(self._X), None
         if not n_rows:
             return None
         with self._naming():

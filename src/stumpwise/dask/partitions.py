@@ -185,7 +185,7 @@ def _lengths(client: Client, collection: Any, futures: list[Future]) -> list[int
     chunks = getattr(collection, "chunks", [[np.nan]])[0]
     if dask.is_dask_collection(collection) and not np.isnan(sum(chunks)):
         return list(chunks)
-    counts = client.map(count_rows, futures, pure=False)
+    counts = client.map(partition_length, futures, pure=False)
     try:
         await_rows(client, futures + counts)
         return client.gather(counts)
@@ -194,7 +194,7 @@ def _lengths(client: Client, collection: Any, futures: list[Future]) -> list[int
             count.release()
 
 
-def count_rows(block: Any) -> int:
+def partition_length(block: Any) -> int:
     return block.shape[0] if is_sparse(block) else len(block)
 
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from stumpwise.dask.cluster import Cluster
 from stumpwise.dask.partitions import (
     check_row_order,
-    count_rows,
     current_client,
     in_row_blocks,
     is_frame,
     matched_partitions,
+    partition_length,
     unpack,
 )
 from stumpwise.data.table import open_table
@@ -63,7 +63,7 @@ def cluster_score(model: Model, X: Any, y: Any, sample_weight: Any) -> float:
 def _score_sums(partition: tuple[Any, ...], model: Model) -> tuple[Any, ...] | None:
     """The rows' weight and loss, and their targets' mean and squared deviation."""
     X, y, sample_weight, _ = unpack(partition)
-    weights = inputs.checked_weights(sample_weight, count_rows(X))
+    weights = inputs.checked_weights(sample_weight, partition_length(X))
     if not weights.any():
         return None
     if model.classes is not None:
@@ -79,7 +79,7 @@ def _score_sums(partition: tuple[Any, ...], model: Model) -> tuple[Any, ...] | N
 
 
 def _answer(rows: Any, method: Method, model: Model, empty: NDArray[Any]) -> NDArray[Any]:
-    return method(model, rows) if count_rows(rows) else empty
+    return method(model, rows) if partition_length(rows) else empty
 
 
 def _answer_for_no_rows(method: Method, model: Model) -> NDArray[Any]:

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Positions
 from stumpwise.data.cells import is_missing
 from stumpwise.data.fingerprints import fingerprints
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.errors import InputError
-
-Positions = NDArray[np.intp]
 
 ALWAYS_TRAINED_ON = -1
 SURVEYED_ROWS = 2000  # enough to judge how many combinations the columns allow

@@ -10,9 +10,9 @@ from stumpwise.data.schema import EncodedSchema
 from stumpwise.data.table import Matrix, is_sparse
 from stumpwise.data.task import Task
 from stumpwise.errors import InputError
-from stumpwise.explain.paths import ShapleyLayout
-from stumpwise.explain.sampled import median_shapley
-from stumpwise.explain.summed import summed_shapley
+from stumpwise.explain.shapley_layout import ShapleyLayout
+from stumpwise.explain.shapley_of_medians import median_shapley
+from stumpwise.explain.shapley_of_sums import summed_shapley
 from stumpwise.model.model import Model
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from stumpwise.array_types import Floats
 from stumpwise.data.derived.learning import derive
 from stumpwise.data.derived.specs import as_spec
 from stumpwise.data.schema import EncodedSchema
@@ -20,11 +21,9 @@ from stumpwise.data.splits import units_of
 from stumpwise.data.table import Matrix, is_sparse, open_table
 from stumpwise.data.targets import class_positions, read_targets
 from stumpwise.explain.margins import leads
-from stumpwise.explain.paths import ShapleyLayout
+from stumpwise.explain.shapley_layout import ShapleyLayout
 from stumpwise.model.forest import Forest
 from stumpwise.model.model import Model
-
-Floats = NDArray[np.float64]
 
 _CHECKPOINTS = 10
 _TREES_ASKED = 50

@@ -11,7 +11,7 @@ from stumpwise.model.forest import LEAF
 from stumpwise.model.history import RoundKind
 
 MAX_NESTING = 32
-MAX_COLUMNS = 2**27
+MAX_SAVED_COLUMNS = 2**27
 
 _Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _Amount = Annotated[float, Meta(ge=0)]
@@ -58,7 +58,7 @@ class RoundsRecord(_StrictRecord):
 
 class TreesRecord(_StrictRecord):
     sizes: list[_Count]  # of each tree
-    feature: list[Annotated[int, Meta(ge=LEAF, lt=MAX_COLUMNS)]]  # of each node
+    feature: list[Annotated[int, Meta(ge=LEAF, lt=MAX_SAVED_COLUMNS)]]  # of each node
     cover: list[float]
     left: list[_Count]  # of each split
     threshold: list[float | Literal["inf", "-inf"]]
@@ -87,7 +87,7 @@ class ModelRecord(_StrictRecord):
     classes: ClassesRecord | None
     parameters: dict[str, Any]
     named: bool
-    columns: list[ColumnRecord] | Annotated[int, Meta(ge=1, le=MAX_COLUMNS)]
+    columns: list[ColumnRecord] | Annotated[int, Meta(ge=1, le=MAX_SAVED_COLUMNS)]
     rounds: RoundsRecord
     trees: TreesRecord
     file_columns: tuple[str, ...] = ()

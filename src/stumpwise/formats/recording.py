@@ -11,7 +11,7 @@ from stumpwise.data.derived.specs import as_spec
 from stumpwise.data.schema import NumberedColumns, Schema
 from stumpwise.errors import InputError
 from stumpwise.formats.model_record import (
-    MAX_COLUMNS,
+    MAX_SAVED_COLUMNS,
     ClassesRecord,
     ColumnRecord,
     DerivedRecord,
@@ -32,8 +32,8 @@ def to_record(model: Model) -> ModelRecord:
     schema, forest = without_unused_derived(model.schema, model.trees("Saving"))
     history, scores = model.history, model.history.validation_scores
     used, errors = set(forest.used_features().tolist()), model.step_errors
-    if len(model.schema.columns) > MAX_COLUMNS:
-        raise InputError(f"A model file holds at most {MAX_COLUMNS:,} columns. Use pickle.")
+    if len(model.schema.columns) > MAX_SAVED_COLUMNS:
+        raise InputError(f"A model file holds at most {MAX_SAVED_COLUMNS:,} columns. Use pickle.")
     return ModelRecord(
         output=model.output.name,
         intercept=_floats(model.intercept),

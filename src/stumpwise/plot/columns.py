@@ -94,10 +94,10 @@ def effect(
     else:
         lines = _draw_numbers(ax, found, shown, described.kind == "date")
         style.name_axes(ax, name, measure)
-    style.plain_numbers(axis)
+    style.number_ticks(axis)
     if by_probability:
         style.percentages(axis)
-    classes = np.asarray(model.classes)[shown] if model.n_classes > 2 else []
+    classes = np.asarray(model.classes)[shown].tolist() if model.n_classes > 2 else []
     has_gaps = described.kind != "category" and bool(np.isnan(found.cells).any())
     style.add_class_legend(ax, lines, classes, has_gaps)
     return style.figure_of(ax)
@@ -172,7 +172,7 @@ def _draw_numbers(ax: Axes, found: Effect, shown: NDArray[np.intp], is_date: boo
         style.date_ticks(ax.xaxis)
     else:
         ax.xaxis.set_major_locator(style.few_ticks(whole=not (present % 1).any()))
-        style.plain_numbers(ax.xaxis)
+        style.number_ticks(ax.xaxis)
     return lines
 
 

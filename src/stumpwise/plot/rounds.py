@@ -97,7 +97,7 @@ def draw_errors(
     )
     top = 1.15 * max(errors.max() for errors in curves.values()) or 0.01
     ax.set_ylim(-0.02 * top, top)
-    style.plain_numbers(ax.yaxis)
+    style.number_ticks(ax.yaxis)
     if shares:
         style.percentages(ax.yaxis)
     style.add_legend(ax, lines, labels, loc="best")

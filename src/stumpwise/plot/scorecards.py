@@ -76,12 +76,12 @@ def _draw_numbers(card: Scorecard, term: Term, ax: Axes, shown: Any, errors: Flo
             marks = {"fmt": "D", "ms": 5, "mfc": "white", "clip_on": False, "color": look["color"]}
             ax.errorbar(x[-1:], points[-1:], band[-1:], **marks)
     ax.margins(x=0)
-    style.plain_numbers(ax.yaxis)
+    style.number_ticks(ax.yaxis)
     if is_date:
         style.date_ticks(ax.xaxis)
     else:
         ax.xaxis.set_major_locator(style.few_ticks())
-        style.plain_numbers(ax.xaxis)
+        style.number_ticks(ax.xaxis)
     return handles
 
 
@@ -101,7 +101,7 @@ def _draw_categories(
     style.name_ticks(ax.yaxis, [_clipped(names[step]) for step in steps], fontsize="small")
     ax.set_ylim(-0.6, len(steps) - 0.4)
     ax.xaxis.set_major_locator(style.few_ticks())
-    style.plain_numbers(ax.xaxis)
+    style.number_ticks(ax.xaxis)
     return handles
 
 

@@ -158,7 +158,7 @@ def predicted_against_true(estimator: Any, X: Any, y: Any, *, ax: Axes | None = 
     ax.set_aspect("auto")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(style.few_ticks())
-    style.plain_numbers(ax.xaxis, ax.yaxis)
+    style.number_ticks(ax.xaxis, ax.yaxis)
     style.name_axes(ax, "Predicted", "True")
     return style.figure_of(ax)
 

@@ -60,7 +60,7 @@ def few_ticks(whole: bool = False) -> MaxNLocator:
     return MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole)
 
 
-def plain_numbers(*axes: Axis) -> None:
+def number_ticks(*axes: Axis) -> None:
     """Ticks such as 250,000 and 0.25, with no offset in a corner to overlook."""
 
     def spell(value: float, _position: int) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stumpwise.array_types import Mask
 from stumpwise.data.typed_labels import plain, tidy
+from stumpwise.tables.arrow import as_numpy, matches
 from stumpwise.tables.dates import (
     POSIX_FIRST_YEAR,
     TIMESTAMP,
@@ -25,7 +27,7 @@ from stumpwise.tables.labels import (
     missing_words,
 )
 from stumpwise.tables.numbers import parse_numbers, plain_numbers
-from stumpwise.tables.readings import Mask, Readings, as_numpy, matches
+from stumpwise.tables.readings import Readings
 from stumpwise.tables.units import is_familiar
 from stumpwise.threads import cached_property
 

@@ -13,6 +13,7 @@ from stumpwise.data.column import blanked
 from stumpwise.data.spellings import missing_values
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import ColumnProfile
+from stumpwise.tables.arrow import as_numpy, as_text, is_dated, is_numeric, matches
 from stumpwise.tables.cells import Cells, ColumnFindings, Kind
 from stumpwise.tables.dates import TIMESTAMP, compact_dates, parse_dates
 from stumpwise.tables.grid import Grid
@@ -20,7 +21,6 @@ from stumpwise.tables.kinds import Interpreter, first_year, is_mostly_numbers, u
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.options import ReadOptions
-from stumpwise.tables.readings import as_numpy, matches
 from stumpwise.wording import listed
 
 Converter = Callable[[pa.ChunkedArray, Any], pa.ChunkedArray]  # of a column, and its `Cells`
@@ -161,9 +161,7 @@ class Conversions:
 
     def _without_missing(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
         """-999 or 1900-01-01 is missing however it is spelled or stored."""
-        types, dtype = pa.types, values.type
-        numeric = types.is_integer(dtype) or types.is_floating(dtype) or types.is_decimal(dtype)
-        if not self.missing or not (numeric or types.is_timestamp(dtype) or types.is_date(dtype)):
+        if not self.missing or not (is_numeric(values) or is_dated(values)):
             return values
         cells = read_cells(values)
         gaps = np.isnan(blanked(cells.values, missing_values(self.missing, cells.kind)))
@@ -203,18 +201,6 @@ def narrowed(values: pa.ChunkedArray, text: pa.ChunkedArray) -> pa.ChunkedArray:
         gaps = as_numpy(values.is_null()) if values.null_count else None
         return pa.chunked_array([pa.array(whole, mask=gaps)])
     return values
-
-
-def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column of any type. Arrow cannot spell lists, UUIDs or bytes."""
-    types, dtype = pa.types, column.type
-    binary = (
-        types.is_binary(dtype) or types.is_large_binary(dtype) or types.is_fixed_size_binary(dtype)
-    )
-    if binary or types.is_nested(dtype) or isinstance(dtype, pa.BaseExtensionType):
-        cells = [None if cell is None else str(cell) for cell in column.to_pylist()]
-        return pa.chunked_array([cells], pa.string())
-    return column.cast(pa.string())
 
 
 def _with_plain_spellings(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stumpwise.tables.arrow import as_numpy, floats, matches, parts
 from stumpwise.tables.options import DATE_ORDERS
-from stumpwise.tables.readings import Readings, as_numpy, floats, matches, parts
+from stumpwise.tables.readings import Readings
 from stumpwise.tables.units import OFFSET, UTC
 
 TIMESTAMP = pa.timestamp("us")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
 from stumpwise.tables.layout import Row
@@ -65,14 +64,6 @@ def ragged(place: str, n_cells: int, width: int) -> InputError:
 
 def unclosed_quote(line: int) -> InputError:
     return InputError(f"A quotation mark at line {line} is not closed. Close it, or delete it.")
-
-
-def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if cells.type != pa.string():
-        return cells.is_null()
-    return pc.fill_null(
-        pc.invert(pc.binary_length(pc.ascii_ltrim_whitespace(cells)).cast(pa.bool_())), True
-    )
 
 
 def stored_as_text(value: object) -> str:

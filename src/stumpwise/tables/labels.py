@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.data.typed_labels import WHOLE_NUMBER, label_key, plain
+from stumpwise.tables.arrow import as_numpy, matches
 from stumpwise.tables.numbers import parse_numbers
-from stumpwise.tables.readings import as_numpy, matches
 
 ALWAYS_MISSING = ("", "?")
 # What R, pandas, databases and spreadsheets write for no value.

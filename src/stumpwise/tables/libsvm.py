@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from stumpwise.data.column import blanked
 from stumpwise.data.spellings import missing_values
 from stumpwise.errors import InputError
+from stumpwise.tables.arrow import as_numpy, matches
 from stumpwise.tables.grid import Grid, positions
 from stumpwise.tables.limits import MAX_LIBSVM_INDEX, MAX_UNUSED_LIBSVM_INDEX
 from stumpwise.tables.options import ReadOptions
-from stumpwise.tables.readings import as_numpy, matches
 from stumpwise.tables.text import Text
 
 LABEL, INDICES, VALUES = "label", "indices", "values"

@@ -13,7 +13,7 @@ MOST_EMPTY_FOR_EACH_FILLED = 50  # besides those
 MAX_WORKBOOK_EXPANSION = 200
 MAX_LIBSVM_INDEX = 2**25
 MAX_UNUSED_LIBSVM_INDEX = 2**20  # in training, where each column takes memory
-MAX_CLASSES = 2_000
+MAX_FILE_CLASSES = 2_000
 
 
 def check_columns(n_columns: int) -> None:

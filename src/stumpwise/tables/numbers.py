@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stumpwise.tables.readings import Readings, as_numpy, floats, matches, parts
+from stumpwise.tables.arrow import as_numpy, floats, matches, parts
+from stumpwise.tables.readings import Readings
 from stumpwise.tables.units import (
     ANY_UNIT,
     CLOCK,

@@ -15,11 +15,11 @@ from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.tables import libsvm
 from stumpwise.tables.arff import is_arff, open_arff
+from stumpwise.tables.arrow import is_blank
 from stumpwise.tables.cells import Cells, ColumnFindings
 from stumpwise.tables.conversion import Conversions, KeptTypes, Wanted, narrowed
 from stumpwise.tables.delimited import open_delimited
-from stumpwise.tables.foreign import refuse_foreign_bytes, refuse_markup
-from stumpwise.tables.grid import Grid, NotPlainNumbers, is_blank
+from stumpwise.tables.grid import Grid, NotPlainNumbers
 from stumpwise.tables.json_rows import is_json, open_json
 from stumpwise.tables.labels import as_categorical
 from stumpwise.tables.names import find_column, numbered_name, split_lists
@@ -27,6 +27,7 @@ from stumpwise.tables.options import KeywordOptions, ReadOptions
 from stumpwise.tables.source import STANDARD_INPUT, open_source, read_at
 from stumpwise.tables.spans import span_of
 from stumpwise.tables.text import Text
+from stumpwise.tables.unread_formats import refuse_markup, refuse_unread_format
 from stumpwise.threads import cached_property, map_on_threads, thread_count
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -90,7 +91,7 @@ def _open_grid(
         from stumpwise.tables.parquet import open_feather, open_parquet
 
         return open_parquet(file) if is_parquet else open_feather(file)
-    refuse_foreign_bytes(start)
+    refuse_unread_format(start)
     text = Text(file, options)
     refuse_markup("".join(islice(text.lines(), 10)))
     if is_json(text.lines()):

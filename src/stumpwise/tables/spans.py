@@ -8,19 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stumpwise.tables.readings import Mask, as_numpy
+from stumpwise.array_types import Mask
+from stumpwise.tables.arrow import as_float64, is_dated, is_numeric
 
 Span = tuple[float, float]
 
 
 def as_magnitudes(column: pa.ChunkedArray) -> NDArray[np.float64] | None:
     """The finite numbers of a column or, of dates, the years. None for any other kind."""
-    types, dtype = pa.types, column.type
-    if types.is_date(dtype) or types.is_timestamp(dtype):
-        column = pc.year(column if types.is_date(dtype) else column.cast(pa.timestamp(dtype.unit)))
-    elif not (types.is_integer(dtype) or types.is_floating(dtype) or types.is_decimal(dtype)):
+    if is_dated(column):
+        is_day = pa.types.is_date(column.type)
+        column = pc.year(column if is_day else column.cast(pa.timestamp(column.type.unit)))
+    elif not is_numeric(column):
         return None
-    values = as_numpy(column.cast(pa.float64(), safe=False))
+    values = as_float64(column)
     return values[np.isfinite(values)]
 
 

@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Mask
 from stumpwise.data.typed_labels import plain
+from stumpwise.tables.arrow import as_numpy, is_blank
 from stumpwise.tables.cells import Cells
-from stumpwise.tables.grid import Grid, NotPlainNumbers, is_blank
+from stumpwise.tables.grid import Grid, NotPlainNumbers
 from stumpwise.tables.layout import Layout, is_value
 from stumpwise.tables.numbers import is_number
-from stumpwise.tables.readings import Mask, as_numpy
 
 MOST_FOOTNOTES = 20
 _FOOTNOTE = re.compile(r"[*†©]|\(\d+ rows?\b|(?i:sources?|notes?|quelle|fuente|注|来源) ?:")

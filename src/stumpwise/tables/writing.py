@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stumpwise.errors import InputError
-from stumpwise.tables.conversion import as_text
+from stumpwise.tables.arrow import as_text
 from stumpwise.tables.numbers import is_number
 from stumpwise.wording import listed
 

@@ -13,9 +13,12 @@ import pyarrow.parquet
 from distributed import Future
 from numpy.typing import NDArray
 
-from stumpwise.analysis.labelled_rows import LabelledRows, as_floats, is_numeric
-from stumpwise.analysis.matching import Expected, open_matched, read_scored_data
-from stumpwise.analysis.roles import Overview, Roles, headings_of, read_columns, resolve_roles
+from stumpwise.analysis.found_roles import Overview, headings_of
+from stumpwise.analysis.labelled_rows import LabelledRows
+from stumpwise.analysis.matching import Expected, open_matched
+from stumpwise.analysis.reading import required_numbers
+from stumpwise.analysis.roles import Roles, read_columns, resolve_roles
+from stumpwise.analysis.scored_data import read_scored_data
 from stumpwise.analysis.training_data import MOST_NUMBERED_CLASSES, training_data
 from stumpwise.dask.folders.files import Folder, has_rows, reading_note
 from stumpwise.dask.tasks import Tasks
@@ -24,11 +27,11 @@ from stumpwise.data.task import Task
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import FileProfile
 from stumpwise.tables import ReadOptions, open_file
-from stumpwise.tables.limits import MAX_CLASSES
+from stumpwise.tables.arrow import as_numpy, is_numeric
+from stumpwise.tables.limits import MAX_FILE_CLASSES
 from stumpwise.tables.names import match_names
 from stumpwise.tables.parquet import open_parquet
 from stumpwise.tables.reader import TableFile
-from stumpwise.tables.readings import as_numpy
 from stumpwise.training.dataset import spread_rows
 from stumpwise.wording import listed
 
@@ -142,7 +145,7 @@ def _survey_file(
 
     usable, heaviest = ~as_numpy(pc.is_null(table[heading.target], nan_is_null=True)), 1.0
     if roles.weight is not None and usable.any():
-        weights = as_floats(table[roles.weight], f"The weight column {roles.weight!r}")
+        weights = required_numbers(table[roles.weight], f"The weight column {roles.weight!r}")
         usable &= weights != 0  # any other fault is named when the file is read in full
         heaviest = float(np.max(weights, initial=1e-300, where=usable & np.isfinite(weights)))
         valid = np.isfinite(weights) & (weights >= 0)
@@ -161,7 +164,7 @@ def _telling_rows(rows: pa.Table, target: str, task: str | None) -> NDArray[np.i
     answers, firsts = rows[target], np.empty(0, np.intp)
     if len(rows) and not pa.types.is_nested(answers.type):
         labels = task == Task.CLASSIFICATION or not is_numeric(answers)
-        distinct = answers.unique()[: 1 + (MAX_CLASSES if labels else MOST_NUMBERED_CLASSES)]
+        distinct = answers.unique()[: 1 + (MAX_FILE_CLASSES if labels else MOST_NUMBERED_CLASSES)]
         firsts = as_numpy(pc.index_in(distinct, answers.combine_chunks()))
     return np.array([*firsts, *(row for row in filled if row >= 0)], np.intp)
 

@@ -24,7 +24,7 @@ _MARKUP = r"(?i)\s*(<\?xml|<!doctype|<(html|head|meta|body|style|div|table)[\s>]
 _REMEDY = "which is not read. Open it in a program that knows it, and save it as CSV or Parquet."
 
 
-def refuse_foreign_bytes(start: bytes) -> None:
+def refuse_unread_format(start: bytes) -> None:
     for name, signature in _BINARY.items():
         if re.match(signature, start):
             raise InputError(f"It is {name}, {_REMEDY}")

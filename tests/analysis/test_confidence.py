@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from stumpwise.analysis.intervals import Sampling, area_under_roc, r2_interval, share_interval
+from stumpwise.analysis.confidence import Sampling, area_under_roc, r2_interval, share_interval
 
 
 def sampling(units, weights=None):

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from stumpwise.array_types import Floats
 
-Interval = tuple[float, float]
+ConfidenceInterval = tuple[float, float]
 
 FEW_EVENTS = 30
 _MOST_LEVERAGE = 0.3  # beyond it, a few groups would give an interval too wide to use
@@ -56,7 +56,7 @@ class Sampling(NamedTuple):
         return self.mean(values) > self.multiple * self.variance(values) ** 0.5
 
 
-def share_interval(happened: NDArray[np.bool_], sampling: Sampling) -> Interval:
+def share_interval(happened: NDArray[np.bool_], sampling: Sampling) -> ConfidenceInterval:
     """Wilson's, for as many independent rows as would vary this much (Korn and Graubard, 1998)."""
     share, variance = sampling.mean(happened), sampling.variance(happened)
     size, multiple = sampling.effective_units, 1.96
@@ -70,7 +70,7 @@ def share_interval(happened: NDArray[np.bool_], sampling: Sampling) -> Interval:
     return (middle - reach if happened.any() else 0.0), min(middle + reach, 1.0)
 
 
-def r2_interval(misses: Floats, deviations: Floats, sampling: Sampling) -> Interval:
+def r2_interval(misses: Floats, deviations: Floats, sampling: Sampling) -> ConfidenceInterval:
     """From squared misses and squared deviations. The logarithm of their ratio is near normal."""
     unexplained, total = sampling.mean(misses), sampling.mean(deviations)
     if not total or sampling.n_units < 2:
@@ -92,7 +92,7 @@ def r2_interval(misses: Floats, deviations: Floats, sampling: Sampling) -> Inter
 
 def area_under_roc(
     is_positive: NDArray[np.bool_], scores: Floats, sampling: Sampling
-) -> tuple[float, Interval]:
+) -> tuple[float, ConfidenceInterval]:
     """The area, and its interval (DeLong and others, 1988)."""
     ranks = np.unique(scores, return_inverse=True)[1]
     share = sampling.mean(is_positive)

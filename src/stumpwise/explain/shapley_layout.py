@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpwise.array_types import Floats
 from stumpwise.data.table import Matrix, is_sparse
-from stumpwise.kernels.predicting.shapley import Floats, Trees
+from stumpwise.kernels.predicting.shapley import Trees
 from stumpwise.model.model import Model
 from stumpwise.threads import cached_property, map_on_threads, row_blocks
 

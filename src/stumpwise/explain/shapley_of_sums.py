@@ -4,12 +4,11 @@ from functools import cache
 
 import numpy as np
 
+from stumpwise.array_types import Floats, Integers
 from stumpwise.data.table import Matrix
-from stumpwise.explain.paths import ShapleyLayout
+from stumpwise.explain.shapley_layout import ShapleyLayout
 from stumpwise.kernels.predicting.shapley import (
     ROWS_AT_ONCE,
-    Floats,
-    Integers,
     Path,
     Payouts,
     add_shapley_values,

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stumpwise.array_types import Floats, Integers
 from stumpwise.data.table import Matrix
-from stumpwise.explain.paths import ShapleyLayout
-from stumpwise.explain.summed import summed_shapley
-from stumpwise.kernels.predicting.shapley import Floats, Integers
+from stumpwise.explain.shapley_layout import ShapleyLayout
+from stumpwise.explain.shapley_of_sums import summed_shapley
 from stumpwise.kernels.predicting.shapley_median import (
     expect_column_by_column,
     gaps_column_by_column,
