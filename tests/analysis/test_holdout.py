@@ -73,3 +73,11 @@ def test_the_search_validates_on_later_rows():
     assert splits[-1][1][-1] == 300
     for training, later in splits:
         assert np.nanmax(rows.times[training]) < rows.times[later].min()
+
+
+def test_of_two_groups_in_each_class_one_is_held_out():
+    groups = np.arange(200, dtype=np.uint64) // 10 + 1
+    y = (groups % 10).astype(int)
+    mask = held_out(as_table(np.random.default_rng(0).random((200, 2))), y, groups=groups)
+    assert np.bincount(y[mask]).tolist() == [10] * 10
+    assert not set(groups[mask]) & set(groups[~mask])

@@ -34,3 +34,12 @@ def test_a_mistake_writes_nothing(refused, shop):
     assert "duckdb" in refused(*export, "out.sql", "--table", "t", "--dialect", "oracle")
     assert ".sql" in refused(*export, "out.c", "--keep", "id")
     assert not list(Path().glob("*out*"))
+
+
+def test_columns_that_an_export_would_not_read_as_typed_are_named(run, fit):
+    rows = [
+        f"{n % 7}0%,{n % 5}.5,{13 + n % 3}/01/2024,{n % 7 + n % 5 + n % 3 * 3}" for n in range(200)
+    ]
+    Path("data.csv").write_text("\n".join(["rate,plain,local,y", *rows]))
+    fit("data.csv", "--no-derived", "--max-depth", 5, "--task", "regression", regression=True)
+    assert "Convert 'rate', 'local' first" in run("export", "model.json", "-o", "model.c").err

@@ -161,3 +161,11 @@ def test_a_file_of_another_format_is_not_replaced(shop, refused, words, suffix):
     Path(words[-1]).write_text("precious")
     assert f"End the name in {suffix}." in refused(*words)
     assert Path(words[-1]).read_text() == "precious"
+
+
+@pytest.mark.parametrize(("cell", "fault"), [("-inf", "infinite"), ("1e200", "too large to score")])
+def test_a_target_whose_square_overflows_is_refused(refused, cell, fault):
+    Path("data.csv").write_text(f"x,y\n1,0.5\n2,1.5\n3,{cell}\n")
+    message = refused("fit", "data.csv")
+    assert fault in message
+    assert "at line 4" in message

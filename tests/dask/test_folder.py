@@ -119,7 +119,9 @@ def test_mistakes_get_one_message(run, table, tmp_path):
 
     assert "cannot find" in refusal(tmp_path / "absent")
     assert "other folders" in refusal(tmp_path)
-    assert "would overwrite the input" in refusal(folder, "-o", part)
+    assert "End the name in .json" in refusal(folder, "-o", part)
+    (link := folder.parent / "link.json").symlink_to(part)
+    assert "would overwrite the input" in refusal(folder, "-o", link)
     assert "exact splits" in refusal(folder, "--max-bins", "none")
     assert "one plain model" in refusal(folder, "--effort", "full")
     assert "stumpwise report" in refusal(folder, "--report", tmp_path / "page.html")

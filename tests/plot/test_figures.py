@@ -275,3 +275,13 @@ def test_an_average_has_no_rounds_to_draw(two):
     X, y = two[1][:60, :2], two[2][:60]
     with pytest.raises(InputError, match="is an average"):
         plot.boosting_in_2d(AdaBoostClassifierCV(cv=2, random_state=0).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("first", ["0001-01-01", "2019-01-01", "9999-12-30"])
+@pytest.mark.parametrize("max_depth", [1, 2])
+def test_dates_that_stand_for_never_are_drawn(first, max_depth):
+    days = np.array([first, "9999-12-29" if first[0] == "9" else "2020-01-01", "9999-12-31"])
+    X = pd.DataFrame({"end": np.tile(days.astype("datetime64[s]"), 10)})
+    model = AdaBoostRegressor(loss="least_squares", max_depth=max_depth).fit(X, np.arange(30) % 3)
+    for figure in (plot.effect(model, X, "end"), plot.scorecard(model)):
+        assert "end" in texts_drawn(figure)

@@ -48,9 +48,12 @@ def plan_cut(rows: LabelledRows, seed: int) -> Cut | None:
     if (len(known) if rows.groups is None else len(rows)) < _FEWEST_UNITS:
         return None
     held_out = np.empty(len(known), np.bool_)
-    share = max(1 / ONE_ROW_IN, 1 / max(len(known), 2))
-    held_out[units] = draw_held_out(units, targets, share, np.random.default_rng(seed))
-    return replace(cut, known=known, held_out=held_out) if held_out.any() else None
+    # Where each class has only two groups, a fifth of it rounds to none.
+    for share in (max(1 / ONE_ROW_IN, 1 / max(len(known), 2)), 1 / 2):
+        held_out[units] = draw_held_out(units, targets, share, np.random.default_rng(seed))
+        if held_out.any():
+            return replace(cut, known=known, held_out=held_out)
+    return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,6 @@ def influences(rows: LabelledRows, model: Model, n_threads: int) -> dict[str, fl
         return respond(schema.extend(shuffled), n_threads)
 
     moves = np.array([np.abs(answers_without(column) - usual).mean() for column in tried])
-    shares = moves / (moves.sum() or 1) * gains[tried].sum()
+    shares = moves / (moves.sum() or 1) * gains[tried].sum() / (gains.sum() or 1)
     ranked = np.argsort(-shares, kind="stable")
     return {schema.columns[tried[k]].name: float(shares[k]) for k in ranked}

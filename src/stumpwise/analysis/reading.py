@@ -12,6 +12,8 @@ from stumpwise.tables.arrow import as_float64, as_numpy, is_numeric
 from stumpwise.tables.reader import TableFile
 from stumpwise.wording import counted
 
+_LARGEST_TARGET = 1e150  # so that sums of squared misses stay finite
+
 
 def reading_notes(file: TableFile) -> list[str]:
     shape = counted(file.n_rows, "row")
@@ -81,9 +83,11 @@ def as_quantities(
     file: TableFile, table: pa.Table, target: str, rows: NDArray[np.intp]
 ) -> NDArray[np.float64]:
     values = required_numbers(table[target], f"For regression, the target {target!r}")[rows]
-    if (infinite := np.isinf(values)).any():
+    if (huge := np.abs(values) > _LARGEST_TARGET).any():
+        row = int(huge.argmax())
+        fault = "infinite" if np.isinf(values[row]) else f"too large to score ({values[row]:g})"
         raise InputError(
-            f"The target {target!r} is infinite at {file.grid.place(rows[infinite.argmax()])} of "
+            f"The target {target!r} is {fault} at {file.grid.place(rows[row])} of "
             f"{file.title}. Correct that cell, or leave it empty."
         )
     return values

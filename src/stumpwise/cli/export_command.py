@@ -1,6 +1,7 @@
 """Write a model as ONNX, C or SQL, or its scorecard as CSV."""
 
 import argparse
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stumpwise.cli import arguments as shared
@@ -8,6 +9,7 @@ from stumpwise.cli.outputs import check_output, format_named_by
 from stumpwise.cli.terminal import note
 from stumpwise.errors import InputError
 from stumpwise.formats.atomic import atomic_write
+from stumpwise.wording import listed
 
 if TYPE_CHECKING:
     from stumpwise.model.model import Model
@@ -35,7 +37,21 @@ def run(arguments: argparse.Namespace) -> None:
         if suffix != ".sql" and getattr(arguments, option):
             raise InputError(f"--{option} is for SQL. Omit it, or end the output's name in .sql.")
     check_output(arguments.output, arguments.model)
-    _WRITERS[suffix](read_model(arguments.model), arguments)
+    model = read_model(arguments.model)
+    _WRITERS[suffix](model, arguments)
+    if formatted := list(_formatted_columns(model)):
+        note(
+            "It takes plain numbers (0.4 for 40%) and dates, and not the training file's units, "
+            f"decimal commas or order of day and month. Convert {listed(formatted, 20)} first."
+        )
+
+
+def _formatted_columns(model: "Model") -> Iterator[str]:
+    for column in (model.schema.columns[j] for j in model.columns_read()):
+        if profile := model.profile.columns.get(column.name):
+            has_unit = column.kind == "number" and profile.unit  # a date's is its zone
+            if has_unit or profile.convention not in (None, "."):
+                yield column.name
 
 
 def _write_scorecard(model: "Model", arguments: argparse.Namespace) -> None:

@@ -169,7 +169,7 @@ def _draw_numbers(ax: Axes, found: Effect, shown: NDArray[np.intp], is_date: boo
             ax.plot(1, found.if_missing[k], "D", color=colour, markersize=5, **beside)  # type: ignore[arg-type]
         ax.autoscale_view()
     if is_date:
-        style.date_ticks(ax.xaxis)
+        style.date_ticks(ax)
     else:
         ax.xaxis.set_major_locator(style.few_ticks(whole=not (present % 1).any()))
         style.number_ticks(ax.xaxis)

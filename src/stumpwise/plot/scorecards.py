@@ -78,7 +78,7 @@ def _draw_numbers(card: Scorecard, term: Term, ax: Axes, shown: Any, errors: Flo
     ax.margins(x=0)
     style.number_ticks(ax.yaxis)
     if is_date:
-        style.date_ticks(ax.xaxis)
+        style.date_ticks(ax)
     else:
         ax.xaxis.set_major_locator(style.few_ticks())
         style.number_ticks(ax.xaxis)

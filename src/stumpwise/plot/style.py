@@ -6,6 +6,7 @@ from math import ceil, log10
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import dates, font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -22,6 +23,7 @@ INK, GREY, FAINT = "#1F2933", "#7B8794", "#E4E7EB"
 COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, INK)
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*", "<", ">")
 DASHES = ("-", "--", "-.", ":")
+_DRAWN_DAYS = np.array(["0001-01-02", "9999-12-30"], "datetime64[D]")
 
 
 def panel(ax: Axes | None, height: float = 3.8) -> Axes:
@@ -72,9 +74,11 @@ def number_ticks(*axes: Axis) -> None:
         axis.set_major_formatter(FuncFormatter(spell))
 
 
-def date_ticks(axis: Axis) -> None:
+def date_ticks(ax: Axes) -> None:
+    """Along the bottom. 9999-12-31 often stands for "never", and matplotlib draws no later day."""
+    ax.set_xlim(*np.clip(ax.get_xlim(), *dates.date2num(_DRAWN_DAYS)))
     locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-    axis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
 
 
 def percentages(axis: Axis) -> None:
