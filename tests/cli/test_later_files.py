@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from file_forms import FORMS, as_text
 
@@ -159,3 +161,27 @@ def test_a_file_that_is_in_order_is_not_searched_for_examples(run, shop, monkeyp
     """Finding a cell's line takes a pass over the file, and there may be thousands of columns."""
     monkeypatch.delattr(Conversions, "example")
     assert len(run("predict", "model.json", "shop.csv").rows) == 120
+
+
+@pytest.mark.parametrize("dtype", [pa.binary(), pa.large_binary(), pa.binary(16), pa.uuid()])
+def test_bytes_and_uuids_are_labels_as_columns_groups_and_targets(run, fit, dtype):
+    def column(numbers):
+        return pa.array([bytes([255 - n] * 16) for n in numbers], dtype)
+
+    two = [n % 2 for n in range(80)]
+    columns = {"user_id": column(n // 4 for n in range(80)), "x": column(two), "y": column(two)}
+    pyarrow.parquet.write_table(pa.table(columns), "data")
+    assert fit("data", "--json").json["group"] == "user_id"
+    assert run("evaluate", "model.json", "data", "--json").json["error"] == 0
+    assert "unknown" not in run("predict", "model.json", "data").err
+
+
+def test_times_with_an_offset_follow_a_parquet_column_with_a_zone(run, fit, refused):
+    hours = pa.array([n * 3600 * 10**9 + 1 for n in range(24)], pa.timestamp("ns", "Asia/Tokyo"))
+    pyarrow.parquet.write_table(pa.table({"at": hours, "y": ["a"] * 12 + ["b"] * 12}), "data")
+    fit("data", "--split", "random", "--no-derived")
+    assert run("evaluate", "model.json", "data", "--json").json["error"] == 0
+    Path("new.csv").write_text("at\n1970-01-01 19:00+09:00\n1970-01-01 23:00+09:00\n")
+    assert run("predict", "model.json", "new.csv").out.split() == ["prediction", "a", "b"]
+    Path("new.csv").write_text("at\n1970-01-01 19:00\n")
+    assert "had a time zone" in refused("predict", "model.json", "new.csv")

@@ -168,7 +168,7 @@ def find_group(table: pa.Table, identifiers: dict[str, Recurrence]) -> str | Non
         column, share = table[name], recurrence.distinct_share
         if len(recurrence.keys) < MANY_LEVELS or share > _NEARLY_ALL_DISTINCT:
             continue
-        if column.type != pa.string() and not (is_whole(column) or pa.types.is_binary(column.type)):
+        if column.type != pa.string() and not is_whole(column):
             continue
         filled = column.filter(pc.invert(column.is_null(nan_is_null=True)))
         largest = pc.max(pc.value_counts(filled).field("counts")).as_py() or 0

@@ -146,9 +146,11 @@ class Match:
         """Text that states a zone is read as UTC without one, and Parquet keeps its zone."""
         column, zoned = self.wanted[index], self.expected.schema.columns[index].zoned
         assert self.file.conversions is not None
-        if zoned and self.file.conversions.profiles[column.name].unit in (UTC, OFFSET):
+        has_zone = getattr(dates.type, "tz", None) is not None
+        states_zone = self.file.conversions.profiles[column.name].unit in (UTC, OFFSET)
+        if zoned and states_zone and not has_zone:
             return dates.cast(TIMESTAMP).cast(pa.timestamp("us", "UTC"))
-        if not zoned and column.trained and column.trained.unit and getattr(dates.type, "tz", None):
+        if not zoned and column.trained and column.trained.unit and has_zone:
             return dates.cast(pa.timestamp(dates.type.unit))
         return dates
 

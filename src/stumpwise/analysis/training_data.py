@@ -101,9 +101,10 @@ def _whole(values: NDArray[np.float64]) -> bool:
 
 def _as_classes(answers: pa.ChunkedArray, target: str) -> tuple[NDArray[Any], list[Any]]:
     if pa.types.is_nested(answers.type) or pa.types.is_temporal(answers.type):
+        held = "lists" if answers.type.num_fields else "dates or times"
         raise InputError(
-            f"The target {target!r} holds {'lists' if answers.type.num_fields else 'dates'}, not "
-            "classes or a quantity. Name another column with --target."
+            f"The target {target!r} holds {held}, not classes or a quantity. "
+            "Name another column with --target."
         )
     if is_numeric(answers) and _whole(as_float64(answers)):
         answers = answers.cast(pa.int64())

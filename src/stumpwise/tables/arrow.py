@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stumpwise.array_types import Mask
+from stumpwise.data.cells import as_label
 
 
 def matches(cells: pa.Array, pattern: str) -> Mask:
@@ -42,14 +43,17 @@ def as_numpy(array: pa.Array) -> NDArray[Any]:
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of any type. Arrow cannot spell lists, UUIDs or bytes."""
-    types, dtype = pa.types, column.type
-    binary = (
-        types.is_binary(dtype) or types.is_large_binary(dtype) or types.is_fixed_size_binary(dtype)
-    )
-    if binary or types.is_nested(dtype) or isinstance(dtype, pa.BaseExtensionType):
-        cells = [None if cell is None else str(cell) for cell in column.to_pylist()]
-        return pa.chunked_array([cells], pa.string())
-    return column.cast(pa.string())
+    if not (is_opaque(column.type) or pa.types.is_nested(column.type)):
+        return column.cast(pa.string())
+    cells = [None if cell is None else str(as_label(cell)) for cell in column.to_pylist()]
+    return pa.chunked_array([cells], pa.string())
+
+
+def is_opaque(dtype: pa.DataType) -> bool:
+    """Bytes, as which Hive and Impala store text; or an extension, such as a UUID."""
+    binary = (pa.binary(), pa.large_binary(), pa.binary_view())
+    is_bytes = dtype in binary or pa.types.is_fixed_size_binary(dtype)
+    return is_bytes or isinstance(dtype, pa.BaseExtensionType)
 
 
 def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -13,7 +13,7 @@ from stumpwise.data.column import blanked
 from stumpwise.data.spellings import missing_values
 from stumpwise.errors import InputError
 from stumpwise.model.file_profile import ColumnProfile
-from stumpwise.tables.arrow import as_numpy, as_text, is_dated, is_numeric, matches
+from stumpwise.tables.arrow import as_numpy, as_text, is_dated, is_numeric, is_opaque, matches
 from stumpwise.tables.cells import Cells, ColumnFindings, Kind
 from stumpwise.tables.dates import TIMESTAMP, compact_dates, parse_dates
 from stumpwise.tables.grid import Grid
@@ -21,6 +21,7 @@ from stumpwise.tables.kinds import Interpreter, first_year, is_mostly_numbers, u
 from stumpwise.tables.labels import KnownLabels
 from stumpwise.tables.numbers import parse_numbers
 from stumpwise.tables.options import ReadOptions
+from stumpwise.tables.units import UTC
 from stumpwise.wording import listed
 
 Converter = Callable[[pa.ChunkedArray, Any], pa.ChunkedArray]  # of a column, and its `Cells`
@@ -141,7 +142,9 @@ class Conversions:
 
     def _of_declared(self, column: Wanted, dtype: pa.DataType) -> Converter:
         """A column that the file holds with its type."""
-        if column.labels is not None and not pa.types.is_nested(dtype):
+        if getattr(dtype, "tz", None):
+            self.profiles[column.name] = ColumnProfile(unit=UTC)
+        if is_opaque(dtype) or (column.labels is not None and not pa.types.is_nested(dtype)):
             missing = self._options.missing
             return lambda raw, _: Cells(as_text(raw), missing).labels(column.labels)
         if column.kind == "date" and pa.types.is_integer(dtype):
