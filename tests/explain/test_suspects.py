@@ -66,3 +66,12 @@ def test_a_few_new_rows_are_ranked_by_their_errors():
     y[503] += 15
     model = AdaBoostRegressor(random_state=0).fit(X[:500], y[:500])
     assert model.suspects(X[500:], y[500:])[0] == 3
+
+
+def test_the_tail_of_a_skewed_target_does_not_hide_wrong_rows():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(6, 1, 2000), rng.random(2000)])
+    y = 0.3 * X[:, 0] + rng.normal(0, 20, 2000)
+    y[:5] += [250, -250, 250, -250, 250]
+    model = AdaBoostRegressor(loss="least_squares", learning_rate=0.1).fit(X, y)
+    assert set(range(5)) <= set(model.suspects(X, y)[:8])

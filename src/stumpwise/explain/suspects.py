@@ -49,13 +49,10 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
         X = _features(model, X, targets if has_neighbours else None, n_threads)
         model = replace(model, schema=EncodedSchema.of(model.schema))
     if classes is None:
+        misses = _over_the_run(model, lambda at: np.abs(at.predict(X, n_threads) - targets))
         if has_neighbours:
-            targets = targets - np.median(targets)
-            expected = _neighbours_mean(model, X, targets, np.zeros(n_rows, np.intp), n_threads)
-            fit = -np.abs(expected[:, 0] - targets)
-        else:
-            fit = _over_the_run(model, lambda at: -np.abs(at.predict(X, n_threads) - targets))
-        return np.argsort(fit, kind="stable")
+            misses = _among_neighbours(model, X, targets, misses, n_threads)
+        return np.argsort(-misses, kind="stable")
 
     votes = _over_the_run(model, lambda at: at.votes(X, n_threads))
     # With more classes, a curve across them all would hide those in the middle.
@@ -67,6 +64,25 @@ def suspects(model: Model, X: Any, y: Any, n_threads: int = 1) -> NDArray[np.int
         nearby = leads(_neighbours_mean(model, X, np.ones(n_rows), targets, n_threads), targets)
         fit = fit / (fit.std() or 1) + nearby / (nearby.std() or 1)
     return np.argsort(_within_classes(fit, targets), kind="stable")
+
+
+def _among_neighbours(
+    model: Model, features: Matrix, targets: Floats, misses: Floats, n_threads: int
+) -> Floats:
+    """The model's miss and that of the neighbours' mean, each as a multiple of what is usual there.
+
+    Otherwise the tail of a skewed target, where every row misses by much, would come first.
+    """
+
+    def mean_nearby(amounts: Floats) -> Floats:
+        outputs = np.zeros(len(amounts), np.intp)
+        return _neighbours_mean(model, features, amounts, outputs, n_threads)[:, 0]
+
+    def relative(sizes: Floats) -> Floats:
+        return sizes / (mean_nearby(sizes) + sizes.mean() / 2) if sizes.any() else sizes
+
+    targets = targets - np.median(targets)
+    return relative(misses) + relative(np.abs(mean_nearby(targets) - targets))
 
 
 def _within_classes(fit: Floats, truth: NDArray[np.intp]) -> Floats:
