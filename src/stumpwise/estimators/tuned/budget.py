@@ -1,11 +1,19 @@
 """How large a self-tuned model may be, so that it is quick to predict with and to save."""
 
+import math
+
 from stumpwise.training.tuning.ensemble import Ensemble
 
 MOST_TREES = 3600
 USUAL_DEPTH = 6  # a deeper tree counts for more, as a row takes longer to walk it
 MOST_BYTES = 22_000_000
 _BYTES_A_LEAF, _BYTES_A_VALUE = 60, 11  # in a model file
+_MOST_GROWTH = 2.5
+
+
+def growth_in_rounds(growth_in_rows: float) -> float:
+    """How many times its rounds a recipe takes, on so many times the rows that it raced on."""
+    return min(math.sqrt(max(growth_in_rows, 1.0)), _MOST_GROWTH)
 
 
 def trees_affordable(n_leaves: float, leaf_size: int) -> float:

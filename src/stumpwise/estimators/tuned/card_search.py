@@ -22,7 +22,6 @@ from stumpwise.training.scorecard.levels import MOST_LEVELS
 from stumpwise.training.scorecard.pairs import Pair, ranked_pairs
 from stumpwise.training.tuning.ensemble import Ensemble, Part, blended
 from stumpwise.training.tuning.members import Fold
-from stumpwise.training.tuning.side_by_side import SideBySide
 
 Pairs = Literal["auto"] | int | Sequence[Pair]
 
@@ -42,7 +41,6 @@ MOST_PAIRS = 60
 _MANY_PAIRS = 3
 _FEWEST_RIVALS = 10  # so that even a lone pair needs two standard errors
 _MOST_BLENDED = 3
-_FEWEST_CELLS_FOR_THREADS = 40_000  # below it a stump is mostly Python, and threads only queue
 
 
 @dataclass(frozen=True)
@@ -73,8 +71,8 @@ class CardSearch:
 
     def _singles(self) -> list[Entry]:
         """Only those that blend best on the pilot folds go on: the others seldom come back."""
-        small = self.folds[0].training.matrix.size < _FEWEST_CELLS_FOR_THREADS
-        search = replace(self, race=replace(self.race, pool=SideBySide(1))) if small else self
+        pool = self.race.pool.for_stumps(self.folds[0].training.matrix.size)
+        search = replace(self, race=replace(self.race, pool=pool))
         entries = search._piloted(SINGLE_RECIPES)
         return search._completed(self._blended(entries)[0] if entries else [])
 

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.estimators.parameters import as_settings
+from stumpwise.estimators.tuned.budget import growth_in_rounds
 from stumpwise.estimators.tuned.folds import dealt_splits
+from stumpwise.estimators.tuned.race import member_settings
 from stumpwise.estimators.tuned.recipes import Parameters
 from stumpwise.estimators.tuned.search import Findings
 from stumpwise.model.model import Model
 from stumpwise.threads import thread_count
 from stumpwise.training.dataset import Dataset
 from stumpwise.training.local.booster import tree_booster
-from stumpwise.training.local.coding import code_rows
 from stumpwise.training.tuning.ensemble import Ensemble, averaged, staggered
+from stumpwise.training.tuning.members import Codings
 from stumpwise.training.tuning.side_by_side import SideBySide
-
-_MOST_GROWTH = 2.5  # in rounds, which grow as the root of the rows
 
 
 @dataclass(frozen=True)
@@ -58,18 +57,20 @@ class Plan:
         kept = staggered(len(self.recipes), n_kept, len(sides))
         jobs = [(recipe, k) for recipe, own in zip(self.recipes, kept, strict=True) for k in own]
         pool = SideBySide(thread_count(common["n_jobs"]))
+        # Codings last as long as the fit, so only those that every recipe can use are kept.
+        alike = all(recipe["derived"] == self.recipes[0]["derived"] for recipe in self.recipes)
+        shared = Codings(data) if alike and len(sides) == 1 else None
 
         def fit_member(job: tuple[Parameters, int], n_threads: int) -> Model:
             recipe, k = job
             rows = data if len(sides[k]) == len(data) else data.take(sides[k])
-            rows = rows.deriving(recipe["derived"]) if recipe["derived"] else rows
-            settings = as_settings({**common, **recipe}, len(rows), rows.schema.n_features)
-            growth = float(np.clip(np.sqrt(len(rows) / self.n_rows), 1, _MOST_GROWTH))
+            specs, settings = member_settings(common, recipe, rows, n_threads)
+            coded = (shared or Codings(rows)).coded(specs, settings)
+            growth = growth_in_rounds(len(rows) / self.n_rows)
             stretch = max(self.stretch, growth)
-            rate = settings.learning_rate * (growth / stretch)
-            settings = replace(settings, n_threads=n_threads, learning_rate=rate)
+            settings = replace(settings, learning_rate=settings.learning_rate * (growth / stretch))
             generator = np.random.RandomState((seed + k) % 2**32)
-            with tree_booster(code_rows(rows, settings), settings, generator) as booster:
+            with tree_booster(coded, settings, generator) as booster:
                 booster.run(round(settings.n_rounds * stretch), [pool.check_wanted])
                 return booster.model()
 

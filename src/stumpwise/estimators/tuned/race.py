@@ -10,10 +10,21 @@ from stumpwise.estimators.parameters import as_settings
 from stumpwise.estimators.tuned.judges import Judge
 from stumpwise.estimators.tuned.recipes import Parameters
 from stumpwise.training.boosting import NoEdgeError
+from stumpwise.training.dataset import Dataset
+from stumpwise.training.settings import Settings
 from stumpwise.training.tuning.blending import Loss
 from stumpwise.training.tuning.ensemble import Ensemble, Part
-from stumpwise.training.tuning.members import Fold, Member, fit_member, marks_up_to
+from stumpwise.training.tuning.members import Fold, Member, Specs, fit_member, marks_up_to
 from stumpwise.training.tuning.side_by_side import SideBySide
+
+
+def member_settings(
+    common: Mapping[str, Any], recipe: Parameters, rows: Dataset, n_threads: int
+) -> tuple[Specs, Settings]:
+    """The columns that a recipe derives, and its settings for these rows."""
+    specs = recipe["derived"] or ()
+    settings = as_settings({**common, **recipe}, len(rows), rows.matrix.shape[1] + len(specs))
+    return specs, replace(settings, n_threads=n_threads)
 
 
 @dataclass(eq=False)
@@ -66,10 +77,7 @@ class Race:
             return -self.judge.merit(Ensemble([Part([member], mark)], self.loss))
 
         watched = demerit if entry.best is None and entry.chooses_rounds else None
-        specs, rows = entry.recipe["derived"] or (), fold.training
-        parameters = {**self.common, **entry.recipe}
-        settings = as_settings(parameters, len(rows), rows.matrix.shape[1] + len(specs))
-        settings = replace(settings, n_threads=n_threads)
+        specs, settings = member_settings(self.common, entry.recipe, fold.training, n_threads)
         try:
             member = fit_member(fold, specs, settings, marks, watched, [self.pool.check_wanted])
         except NoEdgeError:

@@ -11,8 +11,9 @@ import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.data.task import Task
-from stumpwise.estimators.parameters import variant_name
-from stumpwise.estimators.tuned.budget import USUAL_DEPTH, trees_affordable
+from stumpwise.estimators.parameters import directed_columns, variant_name
+from stumpwise.estimators.tuned.budget import USUAL_DEPTH, growth_in_rounds, trees_affordable
+from stumpwise.estimators.tuned.folds import N_FOLDS
 from stumpwise.training.variants import VARIANTS
 
 Parameters = dict[str, Any]
@@ -71,13 +72,13 @@ _USUAL_VARIANTS = {
 
 SCOUT_RATE = 0.3  # also the highest rate for a tree of the usual depth
 LEAST_RATE = 0.04
+_LEAST_DIRECTED_RATE = 0.06  # directions put off a classifier's overfitting, and so its best round
 HURRIED_RATE = 2 * LEAST_RATE
 FEWEST_BINS, MOST_BINS = 63, 255
 _FEW_ROWS = 20_000
 _OUTLYING_SHARE = 0.4  # of the squared deviations, in the farthest hundredth of the rows
 _SAMME_PACE = 4.0  # how much higher a learning rate a vote for one class wants
 _EVEN_ODDS_CURVATURE = 0.25
-_ROOM_TO_GROW = 1.12  # a fit on all rows takes more rounds than one on four fifths
 _MOST_LEAVES = 4096  # in a tree, or a large table's model would outgrow the table
 
 
@@ -134,7 +135,9 @@ class Cookbook:
 
     def _rate(self, scouted_rounds: int) -> float:
         way = SCOUT_RATE * scouted_rounds
-        return float(np.clip(way / self.effort.wanted_rounds, LEAST_RATE, SCOUT_RATE))
+        directed = self.n_classes and directed_columns({"monotonic_cst": None, **self.fixed})
+        least = _LEAST_DIRECTED_RATE if directed else LEAST_RATE
+        return float(np.clip(way / self.effort.wanted_rounds, least, SCOUT_RATE))
 
     def _n_bins(self, splitter: str) -> int:
         """On few rows, trying every threshold is most of the work, and each class adds to it."""
@@ -160,7 +163,8 @@ class Cookbook:
         if not self._needs_strong_trees(whole):
             leaf_size = self.n_classes if self.n_classes > 2 else 1
             room = trees_affordable(2 ** min(depth, recipe["max_depth"]), leaf_size)
-            if (shortfall := n_rounds * _ROOM_TO_GROW / room) > 1:
+            on_all_rows = n_rounds * growth_in_rounds(N_FOLDS / (N_FOLDS - 1))
+            if (shortfall := on_all_rows / room) > 1:
                 rate = max(rate, min(rate * shortfall, SCOUT_RATE))
                 n_rounds = max(int(n_rounds / shortfall), 1)
         sized = {

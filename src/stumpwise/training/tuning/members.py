@@ -24,33 +24,47 @@ _FIRST_MARK = 8
 _FIRST_LOOK = 32  # rounds: a handful of randomised trees is best only by luck
 
 
+class Codings:
+    """Some rows, derived and binned once for all the members that want them alike."""
+
+    def __init__(self, rows: Dataset) -> None:
+        self.rows = rows
+        self._coded: dict[str, CodedRows] = {}
+        self._making: dict[str, threading.Lock] = {}
+
+    def coded(self, specs: Specs, settings: Settings) -> CodedRows:
+        binning = settings.max_bins or settings.tree.splitter, settings.binning
+        key = repr((specs, binning, settings.tree.most_leaves > 2))  # all that the codes follow
+        with self._making.setdefault(key, threading.Lock()):
+            if key not in self._coded:
+                rows = self.rows.deriving(specs) if specs else self.rows
+                self._coded[key] = code_rows(rows, settings)
+            return self._coded[key]
+
+
 class Features(NamedTuple):
     training: CodedRows
     held_out: Matrix
 
 
 class Fold:
-    """A split of the rows. Its features are derived and binned once, for all of its members."""
+    """A split of the rows, with the features that its members have asked for."""
 
     def __init__(self, data: Dataset, training: Positions, held_out: Positions, seed: int) -> None:
         self.positions, self.seed = held_out, seed
         self.training, self.held_out = data.take(training), data.take(held_out)
-        self._features: dict[str, Features] = {}
-        self._making = threading.Lock()
+        self.forget_features()
 
     def features(self, specs: Specs, settings: Settings) -> Features:
         """The held-out rows are to the training rows as new rows will be to all."""
-        binning = settings.max_bins or settings.tree.splitter, settings.binning
-        key = repr((specs, binning, settings.tree.most_leaves > 2))  # all that the codes follow
-        with self._making:
-            if key not in self._features:
-                rows = self.training.deriving(specs) if specs else self.training
-                held_out = rows.schema.extend(self.held_out.matrix)
-                self._features[key] = Features(code_rows(rows, settings), held_out)
-            return self._features[key]
+        coded, key = self._codings.coded(specs, settings), repr(specs)
+        if key not in self._extended:
+            self._extended[key] = coded.data.schema.extend(self.held_out.matrix)
+        return Features(coded, self._extended[key])
 
     def forget_features(self) -> None:
-        self._features.clear()
+        self._codings = Codings(self.training)
+        self._extended: dict[str, Matrix] = {}
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,16 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from stumpwise.threads import Item, Result
 from stumpwise.training.boosting import Booster
 
+_FEWEST_CELLS_FOR_STUMPS = 40_000  # below it a stump is mostly Python, and threads only queue
+
 
 class SideBySide:
     def __init__(self, n_threads: int) -> None:
         self._n_threads, self._abandoned = n_threads, threading.Event()
+
+    def for_stumps(self, n_cells: int) -> "SideBySide":
+        """The threads that pay for runs of stumps, on a table of this size."""
+        return self if n_cells >= _FEWEST_CELLS_FOR_STUMPS else SideBySide(1)
 
     def map(self, run: Callable[[Item, int], Result], jobs: Sequence[Item]) -> list[Result]:
         """`run(job, n_threads)` for each job. Each should have `check_wanted` as a watcher."""
