@@ -150,3 +150,9 @@ def test_where_many_pairs_interact_the_faint_ones_are_found_too():
     evidence = {(0, 1): 9.0, (0, 2): 5.0, (1, 2): 4.0, (0, 3): 1.0, (1, 3): -0.5}
     assert likely_pairs(evidence) == [(0, 1), (0, 2), (1, 2), (0, 3)]
     assert likely_pairs(evidence | {(1, 2): 1.5}) == [(0, 1), (0, 2)]
+
+
+@pytest.mark.parametrize(("n_sure", "n_taken"), [(10, 60), (30, 90), (200, 150)])
+def test_only_pairs_that_beat_luck_make_a_card_long(n_sure, n_taken):
+    evidence = {(0, j): 9.0 if j <= n_sure else 1.0 for j in range(1, 300)}
+    assert likely_pairs(evidence) == list(evidence)[:n_taken]

@@ -37,7 +37,8 @@ PAIR_RECIPES: list[Parameters] = [
     {"max_depth": 4, "splitter": "random", "learning_rate": 0.12},
     {"max_depth": 3, "splitter": "best", "learning_rate": 0.1, "max_features": 0.5},
 ]
-MOST_PAIRS = 60
+_USUAL_PAIRS, MOST_PAIRS = 60, 150
+_TRIED_FOR_EACH_SURE = 3
 _MANY_PAIRS = 3
 _FEWEST_RIVALS = 10  # so that even a lone pair needs two standard errors
 _MOST_BLENDED = 3
@@ -114,8 +115,11 @@ def likely_pairs(evidence: dict[Pair, float]) -> list[Pair]:
     Where many do, interactions are the rule. Any evidence is then enough, and the folds prune.
     """
     luck = np.sqrt(2 * np.log(max(len(evidence), _FEWEST_RIVALS)))
-    least = 0.0 if sum(each > luck for each in evidence.values()) >= _MANY_PAIRS else luck
-    return [pair for pair, each in evidence.items() if each > least][:MOST_PAIRS]
+    sure = [pair for pair, each in evidence.items() if each > luck]
+    if len(sure) < _MANY_PAIRS:
+        return sure
+    most = min(max(_TRIED_FOR_EACH_SURE * len(sure), _USUAL_PAIRS), MOST_PAIRS)
+    return [pair for pair, each in evidence.items() if each > 0][:most]
 
 
 def constant(race: Race, folds: Sequence[Fold]) -> tuple[list[Entry], Ensemble]:

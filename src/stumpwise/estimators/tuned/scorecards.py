@@ -86,8 +86,14 @@ class CardTuning:
             race = _race(common, data, covering, bar.update)
             search = CardSearch(race, data, _folds(data, splits, seed), dict(self.fixed or {}))
             kept, ensemble = search.run(pairs, pairable)
+        # The folds judged single members, but their average overfits later than they do.
+        ensemble = replace(ensemble, parts=[part.longer() for part in ensemble.parts])
         self.best_score_ = float(mean_over_folds(race.judge.scores(ensemble)))
-        self._common, self._recipes = common, [entry.parameters for entry in kept]
+        self._common = common
+        self._recipes = [
+            entry.recipe | {"n_estimators": part.mark}
+            for entry, part in zip(kept, ensemble.parts, strict=True)
+        ]
         self._shares = [part.share for part in ensemble.parts]
         self._adopt(ensemble if covering else self._refit(data), intake, data, levels, y)
         return self

@@ -19,7 +19,8 @@ _MOST_STEPS, _MOST_STEPS_IN_A_PAIR = 128, 64
 _TOLL = 0.0003  # of a term's variance between folds: what a step must be worth
 _ROUNDING_TOLL = 0.02  # of the error that so many steps leave in a straight line
 _LEAST_SIGNAL = 0.25  # a pair's variance, over that of its errors
-_SWEEPS = 3
+_MOST_SWEEPS = 30  # columns that are much alike settle slowly
+_SETTLED = 0.002  # of the error that few steps leave: a sweep that gains less is the last
 _THIN = 1.0  # rows: a pair's cell with fewer takes its points from its surroundings
 
 
@@ -126,18 +127,23 @@ class Condenser:
         drafts: dict[int, Draft] = {}
         lost = {j: np.zeros_like(points[0]) for j, points in singles.items()}  # by level
         owed = np.zeros((len(self.data), next(iter(lost.values()), np.zeros((1, 1))).shape[1]))
-        for j in list(singles) * (_SWEEPS if self.max_steps else 1):
-            points, rows, stakes = singles[j], self._row_levels[j], self._level_stakes[j]
-            owed -= lost[j][rows]
-            wanted = points
-            if self.max_steps and j not in self.directed:
-                sums = [np.bincount(rows, self.stakes * own, len(stakes)) for own in owed.T]
-                wanted = points + np.transpose(sums) / stakes.clip(1e-300)[:, None]
-            groups = self._groups(j, wanted.mean(axis=0), _noise(points, stakes), _MOST_STEPS)
-            sums_of_steps = group_sums(wanted * stakes[:, None], groups, 1)
-            drafts[j] = Draft((groups,), sums_of_steps / np.bincount(groups, stakes)[:, None])
-            lost[j] = points.mean(axis=0) - drafts[j].points.mean(axis=0)[groups]
-            owed += lost[j][rows]
+        error = np.inf
+        for _ in range(_MOST_SWEEPS if self.max_steps else 1):
+            for j in singles:
+                points, rows, stakes = singles[j], self._row_levels[j], self._level_stakes[j]
+                owed -= lost[j][rows]
+                wanted = points
+                if self.max_steps and j not in self.directed:
+                    sums = [np.bincount(rows, self.stakes * own, len(stakes)) for own in owed.T]
+                    wanted = points + np.transpose(sums) / stakes.clip(1e-300)[:, None]
+                groups = self._groups(j, wanted.mean(axis=0), _noise(points, stakes), _MOST_STEPS)
+                sums_of_steps = group_sums(wanted * stakes[:, None], groups, 1)
+                drafts[j] = Draft((groups,), sums_of_steps / np.bincount(groups, stakes)[:, None])
+                lost[j] = points.mean(axis=0) - drafts[j].points.mean(axis=0)[groups]
+                owed += lost[j][rows]
+            before, error = error, _variance(owed, self.stakes)
+            if error >= before * (1 - _SETTLED):
+                break
         return drafts
 
     def _centred(self, features: tuple[int, ...], draft: Draft, unit: float) -> tuple[Floats, Term]:

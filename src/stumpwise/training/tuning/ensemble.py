@@ -25,6 +25,11 @@ class Part(NamedTuple):
     def models(self) -> list[Model]:
         return [each.model.truncate(each.at(self.mark)[1]) for each in self.members]
 
+    def longer(self) -> "Part":
+        """At the next mark, if all of its members have reached one."""
+        marks = set.intersection(*(set(each.votes) for each in self.members))
+        return self._replace(mark=min((n for n in marks if n > self.mark), default=self.mark))
+
 
 @dataclass(frozen=True)
 class Ensemble:
