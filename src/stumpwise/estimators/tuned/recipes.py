@@ -72,7 +72,7 @@ _USUAL_VARIANTS = {
 
 SCOUT_RATE = 0.3  # also the highest rate for a tree of the usual depth
 LEAST_RATE = 0.04
-_LEAST_DIRECTED_RATE = 0.06  # directions put off a classifier's overfitting, and so its best round
+_LEAST_CONSTRAINED_RATE = 0.07  # constraints put off a classifier's best round
 HURRIED_RATE = 2 * LEAST_RATE
 FEWEST_BINS, MOST_BINS = 63, 255
 _FEW_ROWS = 20_000
@@ -135,8 +135,9 @@ class Cookbook:
 
     def _rate(self, scouted_rounds: int) -> float:
         way = SCOUT_RATE * scouted_rounds
-        directed = self.n_classes and directed_columns({"monotonic_cst": None, **self.fixed})
-        least = _LEAST_DIRECTED_RATE if directed else LEAST_RATE
+        given = {"monotonic_cst": None, "interaction_cst": None, **self.fixed}
+        constrained = directed_columns(given) or given["interaction_cst"] is not None
+        least = _LEAST_CONSTRAINED_RATE if constrained and self.n_classes else LEAST_RATE
         return float(np.clip(way / self.effort.wanted_rounds, least, SCOUT_RATE))
 
     def _n_bins(self, splitter: str) -> int:
