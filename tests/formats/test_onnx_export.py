@@ -2,6 +2,7 @@ import json
 import sys
 from dataclasses import replace
 
+import exported as cases
 import numpy as np
 import onnx
 import onnxruntime
@@ -136,3 +137,17 @@ def test_without_onnx_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(InputError, match="pip install onnx"):
         to_onnx(random_model())
+
+
+@pytest.mark.parametrize("name", ["typed labels", "missing words"])
+def test_a_model_from_a_file_knows_its_spellings_and_missing_words(name):
+    model, rows = cases.case(name)
+
+    def cells(column):
+        given = rows[column.name]
+        if column.kind == "date":
+            given = (given - pd.Timestamp(0, tz=given.dt.tz and "UTC")).dt.total_seconds()
+        return given.fillna("?").to_numpy(object) if column.holds_text else given.to_numpy(float)
+
+    feeds = {column.name: cells(column)[:, None] for column in model.schema.columns}
+    cases.assert_same_answers(model, rows, *run(to_onnx(model), feeds), None)
