@@ -115,6 +115,7 @@ def test_warm_start_equals_one_run(client, n_classes, algorithm):
         (3, {"subsample": 0.5}, 15_000),
         (3, {"undersample": True}, 15_000),
         (3, {"subsample": 0.5, "algorithm": "gentle"}, 15_000),
+        (3, {"sampling": "weighted", "algorithm": "logit"}, 15_000),
         (0, {"resample": True}, 15_000),
         (0, {"resample": True}, -1),
         (0, {"subsample": 0.5}, 15_000),

@@ -16,6 +16,8 @@ pytestmark = pytest.mark.filterwarnings("error")
         ({"max_depth": 3}, {"max_leaf_nodes": 9}, "only 8 leaves"),
         ({"estimator": DecisionTreeClassifier(max_depth=2)}, {"max_depth": 3}, "estimator__max_"),
         ({"algorithm": "logit"}, {"criterion": "entropy"}, "least squares"),
+        ({}, {"sampling": "weighted"}, 'algorithm="logit"'),
+        ({"algorithm": "logit", "estimator": GaussianNB()}, {"sampling": "weighted"}, "GaussianNB"),
         ({}, {"n_iter_no_change": 1}, "early_stopping=True"),
         ({"estimator": GaussianNB()}, {"max_bins": 4}, "GaussianNB"),
     ],

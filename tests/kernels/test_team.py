@@ -74,6 +74,7 @@ def test_helpers_end_with_the_block_even_on_ctrl_c():
         ("real", 2, {"max_depth": 4, "subsample": 0.5, "max_features": 3}),
         ("gentle", 3, {"max_depth": None, "max_leaf_nodes": 9}),
         ("logit", 3, {"max_depth": 3}),
+        ("logit", 3, {"max_depth": 5, "splitter": "random", "sampling": "weighted"}),
         ("r2", 0, {"max_depth": 5, "max_bins": None}),
         ("r2", 0, {"max_depth": 4, "categorical_features": [0]}),
         ("r2", 0, {"max_depth": 3, "loss": "least_squares"}),

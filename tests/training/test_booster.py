@@ -43,6 +43,7 @@ def test_100_rounds_and_100_more_equal_200(algorithm, n_classes, options):
         booster("samme", estimator=ExtraTreeClassifier(max_depth=1), subsample=0.5),
         booster("samme", estimator=KNeighborsClassifier(3)),
         booster("logit", estimator=GaussianNB()),
+        booster("logit", sampling="weighted", subsample=0.5),
     ],
     ids=lambda estimator: " ".join(repr(estimator).split()),
 )

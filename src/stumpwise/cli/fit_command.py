@@ -74,6 +74,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "max_bins": _count(2, "bins for each column; none for every threshold", unlimited=True),
     "subsample": {"metavar": "SHARE", "type": shared.share, "help": "of the rows, for each tree"},
     "max_features": {"metavar": "SHARE", "type": shared.share, "help": "of the columns, likewise"},
+    "sampling": _choice("uniform", "weighted") | {"help": "how a classifier's rows are drawn"},
     "splitter": _choice("best", "random") | {"help": "how a split's threshold is found"},
     "class_weight": _choice("balanced") | {"help": "let each class count the same"},
     "undersample": {"action": "store_true", "help": "give each tree a class-balanced draw"},

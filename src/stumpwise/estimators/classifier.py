@@ -78,6 +78,10 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
         "weekday", "month" or "hour" of a date.
     subsample : float, default=1.0
         The share of the rows that each tree sees.
+    sampling : "uniform" or "weighted", default="uniform"
+        "weighted" draws a row with the chance `subsample` times its weight over the mean, so that
+        rows that are already well fitted are seldom read. For "logit", and for "real" and "gentle"
+        with more than two classes.
     early_stopping : "auto" or bool, default="auto"
         True stops on held-out rows, and keeps the best round. "auto" holds nothing out, but cuts
         a run that clearly diverged back to its best round, and warns. False does neither.
@@ -105,5 +109,6 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     algorithm: str = "SAMME"
     probability: str = "calibrated"
     class_weight: str | dict[Any, float] | None = None
+    sampling: str = "uniform"
     undersample: bool = False
     target_error: float | None = None

@@ -160,7 +160,8 @@ class ForeignLearner:
         self._leaf_of_rows, leaves = predicted.astype(np.uint32), np.arange(data.n_classes)
         sums = np.zeros((data.n_classes, self._kept.n_groups, self._kept.size))
         groups = np.zeros_like(predicted) if self._kept.n_outputs else data.targets
-        np.add.at(sums, (predicted, groups), self.statistics)
+        counted = self.drawn > 0 if self._kept.n_outputs and len(self.drawn) else slice(None)
+        np.add.at(sums, (predicted[counted], groups[counted]), self.statistics[counted])
         return Leaves(leaves, sums, leaves)
 
     def _choose_rows(self, seed: int) -> tuple[NDArray[np.intp], dict[str, Floats]]:

@@ -12,7 +12,14 @@ from stumpwise.training.settings import Settings
 from stumpwise.training.variants import VARIANTS, choose_variant
 from stumpwise.training.variants.class_scores import ClassScored
 
-_OF_BUILT_IN_TREES = (*TREE_PARAMETERS, "splitter", "max_bins", "binning", "categorical_features")
+_OF_BUILT_IN_TREES = (
+    *TREE_PARAMETERS,
+    "splitter",
+    "sampling",
+    "max_bins",
+    "binning",
+    "categorical_features",
+)
 _OF_EARLY_STOPPING = ("validation_fraction", "n_iter_no_change", "scoring")
 
 
@@ -53,6 +60,8 @@ def _reasons(
     variant = VARIANTS[name]
     if isinstance(choose_variant(Settings(name), n_classes), ClassScored):
         yield "criterion", f"{variant.title} fits these trees by least squares. Leave it out"
+    else:
+        yield "sampling", f'{variant.title} is quicker here with all rows. Try algorithm="logit"'
     if not variant.reads_quantile:
         yield "quantile", 'loss is not "quantile". Set loss="quantile"'
     if not holds_out:

@@ -152,6 +152,7 @@ _RULES: dict[str, Rule] = {
     ),
     "binning": ('"quantile" or "uniform"', _one_of("quantile", "uniform")),
     "subsample": ("a share above 0 and at most 1", _number(0, 1, "(]")),
+    "sampling": ('"uniform" or "weighted"', _one_of("uniform", "weighted")),
     "early_stopping": ('"auto", True or False', _one_of("auto"), _flag),
     "quantile": ("a share between 0 and 1, such as 0.9", _number(0, 1)),
     "scoring": (
@@ -245,7 +246,7 @@ def as_settings(
             'binning="uniform" needs a number of bins, but max_bins is None. Give one.'
         )
     variant = variant_name(parameters["task"], parameters)
-    directed = directed_columns(parameters)
+    directed, built_in = directed_columns(parameters), parameters["estimator"] is None
     if max_bins == "auto":
         small = n_rows <= VARIANTS[variant].exact_up_to_rows
         exact = small and binning == "quantile" and parameters["splitter"] == "best"
@@ -279,6 +280,7 @@ def as_settings(
         tree=tree,
         max_bins=max_bins,
         subsample=float(parameters["subsample"]),
+        sampling=parameters.get("sampling", "uniform") if built_in else "uniform",
         patience=parameters["n_iter_no_change"],
         cut_divergence=parameters["early_stopping"] == "auto",
         calibrate=parameters.get("probability") == "calibrated",

@@ -37,6 +37,7 @@ class Settings:
     codes_by_column: bool = True  # as the variant declares
     even_weights: bool = False  # whether all rows are known to weigh the same
     subsample: float = 1.0
+    sampling: str = "uniform"
     undersample: bool = False
     resample: bool = True
     quantile: float = 0.5

@@ -161,6 +161,7 @@ class Placement(Bundle):
     # the rows of a group's largest leaf.
     scales: Floats
     first_unsigned: int  # statistics from this one on show when a subtraction loses digits
+    n_summed: int  # groups. Of least-squares rows that were not drawn, only the places count
     n_squared: int  # how many statistics enter `squares`
 
 

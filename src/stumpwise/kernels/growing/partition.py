@@ -132,10 +132,16 @@ def _partition(
 
 
 @inlined
+def _summed(place: Placement, segment: int) -> slice:
+    own = place.segments[segment]
+    return slice(own.start, own.stop if own.group < place.n_summed else own.start)
+
+
+@inlined
 def _sum_sides(place: Placement, whole: int, smaller: int, larger: int) -> None:
     """Sum the smaller side, and the larger too if subtracting would lose digits."""
     sums, small, large = place.segment_sums, place.segments[smaller], place.segments[larger]
-    few, many = place.rows[extent(place, smaller)], place.rows[extent(place, larger)]
+    few, many = place.rows[_summed(place, smaller)], place.rows[_summed(place, larger)]
     sum_rows(place.statistics, few, sums[smaller])
     for i in range(sums.shape[1]):
         sums[larger, i] = sums[whole, i] - sums[smaller, i]
@@ -240,7 +246,7 @@ def _fill_root_block(block: int, thread: int, place: Placement, drawn: Any) -> N
         place.segments[part] = place.blocks[part]
         segment, carried = place.segments[part], place.carried_sums[part]
         segment.start, segment.stop = (start, middle) if part == block else (middle, stop)
-        own = place.rows[extent(place, part)]
+        own = place.rows[_summed(place, part)]
         segment.squares = sum_squares(place.statistics, own, place.n_squared)
         place.segment_sums[part, 0] = carried.weight
         if carried.weight == 0:

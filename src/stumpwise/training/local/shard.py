@@ -193,6 +193,7 @@ class Shard:
             statistics=self.statistics,
             scales=np.ones(copies * kept.n_groups),
             first_unsigned=1 if kept.n_outputs == 1 else 2 * kept.n_outputs,
+            n_summed=1 if kept.n_outputs else copies * kept.n_groups,
             n_squared=max(kept.n_outputs, 1) if n_codes > FEW_CATEGORIES else 0,
         )
 

@@ -12,7 +12,6 @@ import numpy as np
 from stumpwise.array_types import Floats, Integers
 from stumpwise.data.task import Task
 from stumpwise.kernels.growing.reweighting import LIGHTEST
-from stumpwise.kernels.growing.sampling import draw_subsample
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 from stumpwise.model.outputs import ClassSum, Output
@@ -24,7 +23,7 @@ LEAST_ERROR = 1e-16
 NO_EDGE = 1e-12  # an error this close to chance is chance, whatever the rounding
 MAX_EXPONENT = 100.0
 # A draw may lead to no split, or to the last round's, which the new weights leave with no edge.
-_ATTEMPTS = 20
+ATTEMPTS = 20
 
 
 class Round(NamedTuple):
@@ -127,9 +126,6 @@ class LabelWeighting(ABC):
             weights = weights / mean_weight
         self.begin(weights, votes)
 
-    def draw(self, shares: Floats, seed: int) -> None:
-        draw_subsample(seed, self.held.index, shares, self.labels, self.held.drawn)
-
     @abstractmethod
     def begin(self, weights: Floats, votes: Floats | None) -> None:
         """Start from these weights, and the votes of any earlier rounds."""
@@ -150,7 +146,7 @@ class Classifier(Variant):
         self.sampled = settings.subsample < 1 or settings.undersample
         self.counting = settings.tree.min_samples_leaf > 1
         if self.sampled or settings.tree.max_features or settings.tree.splitter == "random":
-            self.attempts = _ATTEMPTS
+            self.attempts = ATTEMPTS
 
     def start(self, rows: Rows, model: Model | None, generator: np.random.RandomState) -> None:
         counts, weights = zip(*rows.ask(LabelWeighting.count), strict=True)

@@ -8,13 +8,14 @@ import numpy as np
 
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import NONE
-from stumpwise.kernels.growing.reweighting import BLOCK, ScoredRows
+from stumpwise.kernels.growing.rescoring import MOVE, WRITE, ScoredRows
+from stumpwise.kernels.growing.reweighting import BLOCK
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 from stumpwise.threads import cached_property
 from stumpwise.training.rows import Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import NO_EDGE, Classifier, LabelWeighting, Round
+from stumpwise.training.variants.base import ATTEMPTS, NO_EDGE, Classifier, LabelWeighting, Round
 
 
 class ClassScores(LabelWeighting):
@@ -25,20 +26,24 @@ class ClassScores(LabelWeighting):
     @cached_property
     def _rows(self) -> ScoredRows:
         held, n_blocks = self.held, -(-len(self.labels) // BLOCK)
-        inflation = np.ones(held.data.n_classes)
-        arrays = self.scores, self.labels, self.multiples, held.drawn, inflation, held.statistics
-        return ScoredRows(held.board, *arrays, np.empty(n_blocks))
+        shares = np.ones(held.data.n_classes)
+        arrays = self.scores, self.labels, self.multiples, held.drawn, shares, held.statistics
+        return ScoredRows(held.board, held.index, *arrays, np.empty(n_blocks))
 
-    def update(
-        self, leaves: Integers | None, factors: Floats, shares: Floats | None, seed: int
-    ) -> float:
-        """Apply the last round's factors and write the statistics. Give the sum of |g|."""
-        held, rows = self.held, self._rows
-        leaf_of_row = held.leaf_of_rows(leaves)
-        if shares is not None:
-            self.draw(shares, seed)
-            np.divide(1.0, shares, rows.inflation)
-        return self.kernel(rows, leaf_of_row, factors)
+    def draw_by(self, shares: Floats, weighted: bool) -> None:
+        self._rows.shares[:], self._weighted = shares, weighted
+
+    def move(self, leaves: Integers | None, factors: Floats) -> float:
+        """Apply the last round's factors. Give the sum of |g|."""
+        return self.kernel(self._rows, self.held.leaf_of_rows(leaves), factors, (MOVE, 0, 0.0))
+
+    def update(self, leaves: Integers | None, factors: Floats, seed: int) -> float:
+        """Likewise, and write the statistics of the next tree's rows, over which the sum is."""
+        given = self._rows, self.held.leaf_of_rows(leaves), factors
+        if not self._weighted:
+            return self.kernel(*given, (MOVE | WRITE, seed, 0.0))
+        mean_pull = self.kernel(*given, (MOVE, seed, 0.0)) / max(len(self.labels), 1)
+        return self.kernel(*given, (WRITE, seed, mean_pull))
 
 
 class ClassScored(Classifier):
@@ -47,6 +52,9 @@ class ClassScored(Classifier):
 
     def __init__(self, settings: Settings, n_classes: int) -> None:
         super().__init__(settings, n_classes)
+        self._weighted = settings.sampling == "weighted"
+        if self._weighted:
+            self.sampled, self.attempts = True, ATTEMPTS
         self.n_outputs = 1 if n_classes == 2 else n_classes
         count = 2 * self.n_outputs if self.counting else NONE
         exact = settings.max_bins is None
@@ -56,13 +64,12 @@ class ClassScored(Classifier):
         self, rows: Rows[ClassScores], model: Model | None, generator: np.random.RandomState
     ) -> None:
         super().start(rows, model, generator)
+        rows.tell(ClassScores.draw_by, self.shares, self._weighted)
         self._unchanged = self.factors(np.zeros((1, self.n_outputs)), float(self.n_rows))
         self._clear_factors()
 
     def prepare(self, rows: Rows[ClassScores], seed: int, generator: np.random.RandomState) -> None:
-        shares = self.shares if self.sampled else None
-        pulls = rows.ask(ClassScores.update, self._leaves, self._factors, shares, seed)
-        self._pull = sum(pulls)
+        self._pull = sum(rows.ask(ClassScores.update, self._leaves, self._factors, seed))
         self._clear_factors()
 
     def weigh(self, rows: Rows[ClassScores], leaves: Leaves) -> Round:
@@ -83,7 +90,7 @@ class ClassScored(Classifier):
         self._factors = self.factors(outcome.weight * outcome.values, self._pull or self.n_rows)
 
     def settle(self, rows: Rows[ClassScores]) -> None:
-        rows.tell(ClassScores.update, self._leaves, self._factors, None, 0)
+        rows.tell(ClassScores.move, self._leaves, self._factors)
         self._clear_factors()
 
     def _clear_factors(self) -> None:

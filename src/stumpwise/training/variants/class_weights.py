@@ -5,6 +5,7 @@ import numpy as np
 
 from stumpwise.array_types import Floats
 from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.kernels.growing.sampling import draw_subsample
 from stumpwise.model.model import Model
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
@@ -30,7 +31,7 @@ class ClassWeights(LabelWeighting):
         del self.log_weights
 
     def draw(self, shares: Floats, seed: int) -> None:
-        super().draw(shares, seed)
+        draw_subsample(seed, self.held.index, shares, self.labels, self.held.drawn)
         self.held.inflation[:] = 1 / shares
 
     def row_weights(self) -> Floats:

@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.kernels.growing.reweighting import LIGHTEST, reweight_pairs
+from stumpwise.kernels.growing.rescoring import rescore_pairs
+from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.model.ending import Cause
 from stumpwise.training.rows import HeldRows, Leaves, Rows
 from stumpwise.training.settings import Settings
@@ -82,7 +83,7 @@ class Gentle(ConfidenceRated):
 
 
 class PairWeights(ClassScores):
-    kernel = staticmethod(reweight_pairs)
+    kernel = staticmethod(rescore_pairs)
 
     def begin(self, weights: Floats, votes: Floats | None) -> None:
         """A row's own class starts with half of its weight, and the others share the rest."""

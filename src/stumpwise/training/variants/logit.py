@@ -3,7 +3,9 @@
 import numpy as np
 
 from stumpwise.array_types import Floats
-from stumpwise.kernels.growing.reweighting import LIGHTEST, reweight_logit, reweight_odds
+from stumpwise.kernels.growing.rescoring import rescore_logit, rescore_odds
+from stumpwise.kernels.growing.reweighting import LIGHTEST
+from stumpwise.kernels.runtime.lanes import LANES, aligned_zeros
 from stumpwise.model.model import Model
 from stumpwise.model.probabilities import probabilities
 from stumpwise.training.dataset import is_even
@@ -16,7 +18,7 @@ _ABSENT = 0.5  # rows, for a class that a fold lacks
 
 
 class Probabilities(ClassScores):
-    kernel = staticmethod(reweight_logit)
+    kernel = staticmethod(rescore_logit)
 
     def begin(self, weights: Floats, votes: Floats | None) -> None:
         self.multiples = np.empty(0) if is_even(weights) else weights
@@ -24,9 +26,9 @@ class Probabilities(ClassScores):
 
     def scores_at(self, votes: Floats | None, n_rows: int) -> Floats:
         n_classes = self.held.data.n_classes
-        if votes is None:
-            return np.full((n_rows, n_classes), 1 / n_classes)
-        return np.ascontiguousarray(probabilities(votes, 1.0))
+        scores = aligned_zeros((n_rows, n_classes + -n_classes % LANES))
+        scores[:, :n_classes] = 1 / n_classes if votes is None else probabilities(votes, 1.0)
+        return scores
 
     def misses(self) -> Floats:
         return 1 - self.scores[np.arange(len(self.labels)), self.labels]
@@ -43,7 +45,7 @@ class Probabilities(ClassScores):
 class Odds(Probabilities):
     """Two classes need one number a row: the odds of the second."""
 
-    kernel = staticmethod(reweight_odds)
+    kernel = staticmethod(rescore_odds)
 
     def scores_at(self, votes: Floats | None, n_rows: int) -> Floats:
         if votes is None:
