@@ -174,3 +174,12 @@ def test_progress_goes_to_standard_error(capsys):
     out, err = capsys.readouterr()
     assert not out
     assert "Choosing settings" in err
+
+
+def test_a_quick_model_runs_until_it_predicts_a_rare_class():
+    """The first few rounds already rank it perfectly."""
+    X = np.random.default_rng(0).normal(size=(3000, 4)).round(1)
+    y = (X[:, 0] > 1) & (X[:, 1] < -0.2)
+    model = AdaBoostClassifierCV(effort="quick", random_state=0).fit(X[:1500], y[:1500])
+    assert model.predict(X[1500:])[y[1500:]].mean() > 0.95
+    assert model.best_params_["splitter"] == "best"

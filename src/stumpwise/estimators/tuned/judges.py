@@ -48,6 +48,18 @@ def mean_over_folds(values: Floats) -> Floats:
         return values.sum(axis=0, where=known) / known.sum(axis=0)
 
 
+def _loss_with_own_labels(ensemble: Ensemble) -> float:
+    """Offsets get no credit on the rows whose label they would change.
+
+    A few short steps may rank a rare class perfectly, and yet never predict it.
+    """
+    rows, output = ensemble.out_of_fold, ensemble.parts[0].members[0].model.output
+    scaled = ensemble.scaled(rows.votes)
+    changed = output.from_votes(scaled) != output.from_votes(rows.votes)
+    scaled[changed] = ensemble.scaling.slope * rows.votes[changed]
+    return ensemble.loss.of(rows._replace(votes=scaled))
+
+
 class Judge:
     """Reports accuracy or R², but decides by the ensemble's loss, which luck sways far less.
 
@@ -59,7 +71,10 @@ class Judge:
 
     def merit(self, ensemble: Ensemble) -> float:
         """Higher is better."""
-        return -ensemble.scaling.loss * (1 + _TOLL * np.log2(max(p.mark for p in ensemble.parts)))
+        loss = ensemble.scaling.loss
+        if not self.averaging and ensemble.folds[0].held_out.n_classes > 1:
+            loss = _loss_with_own_labels(ensemble)
+        return -loss * (1 + _TOLL * np.log2(max(part.mark for part in ensemble.parts)))
 
     def scores(self, ensemble: Ensemble) -> Floats:
         return np.array([self._score(ensemble, k) for k in range(len(ensemble.folds))])

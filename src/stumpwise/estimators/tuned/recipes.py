@@ -118,6 +118,7 @@ class Cookbook:
         """The distinct recipes to race, given after how many rounds the scout was at its best."""
         names = [
             *(self.effort.for_classes if self.n_classes else self.effort.for_numbers),
+            *["thresholds"] * (self.n_classes == 2),  # a rare class is often a sharp rule
             *["huber"] * self.outliers,
         ]
         if self._needs_strong_trees(self.usual):

@@ -77,7 +77,7 @@ def search(
 def _scouted(race: Race, cookbook: Cookbook, fold: Fold) -> tuple[int, list[proposals.Spec]]:
     """After how many rounds the scout was at its best, and the columns to derive."""
     scout = Entry(cookbook.scout())
-    replace(race, judge=Judge(False)).run([scout], [fold])
+    replace(race, judge=Judge(averaging=True)).run([scout], [fold])
     if scout.best is None:
         return cookbook.effort.scout_rounds, []
     derived: list[proposals.Spec] = []
@@ -85,7 +85,7 @@ def _scouted(race: Race, cookbook: Cookbook, fold: Fold) -> tuple[int, list[prop
         derived = proposals.proposed(fold, scout.best.parts[0].models()[0], cookbook.fixed)
     if derived:
         thinner = Entry(cookbook.scout(derived, min(scout.n_rounds, _THINNING_ROUNDS)), False)
-        replace(race, judge=Judge(False)).run([thinner], [fold])
+        replace(race, judge=Judge(averaging=True)).run([thinner], [fold])
         derived = (
             proposals.most_useful(derived, thinner.members[0].model) if thinner.members else []
         )
