@@ -180,15 +180,16 @@ def test_true_directions_lower_the_error_at_the_default_rate(variant):
     assert directed < free
 
 
-def test_only_long_steps_along_a_direction_are_cut():
+@pytest.mark.parametrize("variant", ["least_squares", "real", "gentle", "logit"])
+def test_only_long_steps_along_a_direction_are_cut(variant):
     X, y = wavy_table()
     given = {"n_estimators": 20, "max_depth": 1, "monotonic_cst": DIRECTIONS}
-    model = fitted("least_squares", X, y + 3 * X.up.fillna(0).clip(-2, 2), **given)
+    model = fitted(variant, X, y + 3 * X.up.fillna(0).clip(-2, 2), **given)
     forest, weights = model.model_.forest, model.estimator_weights_
     directed = np.isin(forest.feature[forest.starts[:-1]], [0, 2])
     assert set(weights[~directed]) == {1}
     assert 0.3 <= weights[directed].min() < 0.5
-    slow = fitted("least_squares", X, y + 3 * X.up.fillna(0), learning_rate=0.3, **given)
+    slow = fitted(variant, X, y + 3 * X.up.fillna(0), learning_rate=0.3, **given)
     assert set(slow.estimator_weights_) == {0.3}
 
 

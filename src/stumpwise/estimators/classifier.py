@@ -22,7 +22,8 @@ class AdaBoostClassifier(Trainable, FittedClassifier):
     n_estimators : int, default=50
         The most rounds to run.
     learning_rate : float, default=1.0
-        Multiplies each round's weight.
+        Multiplies each round's weight. Except under SAMME, a tree that splits on a column of
+        `monotonic_cst` may get less of a rate above 0.3, as its steps cannot be taken back.
     random_state : int, RandomState or None, default=None
         Seeds every random draw.
     algorithm : "SAMME", "real", "gentle" or "logit", default="SAMME"

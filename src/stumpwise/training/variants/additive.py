@@ -26,26 +26,15 @@ from stumpwise.model.outputs import Sum
 from stumpwise.training.dataset import is_even
 from stumpwise.training.rows import HeldRows, Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import Round, Variant
+from stumpwise.training.variants.base import Round, Variant, one_way_weight
 
 _NO_STEP = np.zeros(1)
 _NO_LABELS = np.empty(0, np.int16)
-_MOST_OVERSHOOT = 0.15  # so a rate of up to twice this is never cut
 
 
 def power_of_two(size: float) -> float:
     """One close to `size`. Dividing by it rounds nothing."""
     return math.ldexp(0.5, math.frexp(size)[1])
-
-
-def _one_way_weight(rate: float, error: float) -> float:
-    """The weight of a tree whose steps no later tree may take back.
-
-    A jump fitted to a slope is too steep where it stands. That does harm if the tree is large, and
-    yet leaves much unexplained: a small tree, or one that fits exactly, is taken at the full rate.
-    """
-    overshoot = math.sqrt(max(error * (1 - error), 0.0))
-    return _MOST_OVERSHOOT / overshoot if rate * overshoot > _MOST_OVERSHOOT else rate
 
 
 class Residuals:
@@ -148,7 +137,7 @@ class Additive(Variant):
         weight = self.settings.learning_rate
         if leaves.monotone:
             values = leaves.monotone(values, sums[:, 1] + self.l2)
-            weight = _one_way_weight(weight, error)
+            weight = one_way_weight(weight, 1 - error)
         return Round((values * self.unit)[:, None], weight, error)
 
     def reweight(self, rows: Rows[Residuals], leaves: Leaves, outcome: Round) -> None:

@@ -4,6 +4,7 @@ A variant has two halves. The variant itself sees only sums. Its *weighting* hol
 few for each row, lives with the rows, and is reached through `rows.ask` and `rows.tell`.
 """
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
@@ -24,6 +25,7 @@ NO_EDGE = 1e-12  # an error this close to chance is chance, whatever the roundin
 MAX_EXPONENT = 100.0
 # A draw may lead to no split, or to the last round's, which the new weights leave with no edge.
 ATTEMPTS = 20
+_MOST_OVERSHOOT = 0.15  # so a rate of up to twice this is never cut
 
 
 class Round(NamedTuple):
@@ -100,6 +102,16 @@ class Variant(ABC):
 
     def skip(self, generator: np.random.RandomState) -> None:  # noqa: B027
         """Use up the random numbers that `prepare` would."""
+
+
+def one_way_weight(rate: float, explained: float) -> float:
+    """For a tree that explains this share of the squared gradient, and cannot be taken back.
+
+    A jump fitted to a slope is too steep where it stands. That does harm if the tree is large, and
+    yet leaves much unexplained: a small tree, or one that fits exactly, is taken at the full rate.
+    """
+    overshoot = math.sqrt(max(explained * (1 - explained), 0.0))
+    return _MOST_OVERSHOOT / overshoot if rate * overshoot > _MOST_OVERSHOOT else rate
 
 
 def bounded_exp(exponents: Floats) -> Floats:

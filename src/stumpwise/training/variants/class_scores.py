@@ -9,13 +9,20 @@ import numpy as np
 from stumpwise.array_types import Floats, Integers
 from stumpwise.kernels.growing.arrays import NONE
 from stumpwise.kernels.growing.rescoring import MOVE, WRITE, ScoredRows
-from stumpwise.kernels.growing.reweighting import BLOCK
+from stumpwise.kernels.growing.reweighting import BLOCK, LIGHTEST
 from stumpwise.model.ending import Cause
 from stumpwise.model.model import Model
 from stumpwise.threads import cached_property
 from stumpwise.training.rows import Leaves, Rows, Statistics
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import ATTEMPTS, NO_EDGE, Classifier, LabelWeighting, Round
+from stumpwise.training.variants.base import (
+    ATTEMPTS,
+    NO_EDGE,
+    Classifier,
+    LabelWeighting,
+    Round,
+    one_way_weight,
+)
 
 
 class ClassScores(LabelWeighting):
@@ -79,10 +86,13 @@ class ClassScored(Classifier):
         edge = float(np.abs(sums).sum() / self._pull) if self._pull else 0.0
         flat = self._pull > 0 and edge <= NO_EDGE
         flaw = Cause.CHANCE if flat else None
-        values = self.leaf_values(sums, weights)
+        values, weight = self.leaf_values(sums, weights), self.settings.learning_rate
         if leaves.monotone:
             values = leaves.monotone(values[:, 0], weights[:, 0] + self.smoothing(0.0))[:, None]
-        return Round(values, self.settings.learning_rate, max(1 - edge, 0) / 2, False, flaw)
+            fitted = sums[:, 0].dot(sums[:, 0] / np.maximum(weights[:, 0], LIGHTEST))
+            squares = max(leaves.sums[:, 0, -1].sum(), fitted, LIGHTEST)
+            weight = one_way_weight(weight, fitted / squares)
+        return Round(values, weight, max(1 - edge, 0) / 2, False, flaw)
 
     def reweight(self, rows: Rows[ClassScores], leaves: Leaves, outcome: Round) -> None:
         """The rows are changed in the next `prepare`, in the pass that writes their statistics."""

@@ -16,7 +16,14 @@ from stumpwise.kernels.growing.reweighting import LIGHTEST
 from stumpwise.model.ending import Cause
 from stumpwise.training.rows import HeldRows, Leaves, Rows
 from stumpwise.training.settings import Settings
-from stumpwise.training.variants.base import MAX_EXPONENT, NO_EDGE, Round, Variant, bounded_exp
+from stumpwise.training.variants.base import (
+    MAX_EXPONENT,
+    NO_EDGE,
+    Round,
+    Variant,
+    bounded_exp,
+    one_way_weight,
+)
 from stumpwise.training.variants.class_scores import ClassScored, ClassScores
 from stumpwise.training.variants.class_weights import ClassWeighted
 
@@ -49,14 +56,17 @@ class ConfidenceRated(ClassWeighted):
         negative, positive = leaves.sums[:, 0, :1], leaves.sums[:, 1, :1]
         extra = self.smoothing(SMOOTHING) / 2
         values = self.confidence(positive + extra, negative + extra)
-        wrong = np.minimum(positive, negative)
+        wrong, weight = np.minimum(positive, negative), self.settings.learning_rate
         if leaves.monotone:
             weights = self.curvature(positive[:, 0] + extra, negative[:, 0] + extra)
             values = leaves.monotone(values[:, 0], weights)[:, None]
             wrong = np.where(values > 0, negative, positive)
+            edges = positive[:, 0] - negative[:, 0]
+            fitted = edges.dot(edges / np.maximum(positive[:, 0] + negative[:, 0], LIGHTEST))
+            weight = one_way_weight(weight, fitted / self.n_rows)
         error = float(wrong.sum()) / self.n_rows
         flaw = Cause.CHANCE if error >= 0.5 - NO_EDGE else None
-        return Round(values, self.settings.learning_rate, error, False, flaw)
+        return Round(values, weight, error, False, flaw)
 
     def reweight(self, rows: Rows, leaves: Leaves, outcome: Round) -> None:
         self.multiply_weights(rows, leaves, bounded_exp(outcome.values * (outcome.weight * _SIGNS)))
