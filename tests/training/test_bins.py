@@ -6,13 +6,13 @@ from problems import ALGORITHMS, NUMBER_KINDS, booster, make_column, make_rows, 
 from scipy import sparse
 
 from stumpwise.data.schema import learn_schema
-from stumpwise.training.local.bins import Cuts, dense_bins, join_cuts
+from stumpwise.training.local.bins import Binning, Cuts, dense_bins, join_cuts
 from stumpwise.training.local.coding import code_matrix
 
 
-def bin_of_each(values, max_bins, binning="quantile"):
+def bin_of_each(values, max_bins, binning="quantile", n_classes=2):
     matrix = values[:, None]
-    bins = dense_bins(matrix, learn_schema(matrix), max_bins, binning, 1)
+    bins = dense_bins(matrix, learn_schema(matrix), Binning.of(max_bins, binning, n_classes), 1)
     return bins, np.searchsorted(bins.edges[:-1], values[~np.isnan(values)])
 
 
@@ -22,10 +22,11 @@ def bin_of_each(values, max_bins, binning="quantile"):
     kind=st.sampled_from(NUMBER_KINDS),
     n_rows=st.sampled_from([1, 30, 2000, 50_000]),
     max_bins=st.sampled_from([2, 3, 16, 255, 1000]),
+    n_classes=st.sampled_from([0, 2]),
 )
-def test_at_most_max_bins_and_one_for_each_of_fewer_values(seed, kind, n_rows, max_bins):
+def test_at_most_max_bins_and_one_for_each_of_fewer_values(seed, kind, n_rows, max_bins, n_classes):
     values = make_column(np.random.default_rng(seed), kind, n_rows, [])
-    bins, codes = bin_of_each(values, max_bins)
+    bins, codes = bin_of_each(values, max_bins, n_classes=n_classes)
     present = values[~np.isnan(values)]
     n_values, n_used = len(np.unique(present)), len(np.unique(codes))
     assert n_used == n_values if n_values <= max_bins else 2 <= n_used <= max_bins
@@ -38,6 +39,26 @@ def test_quantile_bins_are_about_equally_full_whatever_the_skew(n_rows):
     sizes = np.bincount(bin_of_each(np.geomspace(1e-9, 1e9, n_rows), 50)[1])
     np.testing.assert_allclose(sizes, n_rows / 50, rtol=0.1)
     assert len(sizes) == 50
+
+
+def test_a_regressions_bins_shrink_towards_both_ends():
+    sizes = np.bincount(bin_of_each(np.geomspace(1e-9, 1e9, 30_000), 255, n_classes=0)[1])
+    assert len(sizes) == 255
+    assert max(sizes[0], sizes[-1]) <= 3
+    np.testing.assert_allclose(sizes[32:-32], 30_000 / 255 * 8 / 7, atol=1)
+
+
+def test_bins_follow_a_quantity_into_a_long_tail_as_exact_splits_do():
+    generator = np.random.default_rng(0)
+    X = generator.lognormal(6, 1, size=(40_000, 1))
+    y = 0.3 * X[:, 0] + 20 * generator.normal(size=len(X))
+    binned, exact = (
+        booster("least_squares", max_depth=4, learning_rate=0.2, max_bins=max_bins, n_estimators=40)
+        .fit(X[:10_000], y[:10_000])
+        .score(X[10_000:], y[10_000:])
+        for max_bins in (255, None)
+    )
+    assert binned > exact - 0.005
 
 
 def test_a_value_in_one_row_of_many_gets_its_bin():

@@ -25,11 +25,12 @@ def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
     """As locally: quantiles of a sample, but a bin for every value where there are few."""
     max_bins, schema = settings.max_bins, data.schema
     assert max_bins is not None
+    binning = cutting.Binning.of(max_bins, settings.binning, data.n_classes)
     n_stored = data.parts.ask(_count_stored)
     if n_stored[0] is not None:
-        return _sparse_bins(data, settings, sum(n_stored))
+        return _sparse_bins(data, binning, sum(n_stored))
     if settings.binning == "uniform":
-        return cutting.dense_bins(data.map_rows(_extremes), schema, max_bins, "uniform", 1)
+        return cutting.dense_bins(data.map_rows(_extremes), schema, binning, 1)
 
     n_sampled = cutting.sample_size(len(data), max_bins)
     sampled = data.sample(n_sampled)
@@ -40,14 +41,14 @@ def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
         if schema.categorical[column]:
             cuts[column] = cutting.category_cuts(schema.n_codes[column])
         elif n_sampled == len(data):
-            cuts[column] = cutting.quantile_cuts(values, max_bins)
+            cuts[column] = cutting.quantile_cuts(values, binning)
         elif cutting.has_many_values(values, max_bins):
-            cuts[column] = cutting.sampled_cuts(values, max_bins)
+            cuts[column] = cutting.sampled_cuts(values, binning)
         else:
             doubtful.append(column)
     tallies = data.parts.ask(_tally_columns, doubtful, max_bins) if doubtful else []
     for column, own in zip(doubtful, zip(*tallies, strict=True), strict=True):
-        cuts[column] = _cuts_from_tallies(own, max_bins)
+        cuts[column] = _cuts_from_tallies(own, binning)
     bins = cutting.join_cuts([cuts[column] for column in sorted(cuts)], schema, "quantile")
     if not len(jumps.movable_edges(bins)):
         return bins
@@ -100,22 +101,24 @@ def _tally_columns(
     return tallies
 
 
-def _cuts_from_tallies(tallies: tuple[tuple[Floats, Integers], ...], max_bins: int) -> cutting.Cuts:
+def _cuts_from_tallies(
+    tallies: tuple[tuple[Floats, Integers], ...], binning: cutting.Binning
+) -> cutting.Cuts:
     values, counts = map(np.concatenate, zip(*tallies, strict=True))
     distinct, positions = np.unique(values, return_inverse=True)
-    if len(distinct) <= max_bins:
-        return cutting.quantile_cuts(distinct, max_bins)
+    if len(distinct) <= binning.max_bins:
+        return cutting.quantile_cuts(distinct, binning)
     totals = np.bincount(positions, counts)
     copies = np.ceil(totals * min(_MAX_SUMMARY_ROWS / totals.sum(), 1)).astype(np.intp)
-    return cutting.sampled_cuts(np.repeat(distinct, copies), max_bins)
+    return cutting.sampled_cuts(np.repeat(distinct, copies), binning)
 
 
-def _sparse_bins(data: ClusterDataset, settings: Settings, n_stored: int) -> Bins:
-    n_rows, uniform = len(data), settings.binning == "uniform"
+def _sparse_bins(data: ClusterDataset, binning: cutting.Binning, n_stored: int) -> Bins:
+    n_rows, uniform = len(data), binning.kind == "uniform"
     n_wanted = max(_SAMPLED_SPARSE_CELLS * n_rows // max(n_stored, 1), 1)
     sample = data if uniform else data.sample(min(n_wanted, _MAX_SUMMARY_ROWS))
     matrix = sparse.vstack(sample.parts.ask(_sparse_summary, uniform), format="csr")
-    bins = cutting.sparse_bins(matrix, data.schema, settings.max_bins, settings.binning)
+    bins = cutting.sparse_bins(matrix, data.schema, binning)
     if len(sample) < n_rows:
         bins.values[:] = np.nan  # a sample cannot show that a bin holds only one value
     return bins

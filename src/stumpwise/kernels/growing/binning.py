@@ -21,20 +21,29 @@ def midpoint(low: float, high: float) -> float:
     return low if middle >= high else middle
 
 
+@inlined
+def _share_of_rows(share: float, taper: float) -> float:
+    """In the first `share` of the bins, when the tapered ones shrink evenly to nothing."""
+    if not taper:
+        return share
+    low, high = max(taper - share, 0.0), max(share - (1 - taper), 0.0)
+    return (share - taper / 2 + (low * low - high * high) / (2 * taper)) / (1 - taper)
+
+
 @short_loop_kernel
 def cut_columns(
     sorted_values: Floats,
     starts: Integers,
     max_bins: int,
-    fine_tails: bool,
+    taper: float,
     edges: Floats,
     values: Floats,
     bin_starts: Integers,
 ) -> None:
     """Cut each column, `sorted_values[starts[c]:starts[c + 1]]`, into bins of about equal count.
 
-    A frequent value gets a bin to itself, and the other values share the other bins. With
-    `fine_tails`, bins shrink towards both ends, where the exact search's bounds are loosest.
+    A frequent value gets a bin to itself, and the other values share the other bins. The
+    share `taper` of those, at each end, shrink towards it.
     """
     n_bins = 0
     for column in range(len(starts) - 1):
@@ -58,9 +67,7 @@ def cut_columns(
             passed += 0 if cut else run
             while passed >= next_count and next_cut < n_even:
                 cut, next_cut = cut or next_cut > 0, next_cut + 1
-                share = next_cut / n_even
-                share = share * share * (3 - 2 * share) if fine_tails else share
-                next_count = share * (n - frequent_rows)
+                next_count = _share_of_rows(next_cut / n_even, taper) * (n - frequent_rows)
             if n_frequent and not cut:
                 ahead = i + max(2, (2 * n + max_bins - 1) // max_bins)
                 cut = ahead < n and own[ahead] == own[i + 1]

@@ -16,6 +16,7 @@ from stumpwise.training.dataset import spread_rows
 
 _SAMPLED_ROWS_PER_BIN = 80
 _MIN_SAMPLED_ROWS = 20_000
+_TAPER, _FEWEST_TAPERED = 1 / 8, 64
 
 
 class Cuts(NamedTuple):
@@ -26,16 +27,29 @@ class Cuts(NamedTuple):
     sizes: Integers  # bins in each column
 
 
+class Binning(NamedTuple):
+    """How to cut the numeric columns."""
+
+    max_bins: int
+    kind: str = "quantile"
+    taper: float = 0.0  # the share of the quantile bins, at each end, that shrink towards it
+
+    @classmethod
+    def of(cls, max_bins: int, kind: str, n_classes: int) -> "Binning":
+        """A quantity may grow without bound in a column's tail, where a bin would flatten it."""
+        return cls(max_bins, kind, _TAPER * (not n_classes and max_bins >= _FEWEST_TAPERED))
+
+
 def quantile_cuts(
-    sorted_values: NDArray[Any], max_bins: int, starts: Integers | None = None, exact: bool = False
+    sorted_values: NDArray[Any], binning: Binning, starts: Integers | None = None
 ) -> Cuts:
     """Cuts for one column's sorted values, with no NaN; or for several, given their `starts`."""
     starts = np.array([0, len(sorted_values)]) if starts is None else starts
-    n_columns = len(starts) - 1
+    n_columns, (max_bins, _, taper) = len(starts) - 1, binning
     room = min(len(sorted_values), n_columns * max_bins) + 2 * n_columns
     edges, values, bounds = np.empty(room), np.empty(room), np.zeros(n_columns + 1, np.int64)
     as_doubles = np.asarray(sorted_values, dtype=np.float64)
-    cut_columns(as_doubles, starts, max_bins, exact, edges, values, bounds)
+    cut_columns(as_doubles, starts, max_bins, taper, edges, values, bounds)
     return Cuts(edges[: bounds[-1]], values[: bounds[-1]], np.diff(bounds))
 
 
@@ -52,13 +66,13 @@ def category_cuts(n_codes: int) -> Cuts:
     return Cuts(np.append(values[:-2] + 0.5, [np.inf, np.inf]), values, np.array([len(values)]))
 
 
-def join_cuts(cuts: Sequence[Cuts], schema: Schema, binning: str, sparse: bool = False) -> Bins:
+def join_cuts(cuts: Sequence[Cuts], schema: Schema, kind: str, sparse: bool = False) -> Bins:
     edges, values, sizes = (
         cuts[0] if len(cuts) == 1 else map(np.concatenate, zip(*cuts, strict=True))
     )
     starts = np.concatenate([[0], np.cumsum(sizes)])
     zero_bins = np.add.reduceat(edges < 0, starts[:-1], dtype=np.int64) if sparse else starts[:0]
-    return Bins(starts, edges, values, schema.categorical, zero_bins, binning == "quantile")
+    return Bins(starts, edges, values, schema.categorical, zero_bins, kind == "quantile")
 
 
 def without_nan(sorted_values: NDArray[Any]) -> NDArray[Any]:
@@ -75,52 +89,51 @@ def has_many_values(sorted_values: NDArray[Any], max_bins: int) -> bool:
     return int(np.count_nonzero(sorted_values[1:] != sorted_values[:-1])) >= max_bins
 
 
-def sampled_cuts(sorted_values: NDArray[Any], max_bins: int) -> Cuts:
-    cuts = quantile_cuts(sorted_values, max_bins)
+def sampled_cuts(sorted_values: NDArray[Any], binning: Binning) -> Cuts:
+    cuts = quantile_cuts(sorted_values, binning)
     cuts.values[:] = np.nan  # a sample cannot show that a bin holds only one value
     return cuts
 
 
-def dense_bins(matrix: Matrix, schema: Schema, max_bins: int, binning: str, n_threads: int) -> Bins:
+def dense_bins(matrix: Matrix, schema: Schema, binning: Binning, n_threads: int) -> Bins:
     """Quantiles come from a sample, but a column with few values gets a bin for every one."""
+    max_bins, kind, _ = binning
     n_sampled = sample_size(len(matrix), max_bins)
-    sampled = n_sampled < len(matrix) and binning == "quantile"
+    sampled = n_sampled < len(matrix) and kind == "quantile"
     sample = take_rows(matrix, spread_rows(len(matrix), n_sampled)) if sampled else matrix
 
     def cut(column: int) -> Cuts:
         if schema.categorical[column]:
             return category_cuts(schema.n_codes[column])
-        if binning == "uniform":
+        if kind == "uniform":
             finite = matrix[:, column][np.isfinite(matrix[:, column])].astype(np.float64)
             finite = finite if len(finite) else np.zeros(1)
             return uniform_cuts(finite.min(keepdims=True), finite.max(keepdims=True), max_bins)
         values = without_nan(np.sort(sample[:, column]))
         if sampled and has_many_values(values, max_bins):
-            return sampled_cuts(values, max_bins)
+            return sampled_cuts(values, binning)
         if sampled:
             values = without_nan(np.sort(matrix[:, column]))
             distinct = np.append(values[:1], values[1:][values[1:] != values[:-1]])
             values = distinct if len(distinct) <= max_bins else values
-        return quantile_cuts(values, max_bins)
+        return quantile_cuts(values, binning)
 
-    return join_cuts(map_on_threads(cut, range(matrix.shape[1]), n_threads), schema, binning)
+    return join_cuts(map_on_threads(cut, range(matrix.shape[1]), n_threads), schema, kind)
 
 
-def sparse_bins(matrix: Matrix, schema: Schema, max_bins: int | None, binning: str) -> Bins:
-    """Without `max_bins` every value has a bin, which makes the splits exact."""
-    by_column = matrix.tocsc(copy=True)
+def sparse_bins(matrix: Matrix, schema: Schema, binning: Binning) -> Bins:
+    (max_bins, kind, _), by_column = binning, matrix.tocsc(copy=True)
     n_zeros = matrix.shape[0] - np.diff(by_column.indptr)
     by_column.data[
-        ~np.isfinite(by_column.data) if binning == "uniform" else np.isnan(by_column.data)
+        ~np.isfinite(by_column.data) if kind == "uniform" else np.isnan(by_column.data)
     ] = 0
     by_column.eliminate_zeros()
-    if binning == "uniform" and max_bins is not None:
+    if kind == "uniform":
         ends = (by_column.min(axis=0), by_column.max(axis=0))
         lows, highs = (end.toarray().ravel().astype(np.float64) for end in ends)
-        return join_cuts([uniform_cuts(lows, highs, max_bins)], schema, binning, sparse=True)
+        return join_cuts([uniform_cuts(lows, highs, max_bins)], schema, kind, sparse=True)
 
     # Enough of each column's zeros are written out for them to earn a bin of their own.
-    max_bins = max_bins or matrix.shape[0] + 1
     counts = np.diff(by_column.indptr).astype(np.int64)
     copies = np.minimum(n_zeros, np.where(counts < max_bins, 1, 6 * counts // max_bins + 2))
     values = np.insert(by_column.data, np.repeat(by_column.indptr[1:], copies), 0)
@@ -129,4 +142,4 @@ def sparse_bins(matrix: Matrix, schema: Schema, max_bins: int | None, binning: s
         starts[:-1][counts > 0].tolist(), starts[1:][counts > 0].tolist(), strict=True
     ):
         values[start:stop].sort()
-    return join_cuts([quantile_cuts(values, max_bins, starts)], schema, "quantile", sparse=True)
+    return join_cuts([quantile_cuts(values, binning, starts)], schema, "quantile", sparse=True)

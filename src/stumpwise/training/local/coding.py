@@ -67,16 +67,17 @@ def code_rows(data: Dataset, settings: Settings, bins: Bins | None = None) -> Co
     )
     if is_sparse(matrix):
         by_column = matrix[order].tocsc()
-        bins = bins or cutting.sparse_bins(
-            by_column, data.schema, settings.max_bins, settings.binning
-        )
+        most = settings.max_bins or len(data) + 1  # a bin for every value makes the splits exact
+        binning = cutting.Binning.of(most, settings.binning, data.n_classes)
+        bins = bins or cutting.sparse_bins(by_column, data.schema, binning)
         return CodedRows(data, order, bins, _code_sparse(by_column, bins, n_threads), None)
     max_bins = settings.max_bins
     if max_bins is None and settings.tree.splitter == "random":
         max_bins = min(len(data), _MOST_BINS)  # a threshold is drawn from the bins' edges
     follows_target = bins is None and max_bins is not None and settings.binning == "quantile"
     if bins is None and max_bins is not None:
-        bins = cutting.dense_bins(matrix, data.schema, max_bins, settings.binning, n_threads)
+        binning = cutting.Binning.of(max_bins, settings.binning, data.n_classes)
+        bins = cutting.dense_bins(matrix, data.schema, binning, n_threads)
     elif bins is None:
         bins, sorted_columns = _sort_columns(data, order, n_threads)
     codes = code_matrix(matrix, order, bins, settings.codes_by_column, n_threads)
@@ -200,9 +201,13 @@ def _lookups(bins: Bins, count: int, precision: type = np.float64) -> NDArray[An
     return aligned_zeros(shape, precision)
 
 
-def _exact_bin_count(n_rows: int) -> int:
-    """More bins make the exact search's bounds tighter, and every histogram dearer."""
-    return 1023 if n_rows > 400_000 else min(max(2 * math.isqrt(n_rows), 32), 255)
+def _exact_binning(n_rows: int) -> cutting.Binning:
+    """More bins make the exact search's bounds tighter, and every histogram dearer.
+
+    The bounds are loosest in the tails.
+    """
+    n_bins = 1023 if n_rows > 400_000 else min(max(2 * math.isqrt(n_rows), 32), 255)
+    return cutting.Binning(n_bins, taper=1 / 3)
 
 
 def _sort_columns(
@@ -221,7 +226,7 @@ def _sort_columns(
         else:
             rows = _argsort_present(values[column])
             in_order = values[column, rows]
-            cuts = cutting.quantile_cuts(in_order, _exact_bin_count(len(order)), exact=True)
+            cuts = cutting.quantile_cuts(in_order, _exact_binning(len(order)))
             ranked[column, : len(rows)] = rows
             ranked[column, 1 : len(rows)] |= (in_order[1:] > in_order[:-1]) * np.uint32(NEW_VALUE)
         ends = in_order.searchsorted(cuts.edges, side="right")
