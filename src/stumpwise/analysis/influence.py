@@ -1,19 +1,18 @@
 """Which columns matter most: how far the answers move when one is shuffled (Breiman, 2001).
 
-The gains of the splits will not do. A derived column's go to its sources in equal parts, so noise
-that is added to a strong column would take half of the credit.
+The gains of the splits will not do. A derived column's go to its sources in equal parts, so a weak
+column that is added to a strong one would take half of the credit.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from stumpwise.analysis.labelled_rows import LabelledRows
 from stumpwise.array_types import Floats
 from stumpwise.data.schema import EncodedSchema
 from stumpwise.data.splits import surveyed_rows
-from stumpwise.data.table import Matrix, is_sparse
+from stumpwise.data.table import with_column_shuffled
 from stumpwise.model.model import Model
 
 _MOST_SHUFFLED = 12  # columns: those with the most gain
@@ -25,15 +24,13 @@ def influences(rows: LabelledRows, model: Model, n_threads: int) -> dict[str, fl
     schema, gains = model.schema, model.feature_importances()
     tried = np.argsort(-gains, kind="stable")[: min(_MOST_SHUFFLED, np.count_nonzero(gains))]
     given = schema.encode_given(rows.take(surveyed_rows(np.arange(len(rows)), _MOST_ROWS)).X)
-    others = given[np.roll(np.arange(given.shape[0]), 1)]  # the rows are in random order
+    order = np.roll(np.arange(given.shape[0]), 1)  # the rows are in random order
     encoded = replace(model, schema=EncodedSchema.of(schema))
     respond = encoded.predict if model.classes is None else encoded.probabilities
     usual = respond(schema.extend(given), n_threads)
 
     def answers_without(column: int) -> Floats:
-        parts: list[Matrix] = [given[:, :column], others[:, [column]], given[:, column + 1 :]]
-        shuffled = sparse.hstack(parts, format="csr") if is_sparse(given) else np.hstack(parts)
-        return respond(schema.extend(shuffled), n_threads)
+        return respond(schema.extend(with_column_shuffled(given, column, order)), n_threads)
 
     moves = np.array([np.abs(answers_without(column) - usual).mean() for column in tried])
     shares = moves / (moves.sum() or 1) * gains[tried].sum() / (gains.sum() or 1)

@@ -53,6 +53,16 @@ def take_rows(matrix: Matrix, rows: NDArray[np.integer]) -> Matrix:
     return matrix.take(rows, axis=0) if by_row else matrix[rows]
 
 
+def with_column_shuffled(matrix: Matrix, column: int, order: NDArray[np.intp]) -> Matrix:
+    """A copy in which that column has its cells in this order."""
+    parts = [matrix[:, :column], matrix[:, [column]][order], matrix[:, column + 1 :]]
+    if not is_sparse(matrix):
+        return np.hstack(parts)
+    from scipy import sparse
+
+    return sparse.hstack(parts, format="csr")
+
+
 def open_table(X: Any) -> Table:
     """Accept arrays, lists of rows, SciPy's sparse matrices and data frames."""
     if isinstance(X, np.ndarray | list | tuple):

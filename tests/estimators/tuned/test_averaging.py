@@ -145,6 +145,17 @@ def test_fixed_derived_columns_are_the_only_ones():
     assert [each.derivation.kind for each in tuned.model_.schema.derived] == ["sum"]
 
 
+@pytest.mark.parametrize("kind", ["numbers", "categories"])
+def test_noise_gets_no_credit_by_being_paired_with_a_strong_column(kind):
+    generator = np.random.default_rng(0)
+    X = generator.integers(30, size=(2000, 4))
+    y = 2 * np.sqrt(X[:, 0]) + generator.normal(size=len(X))
+    fixed = {"categorical_features": list(range(4))} if kind == "categories" else {}
+    tuned = AdaBoostRegressorCV(fixed=fixed, random_state=0).fit(X, y)
+    assert all(len(each.derivation.sources) == 1 for each in tuned.model_.schema.derived)
+    assert tuned.feature_importances_[0] > 0.9
+
+
 def test_a_column_that_drifts_is_in_no_sum():
     X = np.column_stack([np.arange(900.0), np.random.default_rng(0).normal(size=(900, 2))])
     y = X[:, 0] / 300 + X[:, 1] + X[:, 2]
