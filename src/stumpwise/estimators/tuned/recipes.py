@@ -76,6 +76,8 @@ _LEAST_CONSTRAINED_RATE = 0.07  # constraints put off a classifier's best round
 HURRIED_RATE = 2 * LEAST_RATE
 FEWEST_BINS, MOST_BINS = 63, 255
 _FEW_ROWS = 20_000
+_FEWEST_TO_DRAW_FROM, _AMPLE_ROWS = 1000, 10_000  # from the second on, a tree's share of them falls
+_LEAST_SHARE = 0.3
 _OUTLYING_SHARE = 0.4  # of the squared deviations, in the farthest hundredth of the rows
 _SAMME_PACE = 4.0  # how much higher a learning rate a vote for one class wants
 _EVEN_ODDS_CURVATURE = 0.25
@@ -146,6 +148,13 @@ class Cookbook:
         costly = splitter == "best" and self.n_classes > 2 and self.n_rows <= _FEW_ROWS
         return FEWEST_BINS if costly else MOST_BINS
 
+    def _drawing(self) -> Parameters:
+        """With many classes a row is dear to read, and reading the well fitted ones is no help."""
+        if self.n_rows <= _FEWEST_TO_DRAW_FROM or self.fixed.keys() & {"subsample", "sampling"}:
+            return {}
+        share = np.clip(np.sqrt(_AMPLE_ROWS / self.n_rows), _LEAST_SHARE, 1)
+        return {"sampling": "weighted", "subsample": round(float(share), 1)}
+
     def _needs_strong_trees(self, parameters: Parameters) -> bool:
         variant = VARIANTS[variant_name(self.task, parameters)]
         return variant.discrete or (self.task is Task.REGRESSION and not variant.output.adds_up)
@@ -177,4 +186,6 @@ class Cookbook:
         }
         if whole.get("algorithm") == "logit" and recipe["l2_regularization"]:
             sized["l2_regularization"] = recipe["l2_regularization"] * _EVEN_ODDS_CURVATURE
+        if self.n_classes > 2 and not self._needs_strong_trees(whole):
+            sized |= self._drawing()
         return recipe | sized | dict(self.fixed) | {"derived": specs or None}
