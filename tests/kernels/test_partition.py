@@ -25,7 +25,10 @@ def test_nodes_hold_and_sum_the_rows_that_their_splits_send(kind, layout, n_rows
         own = inside & (bench.labels == group)
         drawn_sums = (own & bench.drawn) @ statistics
         np.testing.assert_allclose(bench.tree.sums[:n_nodes, group], drawn_sums, atol=1e-9)
-        np.testing.assert_allclose(leaves.sums[:, group], own[leaves.nodes] @ statistics, atol=1e-9)
+        summed = own & bench.drawn if bench.kept.n_outputs else own  # class weights count all rows
+        np.testing.assert_allclose(
+            leaves.sums[:, group], summed[leaves.nodes] @ statistics, atol=1e-9
+        )
     if layout == "dense":  # only categories need them
         squares = (statistics[:, : max(bench.kept.n_outputs, 1)] ** 2).sum(axis=1)
         np.testing.assert_allclose(nodes["squares"], (inside & bench.drawn) @ squares, atol=1e-7)

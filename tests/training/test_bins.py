@@ -44,8 +44,8 @@ def test_quantile_bins_are_about_equally_full_whatever_the_skew(n_rows):
 def test_a_regressions_bins_shrink_towards_both_ends():
     sizes = np.bincount(bin_of_each(np.geomspace(1e-9, 1e9, 30_000), 255, n_classes=0)[1])
     assert len(sizes) == 255
-    assert max(sizes[0], sizes[-1]) <= 3
-    np.testing.assert_allclose(sizes[32:-32], 30_000 / 255 * 8 / 7, atol=1)
+    assert max(sizes[0], sizes[-1]) <= 5
+    np.testing.assert_allclose(sizes[16:-16], 30_000 / 255 * 16 / 15, atol=1)
 
 
 def test_bins_follow_a_quantity_into_a_long_tail_as_exact_splits_do():
@@ -53,7 +53,7 @@ def test_bins_follow_a_quantity_into_a_long_tail_as_exact_splits_do():
     X = generator.lognormal(6, 1, size=(40_000, 1))
     y = 0.3 * X[:, 0] + 20 * generator.normal(size=len(X))
     binned, exact = (
-        booster("least_squares", max_depth=4, learning_rate=0.2, max_bins=max_bins, n_estimators=40)
+        booster("r2", loss="least_squares", max_depth=4, learning_rate=0.2, max_bins=max_bins)
         .fit(X[:10_000], y[:10_000])
         .score(X[10_000:], y[10_000:])
         for max_bins in (255, None)

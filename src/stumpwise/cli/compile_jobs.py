@@ -35,6 +35,7 @@ def run_jobs() -> None:
             X, y = _rows(0, n_rows=_MANY_ROWS)
             for max_bins in (255, 1000):
                 _estimator(name, max_bins=max_bins).fit(X, y)
+        AdaBoostClassifier(n_estimators=3).fit(*_rows(2))  # the one that is calibrated
     serve(idle_board(), 1)  # which a fit would call only if there were a second core
 
 

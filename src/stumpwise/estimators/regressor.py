@@ -69,7 +69,7 @@ class AdaBoostRegressor(Trainable, FittedRegressor):
         splits or `monotonic_cst`.
     binning : "quantile" or "uniform", default="quantile"
         Bins of equal count, or thresholds in equal steps from the column's minimum. Of 64 or more
-        quantile bins, an eighth at each end shrink towards it, to follow a long tail.
+        quantile bins, a sixteenth at each end shrink towards it, to follow a long tail.
     categorical_features : "from_dtype", None, names, positions or mask, default="from_dtype"
         The columns to split by subset. Text is categorical in any case, unless it is all numbers.
     derived : list, default=None

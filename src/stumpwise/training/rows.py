@@ -60,7 +60,7 @@ class Leaves(NamedTuple):
     """How one round's learner divided the rows."""
 
     nodes: Integers
-    sums: Floats  # [leaf, group, statistic]
+    sums: Floats  # [leaf, group, statistic]: class weights of all rows, and others of those drawn
     predictions: NDArray[Any] | None = None  # for each leaf, if the learner makes its own
     # If a split's column has a direction: turns the leaves' values and weights into ones that obey.
     monotone: Callable[[Floats, Floats], Floats] | None = None

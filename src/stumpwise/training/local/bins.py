@@ -16,7 +16,7 @@ from stumpwise.training.dataset import spread_rows
 
 _SAMPLED_ROWS_PER_BIN = 80
 _MIN_SAMPLED_ROWS = 20_000
-_TAPER, _FEWEST_TAPERED = 1 / 8, 64
+_TAPER, _FEWEST_TAPERED = 1 / 16, 64
 
 
 class Cuts(NamedTuple):
