@@ -49,6 +49,8 @@ def cut_columns(
     for column in range(len(starts) - 1):
         own = sorted_values[starts[column] : starts[column + 1]]
         n, first_bin = len(own), n_bins
+        while n and np.isnan(own[n - 1]):
+            n -= 1
         n_distinct, n_frequent, frequent_rows, run = 0, 0, 0, 0
         for i in range(n):
             run += 1

@@ -1,6 +1,7 @@
 """Choosing the bins of every column."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from stumpwise.data.schema import Schema
 from stumpwise.data.table import Matrix, take_rows
 from stumpwise.kernels.growing.arrays import Bins
 from stumpwise.kernels.growing.binning import cut_columns
-from stumpwise.threads import map_on_threads
+from stumpwise.threads import map_on_threads, row_blocks
 from stumpwise.training.dataset import spread_rows
 
 _SAMPLED_ROWS_PER_BIN = 80
 _MIN_SAMPLED_ROWS = 20_000
+_CELLS_PER_JOB = 150_000
 _TAPER, _FEWEST_TAPERED = 1 / 16, 64
 
 
@@ -25,6 +27,13 @@ class Cuts(NamedTuple):
     edges: Floats
     values: Floats
     sizes: Integers  # bins in each column
+
+    def apart(self) -> list["Cuts"]:
+        ends = np.cumsum(self.sizes).tolist()
+        return [
+            Cuts(self.edges[start:end], self.values[start:end], self.sizes[i : i + 1])
+            for i, (start, end) in enumerate(zip([0, *ends], ends, strict=False))
+        ]
 
 
 class Binning(NamedTuple):
@@ -43,7 +52,7 @@ class Binning(NamedTuple):
 def quantile_cuts(
     sorted_values: NDArray[Any], binning: Binning, starts: Integers | None = None
 ) -> Cuts:
-    """Cuts for one column's sorted values, with no NaN; or for several, given their `starts`."""
+    """Cuts for one column's sorted values; or for several, given their `starts`."""
     starts = np.array([0, len(sorted_values)]) if starts is None else starts
     n_columns, (max_bins, _, taper) = len(starts) - 1, binning
     room = min(len(sorted_values), n_columns * max_bins) + 2 * n_columns
@@ -96,29 +105,55 @@ def sampled_cuts(sorted_values: NDArray[Any], binning: Binning) -> Cuts:
 
 
 def dense_bins(matrix: Matrix, schema: Schema, binning: Binning, n_threads: int) -> Bins:
+    numeric = np.flatnonzero(~schema.categorical)
+    if binning.kind == "uniform":
+        columns = [matrix[:, column] for column in numeric]
+        own = map_on_threads(partial(_uniform_column, binning.max_bins), columns, n_threads)
+    else:
+        own = _quantile_columns(matrix, numeric, binning, n_threads)
+    of_numbers = iter(own)
+    cuts = [
+        category_cuts(n_codes) if categorical else next(of_numbers)
+        for categorical, n_codes in zip(schema.categorical, schema.n_codes, strict=True)
+    ]
+    return join_cuts(cuts, schema, binning.kind)
+
+
+def _uniform_column(max_bins: int, values: NDArray[Any]) -> Cuts:
+    finite = values[np.isfinite(values)].astype(np.float64)
+    finite = finite if len(finite) else np.zeros(1)
+    return uniform_cuts(finite.min(keepdims=True), finite.max(keepdims=True), max_bins)
+
+
+def _quantile_columns(
+    matrix: Matrix, columns: Integers, binning: Binning, n_threads: int
+) -> list[Cuts]:
     """Quantiles come from a sample, but a column with few values gets a bin for every one."""
-    max_bins, kind, _ = binning
-    n_sampled = sample_size(len(matrix), max_bins)
-    sampled = n_sampled < len(matrix) and kind == "quantile"
+    n_sampled = sample_size(len(matrix), binning.max_bins)
+    sampled = n_sampled < len(matrix)
     sample = take_rows(matrix, spread_rows(len(matrix), n_sampled)) if sampled else matrix
 
-    def cut(column: int) -> Cuts:
-        if schema.categorical[column]:
-            return category_cuts(schema.n_codes[column])
-        if kind == "uniform":
-            finite = matrix[:, column][np.isfinite(matrix[:, column])].astype(np.float64)
-            finite = finite if len(finite) else np.zeros(1)
-            return uniform_cuts(finite.min(keepdims=True), finite.max(keepdims=True), max_bins)
-        values = without_nan(np.sort(sample[:, column]))
-        if sampled and has_many_values(values, max_bins):
-            return sampled_cuts(values, binning)
-        if sampled:
-            values = without_nan(np.sort(matrix[:, column]))
-            distinct = np.append(values[:1], values[1:][values[1:] != values[:-1]])
-            values = distinct if len(distinct) <= max_bins else values
-        return quantile_cuts(values, binning)
+    def cut(block: slice) -> list[Cuts]:
+        """Many columns in each call, as threads would queue for the GIL between short ones."""
+        table = np.ascontiguousarray(sample.T[columns[block]])
+        table.sort()
+        joined = quantile_cuts(table.ravel(), binning, np.arange(len(table) + 1) * n_sampled)
+        return [
+            _beyond_sample(own, matrix[:, column], binning) if sampled else own
+            for own, column in zip(joined.apart(), columns[block], strict=True)
+        ]
 
-    return join_cuts(map_on_threads(cut, range(matrix.shape[1]), n_threads), schema, kind)
+    blocks = row_blocks(len(columns), _CELLS_PER_JOB // max(n_sampled, 1) + 1)
+    return [own for block in map_on_threads(cut, blocks, n_threads) for own in block]
+
+
+def _beyond_sample(cuts: Cuts, column: NDArray[Any], binning: Binning) -> Cuts:
+    """A sample cannot show that a bin holds only one value, or that a column has few."""
+    if len(cuts.values) > 2 and np.isnan(cuts.values[:-1]).any():
+        return cuts._replace(values=np.full_like(cuts.values, np.nan))
+    values = without_nan(np.sort(column))
+    distinct = np.append(values[:1], values[1:][values[1:] != values[:-1]])
+    return quantile_cuts(distinct if len(distinct) <= binning.max_bins else values, binning)
 
 
 def sparse_bins(matrix: Matrix, schema: Schema, binning: Binning) -> Bins:
