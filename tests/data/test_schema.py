@@ -360,6 +360,31 @@ def test_text_that_is_all_iso_dates_is_dates(zone):
     assert learn_schema(text, ["day"]).columns[0].kind == "category"
 
 
+@pytest.mark.parametrize("zone", ["", "T09:30Z"])
+@pytest.mark.parametrize("blank", ["", " ", "NaT"])
+def test_a_lone_blank_date_is_missing(zone, blank):
+    schema = learn_schema([[f"2024-01-31{zone}"]])
+    assert np.isnan(schema.encode([[blank]])).all()
+
+
+@pytest.mark.parametrize("word", ["?", "0000-00-00", "2024-02-30"])
+def test_a_stray_word_among_many_dates_is_refused(word):
+    X = pd.DataFrame({"day": [f"2024-01-{day:02}" for day in range(1, 30)] + [word]})
+    with pytest.raises(InputError, match=r"'day': it holds dates, but also .*categorical_features"):
+        learn_schema(X)
+    assert learn_schema(X, ["day"]).categorical[0] and learn_schema(X[-5:]).categorical[0]
+
+
+def test_dates_of_which_only_some_have_a_zone_are_read_in_any_batch():
+    rows = [["1970-01-02"], ["1970-01-01T02:00+01:00"]]
+    assert [learn_schema(rows).encode([row])[0, 0] for row in rows] == [86_400, 3600]
+
+
+def test_the_last_date_may_lie_west_of_greenwich():
+    rows = [["9999-12-31T23:00Z"], ["9999-12-31T23:00-05:00"]]
+    assert np.ptp(learn_schema(rows).encode(rows)) == 5 * 3600
+
+
 @pytest.mark.parametrize("form", ["${},200.50", "{}%", "{},5", "{},50 €", "{}/02/2024"])
 def test_amounts_and_dates_that_stay_text_are_pointed_out(form):
     X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)] + [None]})
@@ -368,7 +393,7 @@ def test_amounts_and_dates_that_stay_text_are_pointed_out(form):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("form", ["0{}", "A{}", "10.0.0.{}", "{}-19", "555 01{}"])
+@pytest.mark.parametrize("form", ["0{}", "A{}", "10.0.0.{}", "{}-19", "555 01{}", "2024-01-31-{:02}"])
 def test_codes_are_not_pointed_out(form):
     X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)]})
     assert learn_schema(X).columns[0].kind == "category"

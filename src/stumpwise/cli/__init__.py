@@ -11,6 +11,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import NoReturn
 
 from stumpwise import __version__
@@ -83,7 +84,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.whole_process and getattr(arguments, "scheduler", None) is None:
             sys.meta_path.insert(0, _WithoutPandas())
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            note_once = cache(note)  # a command may fit the same settings more than once
+            warnings.showwarning = lambda message, *_, **__: note_once(f"Warning: {message}")
             arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:

@@ -1,7 +1,7 @@
 """One column from any library, read into NumPy as numbers, dates or labels."""
 
 from collections import Counter
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -160,8 +160,9 @@ def as_float(value: Any) -> float:
         return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
     if hasattr(value, "asm8"):  # pandas' Timestamp and Timedelta, with their nanoseconds
         value = value.asm8
-    elif isinstance(value, datetime) and value.tzinfo is not None:
-        value = np.datetime64(value.astimezone(UTC).replace(tzinfo=None))
+    elif isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
+        # In NumPy, as the end of the year 9999 may be past Python's last date in UTC.
+        value = np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(offset)
     elif isinstance(value, date):
         value = np.datetime64(value)
     elif isinstance(value, timedelta):

@@ -43,7 +43,7 @@ class Column:
     categories: tuple[Label, ...] = ()
     pooled: tuple[Label, ...] = ()  # share the next code; only models of file format 1 have any
     known_share: float = 1.0  # of the training rows' labels, as the rare ones count as unknown
-    zoned: bool | None = None  # whether its dates had a time zone, if that is known
+    zoned: bool | None = None  # whether its dates had a time zone, if known and alike for all
 
     @classmethod
     def from_counts(cls, name: str, counts: Mapping[Label, int]) -> "Column":
@@ -61,8 +61,9 @@ class Column:
         with naming(name):
             if holds_numbers(counts):
                 return cls(name)
-        if dates := spelled_dates(counts):
-            return cls(name, "date", zoned=any(each.tzinfo is not None for each in dates))
+            zoned = {each.tzinfo is not None for each in spelled_dates(counts)}
+        if zoned:  # if only some have a zone, new rows may come either way
+            return cls(name, "date", zoned=zoned.pop() if len(zoned) == 1 else None)
         if example := formatted_value(counts):
             warnings.warn(
                 f"Column {name!r} holds text such as {example!r}, which is read as categories, in "
@@ -165,6 +166,8 @@ class Column:
     def _encode_dates(self, cells: TypedCells) -> NDArray[np.float64]:
         if cells.labels is not None:
             cells = _parsed_dates(cells)
+            if cells.is_missing().all():  # blanks, which show neither a kind nor a zone
+                return np.full(len(cells.values), np.nan)
         if cells.kind != "date":
             raise InputError("it held dates in training but not now. Convert it to dates")
         if self.zoned not in (None, cells.zoned):

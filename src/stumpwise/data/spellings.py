@@ -12,7 +12,8 @@ from stumpwise.errors import InputError
 _LEADING_ZERO = re.compile(r"\s*[-+]?0\d")
 _WHOLE = re.compile(r"\s*[-+]?\d+\s*")
 _ZERO_FRACTION = re.compile(r"(?<=\d)\.0$")
-_ISO_DAY = re.compile(r"\s*\d{4}-\d\d-\d\d")
+# Python lets any sign part the day from the time, and would read batch 2024-01-31-07 as 7 o'clock.
+_ISO_DAY = re.compile(r"\s*\d{4}-\d\d-\d\d([T\s]|$)")
 # As in $1,200, 40%, 1,5 or 01/02/2024. Only a file's reader can settle and remember what they mean.
 _AMOUNT = r"[-+( ]*[$€£¥₹]? ?-?\d++(\.\d{3})*[,\d]*+(\.\d+)? ?[%$€£¥₹]?[) ]*"
 _FORMATTED = re.compile(rf"{_AMOUNT}|\d\d?[/-]\d\d?[/-]\d{{4}}.*")
@@ -47,14 +48,20 @@ def spelled_date(label: Label) -> datetime | None:
         return None
 
 
-def spelled_dates(labels: Collection[Label]) -> list[datetime]:
+def spelled_dates(counts: Mapping[Label, int]) -> list[datetime]:
     """None of them, unless every label is a date in ISO 8601 or stands for no value."""
-    dates = []
-    for label in (label for label in labels if str(label).strip() not in NO_VALUE):
-        if not _ISO_DAY.match(str(label)) or (moment := spelled_date(label)) is None:
+    dates: list[datetime] = []
+    words: list[Label] = []
+    for label in (label for label in counts if str(label).strip() not in NO_VALUE):
+        if _ISO_DAY.match(str(label)) and (moment := spelled_date(label)):
+            dates.append(moment)
+        else:
+            words.append(label)
+        if len(words) > _MOST_PLACEHOLDERS:
             return []
-        dates.append(moment)
-    return dates
+    if len(dates) > _MOST_GRADES:  # fewer do well as categories
+        _refuse_stray_words(words, counts, "dates", 0.5)
+    return [] if words else dates
 
 
 def formatted_value(labels: Collection[Label]) -> Label | None:
@@ -93,11 +100,7 @@ def plainest(text: str) -> str:
 
 
 def holds_numbers(counts: Mapping[Label, int]) -> bool:
-    """Whether a column with these labels is numbers held as text.
-
-    A word or two among many numbers is refused: it may mean "missing", or be a slip, and as
-    categories the numbers would lose their order.
-    """
+    """Whether a column with these labels is numbers held as text."""
     numbers: set[float] = set()
     words: list[Label] = []
     for label in counts:
@@ -112,10 +115,16 @@ def holds_numbers(counts: Mapping[Label, int]) -> bool:
             return False
     if not numbers or len(set(map(float, numbers))) < len(numbers):  # long identifiers
         return False
-    share_of_words = sum(counts[word] for word in words) / sum(counts.values())
-    if words and share_of_words <= (0.5 if len(numbers) > _MOST_GRADES else 0.05):
-        raise InputError(
-            f"it holds numbers, but also {' and '.join(map(repr, words))}. Correct such cells or "
-            "make them missing; or, if the numbers are labels, name it in categorical_features"
-        )
+    _refuse_stray_words(words, counts, "numbers", 0.5 if len(numbers) > _MOST_GRADES else 0.05)
     return not words
+
+
+def _refuse_stray_words(
+    words: list[Label], counts: Mapping[Label, int], kind: str, most_share: float
+) -> None:
+    """Such a word may mean "missing", or be a slip, and as categories the rest lose their order."""
+    if words and sum(counts[word] for word in words) <= most_share * sum(counts.values()):
+        raise InputError(
+            f"it holds {kind}, but also {' and '.join(map(repr, words))}. Correct such cells or "
+            f"make them missing; or, if the {kind} are labels, name it in categorical_features"
+        )
