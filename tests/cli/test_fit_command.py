@@ -169,3 +169,8 @@ def test_a_target_whose_square_overflows_is_refused(refused, cell, fault):
     message = refused("fit", "data.csv")
     assert fault in message
     assert "at line 4" in message
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_given_once(shop, fit):
+    assert fit("shop.csv", "--sampling", "weighted").err.count("has no effect") == 1

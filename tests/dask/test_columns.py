@@ -39,3 +39,10 @@ def test_a_stray_word_among_numbers_is_named(client):
 def test_derived_columns_are_refused(client):
     with pytest.raises(InputError, match="derived is not supported on Dask"):
         fit(pd.DataFrame({"a": DIGITS, "b": DIGITS}), derived=[["sum", "a", "b"]])
+
+
+@pytest.mark.parametrize("blank", ["", None])
+def test_a_partition_of_blanks_takes_its_kind_from_the_others(client, blank):
+    days = list(pd.date_range("2024", periods=30).astype(str))
+    X = pd.DataFrame({"size": [blank] * 30 + DIGITS[:30], "day": days + [blank] * 30})
+    assert [column.kind for column in fit(X).model_.schema.columns] == ["number", "date"]

@@ -372,7 +372,8 @@ def test_a_stray_word_among_many_dates_is_refused(word):
     X = pd.DataFrame({"day": [f"2024-01-{day:02}" for day in range(1, 30)] + [word]})
     with pytest.raises(InputError, match=r"'day': it holds dates, but also .*categorical_features"):
         learn_schema(X)
-    assert learn_schema(X, ["day"]).categorical[0] and learn_schema(X[-5:]).categorical[0]
+    assert learn_schema(X, ["day"]).categorical[0]
+    assert learn_schema(X[-5:]).categorical[0]
 
 
 def test_dates_of_which_only_some_have_a_zone_are_read_in_any_batch():
@@ -393,7 +394,9 @@ def test_amounts_and_dates_that_stay_text_are_pointed_out(form):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("form", ["0{}", "A{}", "10.0.0.{}", "{}-19", "555 01{}", "2024-01-31-{:02}"])
+@pytest.mark.parametrize(
+    "form", ["0{}", "A{}", "10.0.0.{}", "{}-19", "555 01{}", "2024-01-31-{:02}"]
+)
 def test_codes_are_not_pointed_out(form):
     X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)]})
     assert learn_schema(X).columns[0].kind == "category"

@@ -52,7 +52,9 @@ class TrainingColumns:
             if cells.labels is not None and not _has_text(cells.labels):
                 ordered = not self._ordered.isdisjoint([position, self.name(position)])
                 if self._from_dtype and not (ordered and _are_booleans(cells)):
-                    return cells._replace(declared=True)
+                    # Blanks settle nothing: another partition may hold the column's numbers.
+                    blank = all(label == "" for label in cells.labels)
+                    return cells if blank else cells._replace(declared=True)
                 cells = TypedCells("number", parsed_numbers(cells))
             if cells.kind == "number":
                 _check_apart(column, cells)
