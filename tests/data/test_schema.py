@@ -381,12 +381,22 @@ def test_dates_of_which_only_some_have_a_zone_are_read_in_any_batch():
     assert [learn_schema(rows).encode([row])[0, 0] for row in rows] == [86_400, 3600]
 
 
+def test_dates_of_which_some_are_text_are_dates():
+    days = pd.date_range("2024-01-01", periods=20)
+    mixed = [[str(day.date()), day.date(), day, pd.NaT][i % 4] for i, day in enumerate(days)]
+    X, clean = pd.DataFrame({"x": mixed}), pd.DataFrame({"x": days.where(np.arange(20) % 4 < 3)})
+    assert learn_schema(X).columns[0].kind == "date"
+    np.testing.assert_array_equal(learn_schema(X).encode(X), learn_schema(clean).encode(clean))
+
+
 def test_the_last_date_may_lie_west_of_greenwich():
     rows = [["9999-12-31T23:00Z"], ["9999-12-31T23:00-05:00"]]
     assert np.ptp(learn_schema(rows).encode(rows)) == 5 * 3600
 
 
-@pytest.mark.parametrize("form", ["${},200.50", "{}%", "{},5", "{},50 €", "{}/02/2024"])
+@pytest.mark.parametrize(
+    "form", ["${},200.50", "{}%", "{},5", "{},50 €", "{}.200,50", "{}/02/2024"]
+)
 def test_amounts_and_dates_that_stay_text_are_pointed_out(form):
     X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)] + [None]})
     with pytest.warns(UserWarning, match="read as categories, in no order"):
@@ -395,7 +405,7 @@ def test_amounts_and_dates_that_stay_text_are_pointed_out(form):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "form", ["0{}", "A{}", "10.0.0.{}", "{}-19", "555 01{}", "2024-01-31-{:02}"]
+    "form", ["0{}", "A{}", "10.0.0.{}", "192.168.100.{}", "{}-19", "555 01{}", "2024-01-31-{:02}"]
 )
 def test_codes_are_not_pointed_out(form):
     X = pd.DataFrame({"x": [form.format(n) for n in range(1, 20)]})

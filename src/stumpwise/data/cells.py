@@ -145,6 +145,9 @@ def _from_objects(objects: list[Any], exact_integers: bool) -> TypedCells:
         seconds = np.array([as_float(value) for value in distinct])
         zoned = any(getattr(value, "tzinfo", None) is not None for value in present)
         return TypedCells("date", seconds[positions], zoned=zoned)
+    if any(isinstance(value, str) for value in present):  # which may spell the other dates
+        spelled = [str(v) if isinstance(v, _DATES) and not is_missing(v) else v for v in distinct]
+        return _from_distinct(positions, spelled)
     numeric = all(isinstance(value, _NUMBERS) for value in present)
     boolean = numeric and types & {bool, np.bool_} and all(value in (0, 1) for value in present)
     if numeric and not boolean and not exact_integers:

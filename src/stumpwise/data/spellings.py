@@ -15,7 +15,7 @@ _ZERO_FRACTION = re.compile(r"(?<=\d)\.0$")
 # Python lets any sign part the day from the time, and would read batch 2024-01-31-07 as 7 o'clock.
 _ISO_DAY = re.compile(r"\s*\d{4}-\d\d-\d\d([T\s]|$)")
 # As in $1,200, 40%, 1,5 or 01/02/2024. Only a file's reader can settle and remember what they mean.
-_AMOUNT = r"[-+( ]*[$€£¥₹]? ?-?\d++(\.\d{3})*[,\d]*+(\.\d+)? ?[%$€£¥₹]?[) ]*"
+_AMOUNT = r"[-+( ]*[$€£¥₹]? ?-?\d++((\.\d{3})+(,\d+)?|[,\d]*+(\.\d+)?) ?[%$€£¥₹]?[) ]*"
 _FORMATTED = re.compile(rf"{_AMOUNT}|\d\d?[/-]\d\d?[/-]\d{{4}}.*")
 NO_VALUE = ("", "None", "<NA>", "nan", "NaT")  # what a missing value becomes as text
 _BOOLEANS = {"false": False, "true": True}
