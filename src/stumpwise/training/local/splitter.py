@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stumpwise.kernels.growing import exact, random_thresholds, splitting
+from stumpwise.kernels.growing import exact, left_sides, splitting
 from stumpwise.kernels.growing.arrays import (
     ENTROPY,
     ERROR,
@@ -119,8 +119,8 @@ def _workspace(
 
     by_row = rows.coded.codes.by_row
     n_dense = by_row.shape[1]
-    landmarks = np.zeros((random_thresholds.N_LANDMARKS, n_dense + STRIPE), by_row.dtype)
-    landmarks[random_thresholds.MISSING, :n_dense] = np.diff(bins.starts)[:n_dense] - 1
+    landmarks = np.zeros((left_sides.N_LANDMARKS, n_dense + STRIPE), by_row.dtype)
+    landmarks[left_sides.MISSING, :n_dense] = np.diff(bins.starts)[:n_dense] - 1
 
     def several(names: str, length: int, dtype: type = np.float64) -> dict[str, np.ndarray]:
         each = names.split()
@@ -145,7 +145,7 @@ def _workspace(
         cuts=np.zeros(n_dense + _SPARE, CUT),
         **several("turns stripe_columns", n_dense, np.int64),
         landmarks=landmarks,
-        **several("stripe_bits row_flags", random_thresholds.ROWS_AT_ONCE, np.int64),
+        **several("stripe_bits row_flags", left_sides.ROWS_AT_ONCE, np.int64),
         stripe_sums=_scratch(max(kept.width, 4), STRIPE),
         category_weights=_scratch(n_categories),
         ordered_cells=_scratch(n_channels, n_categories),

@@ -29,6 +29,7 @@ class ClassScores(LabelWeighting):
     kernel: Any
     scores: Floats  # [row, output]
     multiples: Floats  # of each row's statistics; empty for 1
+    _weighted: bool  # whether rows are drawn by their |g|
 
     @cached_property
     def _rows(self) -> ScoredRows:
