@@ -2,11 +2,12 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import joblib
 import pytest
 
-from stumpwise.threads import cached_property, map_on_threads, thread_count
+from stumpwise.threads import cached_property, map_on_threads, thread_count, unforked_at_first
 
 
 @pytest.mark.parametrize("n_jobs", [None, -1, -64, 1, 2, 64])
@@ -43,6 +44,24 @@ def test_threads_that_ask_for_a_cached_property_at_once_get_one_object():
     owner = Owner()
     first, second = map_on_threads(lambda _: owner.part, [0, 1], 2)
     assert first is second is owner.part
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_waits_for_a_first_use():
+    begun, finished = threading.Event(), []
+
+    def use():
+        with unforked_at_first(object()):
+            begun.set()
+            time.sleep(0.1)
+            finished.append(True)
+
+    threading.Thread(target=use).start()
+    begun.wait()
+    if not (child := os.fork()):
+        os._exit(0 if finished else 1)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 FORKS = """

@@ -2,8 +2,10 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 Item = TypeVar("Item")
@@ -23,6 +25,30 @@ class cached_property(functools.cached_property[Result]):
             if instance is None:
                 return self
             return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+_USED: set[Hashable] = set()
+_FIRST_USE = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_FIRST_USE.acquire,
+        after_in_parent=_FIRST_USE.release,
+        after_in_child=_FIRST_USE.release,
+    )
+
+
+@contextmanager
+def unforked_at_first(kind: Hashable) -> Iterator[None]:
+    """A fork waits for the first block of each kind.
+
+    Arrow sets itself up on first use, and a child forked halfway would wait for that for ever.
+    """
+    if kind in _USED:
+        yield
+        return
+    with _FIRST_USE:
+        yield
+        _USED.add(kind)
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpwise.errors import InputError
+from stumpwise.threads import unforked_at_first
 
 Label = str | bool | int | float
 
@@ -88,12 +89,14 @@ def read_cells(column: Any, exact_integers: bool = False) -> TypedCells:
     if isinstance(column, np.ndarray):
         return _from_numpy(column, exact_integers)
     if hasattr(column, "factorize"):
-        return _from_pandas(column, exact_integers)
+        with unforked_at_first((type(column.dtype), column.dtype.kind)):
+            return _from_pandas(column, exact_integers)
     if hasattr(column, "to_arrow"):
         if str(column.dtype) in ("Object", "Int128", "UInt128"):  # polars types that Arrow lacks
             return _from_objects(column.to_list(), exact_integers)
         column = column.to_arrow()
-    return _from_arrow(column, exact_integers)
+    with unforked_at_first(column.type.id):
+        return _from_arrow(column, exact_integers)
 
 
 def narrowest_float(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
