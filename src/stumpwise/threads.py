@@ -3,7 +3,7 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -27,7 +27,7 @@ class cached_property(functools.cached_property[Result]):
             return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
-_USED: set[Hashable] = set()
+_USED: set[object] = set()
 _FIRST_USE = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -38,7 +38,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def unforked_at_first(kind: Hashable) -> Iterator[None]:
+def unforked_at_first(kind: object) -> Iterator[None]:
     """A fork waits for the first block of each kind.
 
     Arrow sets itself up on first use, and a child forked halfway would wait for that for ever.
