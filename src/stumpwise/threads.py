@@ -27,14 +27,17 @@ class cached_property(functools.cached_property[Result]):
             return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
+def make_forks_wait_for(lock: Any) -> None:
+    """A child would otherwise inherit a lock that nobody is left to release."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+
+
 _USED: set[object] = set()
 _FIRST_USE = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_FIRST_USE.acquire,
-        after_in_parent=_FIRST_USE.release,
-        after_in_child=_FIRST_USE.release,
-    )
+make_forks_wait_for(_FIRST_USE)
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def merged_bins(data: ClusterDataset, settings: Settings) -> Bins:
         elif n_sampled == len(data):
             cuts[column] = cutting.quantile_cuts(values, binning)
         elif cutting.has_many_values(values, max_bins):
-            cuts[column] = cutting.sampled_cuts(values, binning)
+            cuts[column] = cutting.quantile_cuts(values, binning).from_sample()
         else:
             doubtful.append(column)
     tallies = data.parts.ask(_tally_columns, doubtful, max_bins) if doubtful else []
@@ -110,7 +110,7 @@ def _cuts_from_tallies(
         return cutting.quantile_cuts(distinct, binning)
     totals = np.bincount(positions, counts)
     copies = np.ceil(totals * min(_MAX_SUMMARY_ROWS / totals.sum(), 1)).astype(np.intp)
-    return cutting.sampled_cuts(np.repeat(distinct, copies), binning)
+    return cutting.quantile_cuts(np.repeat(distinct, copies), binning).from_sample()
 
 
 def _sparse_bins(data: ClusterDataset, binning: cutting.Binning, n_stored: int) -> Bins:

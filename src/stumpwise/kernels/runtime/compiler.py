@@ -1,6 +1,5 @@
 """The Numba options that every kernel shares."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -10,15 +9,9 @@ from numba.core.types import unliteral
 
 from stumpwise.kernels.runtime.cache import KernelCache
 from stumpwise.kernels.runtime.linking import KernelPipeline, ShortLoopPipeline, SubroutinePipeline
+from stumpwise.threads import make_forks_wait_for
 
-# A fork waits for the kernel that another thread is compiling. The child would otherwise inherit
-# a lock that nobody is left to release.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+make_forks_wait_for(global_compiler_lock)
 
 # Without reference counting, threads do not contend for the arrays that they share, and
 # compiling is quicker. The price is that kernels cannot allocate: callers pass scratch space.

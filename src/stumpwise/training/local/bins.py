@@ -28,6 +28,10 @@ class Cuts(NamedTuple):
     values: Floats
     sizes: Integers  # bins in each column
 
+    def from_sample(self) -> "Cuts":
+        """A sample cannot show that a bin holds only one value."""
+        return self._replace(values=np.full_like(self.values, np.nan))
+
     def apart(self) -> list["Cuts"]:
         ends = np.cumsum(self.sizes).tolist()
         return [
@@ -98,12 +102,6 @@ def has_many_values(sorted_values: NDArray[Any], max_bins: int) -> bool:
     return int(np.count_nonzero(sorted_values[1:] != sorted_values[:-1])) >= max_bins
 
 
-def sampled_cuts(sorted_values: NDArray[Any], binning: Binning) -> Cuts:
-    cuts = quantile_cuts(sorted_values, binning)
-    cuts.values[:] = np.nan  # a sample cannot show that a bin holds only one value
-    return cuts
-
-
 def dense_bins(matrix: Matrix, schema: Schema, binning: Binning, n_threads: int) -> Bins:
     numeric = np.flatnonzero(~schema.categorical)
     if binning.kind == "uniform":
@@ -139,18 +137,18 @@ def _quantile_columns(
         table.sort()
         joined = quantile_cuts(table.ravel(), binning, np.arange(len(table) + 1) * n_sampled)
         return [
-            _beyond_sample(own, matrix[:, column], binning) if sampled else own
-            for own, column in zip(joined.apart(), columns[block], strict=True)
+            _beyond_sample(own, seen, matrix[:, column], binning) if sampled else own
+            for own, seen, column in zip(joined.apart(), table, columns[block], strict=True)
         ]
 
     blocks = row_blocks(len(columns), _CELLS_PER_JOB // max(n_sampled, 1) + 1)
     return [own for block in map_on_threads(cut, blocks, n_threads) for own in block]
 
 
-def _beyond_sample(cuts: Cuts, column: NDArray[Any], binning: Binning) -> Cuts:
-    """A sample cannot show that a bin holds only one value, or that a column has few."""
-    if len(cuts.values) > 2 and np.isnan(cuts.values[:-1]).any():
-        return cuts._replace(values=np.full_like(cuts.values, np.nan))
+def _beyond_sample(cuts: Cuts, seen: NDArray[Any], column: NDArray[Any], binning: Binning) -> Cuts:
+    """The sorted values that were `seen` cannot show that a column has few."""
+    if has_many_values(without_nan(seen), binning.max_bins):
+        return cuts.from_sample()
     values = without_nan(np.sort(column))
     distinct = np.append(values[:1], values[1:][values[1:] != values[:-1]])
     return quantile_cuts(distinct if len(distinct) <= binning.max_bins else values, binning)
